@@ -1,0 +1,126 @@
+/* All that differs between XDP and tc: reading a frame, resizing it and writing it back. */
+#pragma once
+
+#include "bpf/state.h"
+
+/* Some drivers put a header of their own before an XDP_TX frame, and drop it if they cannot. */
+#define XDP_DRIVER_HEADROOM 32
+#define XDP_HEADROOM_STEP 256
+
+/* `is_xdp` is a constant in each program, so the other hook's code is compiled away. */
+struct hook {
+	void *context;
+	bool is_xdp;
+	__u32 frame_length;
+};
+
+static __always_inline __u32 hook_ifindex(const struct hook *hook)
+{
+	return hook->is_xdp ? ((struct xdp_md *)hook->context)->ingress_ifindex
+			    : ((struct __sk_buff *)hook->context)->ifindex;
+}
+
+/* Returns the frame's length, bounded for the verifier; 0 if it is out of bounds. */
+static __always_inline __u64 frame_length(const struct frame *frame)
+{
+	__u64 length = frame->head_length + frame->message_length;
+
+	KEEP_IN_REGISTER(length);
+	return length <= FRAME_HEAD + MESSAGE_MAX ? length : 0;
+}
+
+/* Copies in the frame, whose lengths are already set. */
+static __always_inline bool hook_read(const struct hook *hook, struct frame *frame)
+{
+	__u64 length = frame_length(frame);
+
+	KEEP_IN_REGISTER(length);
+	if (length < ETH_HLEN)
+		return false;
+	if (hook->is_xdp)
+		return !bpf_xdp_load_bytes(hook->context, 0, frame_start(frame), length);
+	return !bpf_skb_load_bytes(hook->context, 0, frame_start(frame), length);
+}
+
+static __always_inline bool hook_write(const struct hook *hook, struct frame *frame)
+{
+	__u64 length = frame_length(frame);
+
+	KEEP_IN_REGISTER(length);
+	if (length < ETH_HLEN)
+		return false;
+	if (hook->is_xdp)
+		return !bpf_xdp_store_bytes(hook->context, 0, frame_start(frame), length);
+	return !bpf_skb_store_bytes(hook->context, 0, frame_start(frame), length, 0);
+}
+
+/* Takes `growth` bytes from the headroom and, if that is too small, the rest from the tail. */
+VERIFIED_ALONE int xdp_grow_both_ends(struct xdp_md *xdp, int growth)
+{
+	int taken = 0;
+
+	if (!bpf_xdp_adjust_head(xdp, -(growth + XDP_DRIVER_HEADROOM)))
+		return !bpf_xdp_adjust_head(xdp, XDP_DRIVER_HEADROOM);
+
+	/* No helper tells how much room there is, so search for it. */
+	for (int step = XDP_HEADROOM_STEP; step >= 8; step /= 2) {
+		if (!bpf_xdp_adjust_head(xdp, -step))
+			taken += step;
+	}
+	if (taken > XDP_DRIVER_HEADROOM &&
+	    !bpf_xdp_adjust_tail(xdp, growth - taken + XDP_DRIVER_HEADROOM))
+		return !bpf_xdp_adjust_head(xdp, XDP_DRIVER_HEADROOM);
+
+	bpf_xdp_adjust_head(xdp, taken);
+	return false;
+}
+
+/*
+ * Under generic XDP a frame stays a socket buffer that remembers where its unfinished checksum
+ * is. No helper can clear or move that mark.
+ */
+static __always_inline bool keeps_checksum_offload(const struct scratch *s)
+{
+	return s->checksum_unfinished && (s->link_flags & LINK_GENERIC_XDP);
+}
+
+/* Gives the frame the reply's length. On failure the frame is as it was. */
+static __always_inline bool hook_resize(const struct hook *hook, const struct scratch *s)
+{
+	__u32 length = frame_length(&s->packet.frame);
+	int growth = (int)(length - hook->frame_length);
+
+	if (!hook->is_xdp)
+		return !bpf_skb_change_tail(hook->context, length, 0);
+	if (!bpf_xdp_adjust_tail(hook->context, growth))
+		return true;
+	return !keeps_checksum_offload(s) && xdp_grow_both_ends(hook->context, growth);
+}
+
+VERIFIED_ALONE __u64 datagram_sum(struct scratch *s)
+{
+	return s ? frame_datagram_sum(&s->packet.frame) : 0;
+}
+
+/* Writes the reply over the resized frame, with the checksum that its way out expects. */
+static __always_inline bool hook_send(const struct hook *hook, struct scratch *s)
+{
+	struct frame *frame = &s->packet.frame;
+	__u16 unfinished, finished;
+
+	frame_turn_around(frame);
+	unfinished = frame_pseudo_header_sum(frame);
+	finished = checksum_udp(unfinished, datagram_sum(s));
+
+	if (hook->is_xdp) {
+		frame->udp.checksum = keeps_checksum_offload(s) ? unfinished : finished;
+		return hook_write(hook, frame);
+	}
+
+	/* The helper finishes the field, unless the kernel or the device is going to. */
+	frame->udp.checksum = unfinished;
+	return hook_write(hook, frame) &&
+	       !bpf_l4_csum_replace(hook->context, frame->head_length - sizeof(frame->udp.checksum),
+				    (__u16)~unfinished, (__u16)~finished,
+				    BPF_F_MARK_MANGLED_0 | sizeof(finished));
+}

@@ -1,0 +1,118 @@
+/* Finds a query's name in the table or, failing that, its closest ancestor there. */
+#pragma once
+
+#include "bpf/state.h"
+#include "headers/hash.h"
+
+/* Any read that starts at the result and is no longer than the page's slack is in bounds. */
+static __always_inline const void *page_at(const struct table_page *page, __u64 at)
+{
+	KEEP_IN_REGISTER(at);
+	if (at > TABLE_PAGE_SIZE - TABLE_PAGE_SLACK)
+		return NULL;
+	return page->bytes + at;
+}
+
+static __always_inline struct table_page *ref_page(void *table, __u32 ref)
+{
+	return map_element(table, ref / TABLE_PAGE_GRANULES);
+}
+
+static __always_inline __u64 ref_offset(__u32 ref)
+{
+	return (__u64)(ref % TABLE_PAGE_GRANULES) * TABLE_GRANULE;
+}
+
+VERIFIED_ALONE __u64 hash_suffix(struct scratch *s, const struct table_header *header)
+{
+	const __u8 *suffix;
+	__u64 length, sum = 0;
+
+	if (!s || !header)
+		return 0;
+	suffix = s->name + s->suffix_at;
+	length = s->query.name_length - s->suffix_at;
+	for (__u64 i = 0; i < TABLE_NAME_WORDS && 8 * i < length; i++)
+		sum += hash_word(*(const any_u64 *)(suffix + 8 * i), header->keys[i]);
+	return hash_finish(sum, s->packet.view);
+}
+
+/* Returns the slot with the hash's tag, or 0 if there is none. A probe has each tag only once. */
+VERIFIED_ALONE __u64 probe_index(const struct table_page *page, __u64 hash)
+{
+	__u64 tag = hash_tag(hash);
+
+	if (!page)
+		return SLOT_WITHDRAWN;
+	for (__u64 probe = 0; probe < TABLE_PROBES_MAX; probe++) {
+		__u64 slot = READ_ONCE(page->slots[hash_slot(hash, probe)]);
+
+		if (!slot || (slot & SLOT_TAG_MASK) == tag)
+			return slot;
+	}
+	return SLOT_WITHDRAWN;
+}
+
+struct walk {
+	void *table;
+	const struct table_header *header;
+	struct scratch *s;
+};
+
+/* One bpf_loop() step: tries the current suffix, then drops its first label. */
+static long walk_step(__u32 step, struct walk *walk)
+{
+	struct scratch *s = walk->s;
+	__u64 hash = hash_suffix(s, walk->header);
+	__u8 label;
+
+	(void)step;
+	s->slot = probe_index(map_element(walk->table, hash_page(hash, walk->header)), hash);
+	label = s->name[s->suffix_at];
+	if (s->slot || !label)
+		return 1;
+	s->suffix_at += 1 + label;
+	return 0;
+}
+
+/* Whether the record at `at` is that of the current suffix: a tag alone proves nothing. */
+VERIFIED_ALONE int is_suffix_record(struct scratch *s, const struct table_page *page, __u64 at)
+{
+	const struct table_name *record = page ? page_at(page, at) : NULL;
+	const any_u64 *stored, *suffix;
+	__u64 length;
+
+	if (!s || !record)
+		return false;
+	length = record->name_length;
+	if (record->view != s->packet.view || length + s->suffix_at != s->query.name_length)
+		return false;
+	stored = (const any_u64 *)(record + 1);
+	suffix = (const any_u64 *)(s->name + s->suffix_at);
+	for (__u64 i = 0; i < TABLE_NAME_WORDS && 8 * i < length; i++) {
+		if (stored[i] != suffix[i])
+			return false;
+	}
+	return true;
+}
+
+#define NO_CHOICE (-1)
+
+/* Returns the `answer` of the first choice that fits the query, or NO_CHOICE. */
+VERIFIED_ALONE int choose_answer(struct scratch *s, const struct table_page *page, __u64 at)
+{
+	const struct table_name *record = page ? page_at(page, at) : NULL;
+	const struct table_choice *choices;
+	__u32 variant;
+
+	if (!s || !record)
+		return 0;
+	variant = CHOICE_VARIANT(s->query.dnssec_ok & 1U, (s->query.flags / DNS_FLAG_CD) & 1U);
+	choices = (const void *)((const __u8 *)(record + 1) + TABLE_ALIGN(record->name_length));
+	for (__u32 i = 0; i < TABLE_CHOICES_MAX && i < record->choice_count; i++) {
+		if ((choices[i].type == s->query.type || choices[i].type == CHOICE_OTHER_TYPES) &&
+		    (choices[i].variants & variant))
+			return choices[i].answer;
+	}
+	return NO_CHOICE;
+}

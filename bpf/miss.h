@@ -1,0 +1,30 @@
+/* Hands a query for an intercepted address, which no socket of ours would get, to the daemon. */
+#pragma once
+
+#include "bpf/state.h"
+
+/* Returns REASON_NONE once the query in the scratch frame is in the ring. */
+VERIFIED_ALONE int queue_miss(struct scratch *s)
+{
+	const struct owner *owner = map_element(&wiredns_owner, 0);
+	struct shared *shared = map_element(&wiredns_shared, 0);
+	void *ring = map_element(&wiredns_ring, 0);
+	__u64 size, budget;
+
+	if (!s || !owner || !shared)
+		return REASON_INTERNAL;
+	s->packet.time_ns = bpf_ktime_get_ns();
+	if (!ring || s->packet.time_ns > READ_ONCE(owner->alive_until_ns))
+		return REASON_DAEMON_LATE;
+
+	size = MISS_SIZE(s->packet.frame.message_length & MESSAGE_MASK);
+	budget = s->packet.ifindex % RING_BUDGETS;
+	/* Signed, as the daemon may count a query out before it is counted in below. */
+	if ((__s32)(READ_ONCE(shared->queued[budget]) - READ_ONCE(shared->drained[budget])) >
+	    RING_LINK_BUDGET)
+		return REASON_OVER_BUDGET;
+	if (bpf_ringbuf_output(ring, &s->packet, size, 0))
+		return REASON_RING_FULL;
+	__sync_fetch_and_add(&shared->queued[budget], size);
+	return REASON_NONE;
+}

@@ -1,0 +1,125 @@
+/* Reads a query. It accepts only what the daemon would answer without an error. */
+#pragma once
+
+#include "bpf/state.h"
+
+#define EDNS_OPTIONS_MAX 8
+#define EVERY_BYTE(value) (0x0101010101010101ULL * (value))
+
+/* Returns the length of the question's name, or 0 if it is compressed or too long. */
+VERIFIED_ALONE __u64 measure_name(struct scratch *s)
+{
+	__u64 at = 0;
+
+	if (!s)
+		return 0;
+	for (int i = 0; i < DNS_LABELS_MAX; i++) {
+		__u8 label = *message_at(s, DNS_HEADER_SIZE + at);
+
+		at += 1 + label;
+		if (label > DNS_LABEL_MAX || at > DNS_NAME_MAX)
+			return 0;
+		if (!label)
+			return at;
+	}
+	return 0;
+}
+
+/* Label lengths are below 'A', so they come through unchanged. */
+static __always_inline __u64 lower_case(__u64 word)
+{
+	__u64 ascii = word & EVERY_BYTE(0x7f);
+	__u64 from_a = ascii + EVERY_BYTE(0x80 - 'A');
+	__u64 past_z = ascii + EVERY_BYTE(0x7f - 'Z');
+
+	return word | (from_a & ~past_z & ~word & EVERY_BYTE(0x80)) >> 2;
+}
+
+VERIFIED_ALONE int fold_name(struct scratch *s)
+{
+	const __u8 *name;
+	__u64 length;
+
+	if (!s)
+		return 0;
+	name = s->packet.frame.message + DNS_HEADER_SIZE;
+	length = s->query.name_length;
+	for (__u64 at = 0; at < DNS_NAME_MAX && at < length; at += 8)
+		*(any_u64 *)(s->name + at) = lower_case(*(const any_u64 *)(name + at));
+	*(any_u64 *)(s->name + s->query.name_length) = 0;
+	return 0;
+}
+
+/* Options are checked and then ignored: a reply never carries one. */
+VERIFIED_ALONE int parse_options(struct scratch *s, __u64 at)
+{
+	if (!s)
+		return REASON_INTERNAL;
+	for (int i = 0; i < EDNS_OPTIONS_MAX && at < s->packet.frame.message_length; i++) {
+		const __u8 *option = message_at(s, at);
+
+		if (get_u16(option) == EDNS_OPTION_SUBNET)
+			s->query.has_subnet = true;
+		at += 4 + get_u16(option + 2);
+	}
+	return at == s->packet.frame.message_length ? REASON_NONE : REASON_EDNS;
+}
+
+static __always_inline enum reason parse_opt(struct scratch *s, __u64 at)
+{
+	const __u8 *opt = message_at(s, at);
+	__u16 size = get_u16(opt + 3);
+
+	if (opt[0] != 0 || get_u16(opt + 1) != DNS_OPT ||
+	    at + DNS_OPT_SIZE + get_u16(opt + 9) != s->packet.frame.message_length)
+		return REASON_MALFORMED;
+	if (opt[6] != 0) /* the version */
+		return REASON_EDNS;
+
+	s->query.has_edns = true;
+	s->query.dnssec_ok = get_u16(opt + 7) & EDNS_FLAG_DO;
+	if (size > DNS_PLAIN_UDP_MAX)
+		s->query.reply_limit = size < MESSAGE_MAX ? size : MESSAGE_MAX;
+	return parse_options(s, at + DNS_OPT_SIZE);
+}
+
+static __always_inline __u64 question_end(const struct query *query)
+{
+	return DNS_HEADER_SIZE + query->name_length + 4;
+}
+
+VERIFIED_ALONE int parse_query(struct scratch *s)
+{
+	struct query *query;
+	const __u8 *message;
+	__u16 additional;
+	__u64 end;
+
+	if (!s)
+		return REASON_INTERNAL;
+	query = &s->query;
+	message = s->packet.frame.message;
+	if (query->flags & DNS_OPCODE_MASK)
+		return REASON_OPCODE;
+	additional = get_u16(message + 10);
+	if (get_u16(message + 4) != 1 || get_u16(message + 6) || get_u16(message + 8) ||
+	    additional > 1)
+		return REASON_MALFORMED;
+
+	query->name_length = measure_name(s);
+	end = question_end(query);
+	if (!query->name_length || end > s->packet.frame.message_length)
+		return REASON_MALFORMED;
+	query->type = get_u16(message_at(s, end - 4));
+	if (get_u16(message_at(s, end - 2)) != DNS_CLASS_IN)
+		return REASON_QUERY_CLASS;
+	if (DNS_TYPE_IS_META(query->type))
+		return REASON_QUERY_TYPE;
+	fold_name(s);
+
+	query->reply_limit = DNS_PLAIN_UDP_MAX;
+	query->has_edns = query->dnssec_ok = query->has_subnet = false;
+	if (additional)
+		return parse_opt(s, end);
+	return end == s->packet.frame.message_length ? REASON_NONE : REASON_MALFORMED;
+}

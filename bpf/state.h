@@ -1,0 +1,133 @@
+/* The maps, and the scratch space in which a query is read and its reply is built. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#include "headers/dns.h"
+#include "headers/maps.h"
+#include "headers/table.h"
+
+/*
+ * The verifier checks a global function once, not once for each way of reaching it. Every loop
+ * is in one. It knows nothing of their arguments, hence the NULL checks and masks inside.
+ */
+#define VERIFIED_ALONE __attribute__((noinline))
+
+/* Keeps clang from checking one copy of a value and using another, which the verifier refuses. */
+#define KEEP_IN_REGISTER(value) asm volatile("" : "+r"(value))
+
+#define READ_ONCE(value) (*(const volatile typeof(value) *)&(value))
+
+#define TURNS 1024
+
+struct query {
+	__u16 flags;
+	__u16 type;
+	__u16 reply_limit;
+	__u8 name_length;
+	__u8 access;
+	bool has_edns;
+	bool dnssec_ok;
+	bool has_subnet;
+};
+
+struct scratch {
+	struct query query;
+	bool intercepted;
+	bool checksum_unfinished;
+	__u8 suffix_at; /* where in the name the look-up stands */
+	__u32 mtu;
+	__u32 link_flags;
+	__u64 slot; /* what the look-up found there */
+	/* Lower case, zero-padded, and long enough for a longest read from any offset. */
+	__u8 name[2 * (DNS_NAME_MAX + 1) + 8];
+	struct miss packet;
+	__u16 turns[TURNS]; /* round-robin positions, by a hash of the answer */
+};
+
+#define SINGLE_VALUE_MAP(name, map_type, value_type, flags) \
+	struct { \
+		__uint(type, map_type); \
+		__uint(map_flags, flags); \
+		__uint(max_entries, 1); \
+		__type(key, __u32); \
+		__type(value, value_type); \
+	} name SEC(".maps")
+
+SINGLE_VALUE_MAP(wiredns_owner, BPF_MAP_TYPE_ARRAY, struct owner, BPF_F_MMAPABLE);
+SINGLE_VALUE_MAP(wiredns_shared, BPF_MAP_TYPE_ARRAY, struct shared, BPF_F_MMAPABLE);
+SINGLE_VALUE_MAP(wiredns_counts, BPF_MAP_TYPE_PERCPU_ARRAY, struct counters, 0);
+SINGLE_VALUE_MAP(wiredns_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, struct scratch, 0);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, LINKS_MAX);
+	__type(key, __u32);
+	__type(value, struct link_entry);
+} wiredns_links SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, CLIENT_PREFIXES_MAX);
+	__type(key, struct client_key);
+	__type(value, __u32);
+} wiredns_clients SEC(".maps");
+
+struct table_map {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, TABLE_PAGE_SIZE);
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__array(values, struct table_map);
+} wiredns_table SEC(".maps");
+
+struct ring_map {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_SIZE);
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__array(values, struct ring_map);
+} wiredns_ring SEC(".maps");
+
+static __always_inline void *map_element(void *map, __u32 index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}
+
+/* Unaligned access: every architecture with a BPF JIT that we support allows it. */
+typedef __u64 __attribute__((may_alias)) any_u64;
+typedef __u32 __attribute__((may_alias)) any_u32;
+typedef __u16 __attribute__((may_alias)) any_u16;
+
+static __always_inline __u8 *message_at(struct scratch *s, __u64 at)
+{
+	KEEP_IN_REGISTER(at);
+	return s->packet.frame.message + (at & MESSAGE_MASK);
+}
+
+static __always_inline __u16 get_u16(const __u8 *at)
+{
+	return bpf_ntohs(*(const any_u16 *)at);
+}
+
+static __always_inline void put_u16(__u8 *at, __u16 value)
+{
+	*(any_u16 *)at = bpf_htons(value);
+}

@@ -1,0 +1,114 @@
+/* The XDP and tc programs: two entry points over one way of answering. */
+#include <linux/pkt_cls.h>
+
+#include "bpf/admit.h"
+#include "bpf/miss.h"
+#include "bpf/reply.h"
+
+enum verdict {
+	VERDICT_PASS,
+	VERDICT_REPLY,
+	VERDICT_CONSUME,
+};
+
+static __always_inline enum verdict finish(enum verdict verdict, __u32 why)
+{
+	struct counters *counters = map_element(&wiredns_counts, 0);
+
+	KEEP_IN_REGISTER(why);
+	if (counters) {
+		counters->frames[why % COUNTER_SLOTS]++;
+		if (verdict == VERDICT_CONSUME && why != REASON_INTERNAL)
+			counters->ringed++;
+	}
+	return verdict;
+}
+
+/* The frame is untouched here, but the scratch copy may be half a reply. */
+static __always_inline enum verdict pass_up(const struct hook *hook, struct scratch *s,
+					    __u32 query_length, enum reason why)
+{
+	const struct __sk_buff *skb = hook->context;
+	enum reason obstacle;
+
+	if (!s->intercepted)
+		return finish(VERDICT_PASS, why);
+
+	s->packet.vlan_protocol = 0;
+	if (!hook->is_xdp && skb->vlan_present) {
+		s->packet.vlan_protocol = skb->vlan_proto;
+		s->packet.vlan_tag = skb->vlan_tci;
+	}
+	s->packet.frame.message_length = query_length;
+	obstacle = hook_read(hook, &s->packet.frame) ? queue_miss(s) : REASON_INTERNAL;
+	return obstacle == REASON_NONE ? finish(VERDICT_CONSUME, why)
+				       : finish(VERDICT_PASS, obstacle);
+}
+
+static __always_inline enum verdict serve(const struct hook *hook, const void *data,
+					  const void *end)
+{
+	struct outline outline = { 0 };
+	enum reason why = outline_frame(data, end, &outline);
+	struct scratch *s;
+
+	if (why != REASON_NONE)
+		return finish(VERDICT_PASS, why);
+	if (!hook->is_xdp && ((struct __sk_buff *)hook->context)->gso_size)
+		return finish(VERDICT_PASS, REASON_SEGMENTED);
+	s = map_element(&wiredns_scratch, 0);
+	if (!s)
+		return finish(VERDICT_PASS, REASON_INTERNAL);
+
+	s->packet.ifindex = hook_ifindex(hook);
+	s->packet.frame.head_length = outline.head_length;
+	s->packet.frame.message_length = outline.message_length;
+	s->packet.frame.is_ipv6 = outline.is_ipv6;
+	why = hook_read(hook, &s->packet.frame) ? admit(s) : REASON_BAD_FRAME;
+	if (why != REASON_NONE)
+		return finish(VERDICT_PASS, why);
+
+	why = parse_query(s);
+	if (why == REASON_NONE)
+		why = build_reply(s);
+	if (why == REASON_NONE && !hook_resize(hook, s))
+		why = REASON_NO_ROOM;
+	if (why != REASON_NONE)
+		return pass_up(hook, s, outline.message_length, why);
+
+	/* A frame that was resized but not written is neither query nor reply. */
+	return hook_send(hook, s) ? finish(VERDICT_REPLY, REASON_NONE)
+				  : finish(VERDICT_CONSUME, REASON_INTERNAL);
+}
+
+SEC("xdp")
+int wiredns_xdp(struct xdp_md *xdp)
+{
+	const __u8 *data = (void *)(long)xdp->data, *end = (void *)(long)xdp->data_end;
+	struct hook hook = { .context = xdp, .is_xdp = true, .frame_length = end - data };
+	enum verdict verdict = serve(&hook, data, end);
+
+	if (verdict == VERDICT_PASS)
+		return XDP_PASS;
+	return verdict == VERDICT_REPLY ? XDP_TX : XDP_DROP;
+}
+
+SEC("tc")
+int wiredns_tc(struct __sk_buff *skb)
+{
+	struct hook hook = { .context = skb, .frame_length = skb->len };
+	__u32 headers = hook.frame_length < HEADERS_MAX ? hook.frame_length : HEADERS_MAX;
+	__u64 linear = (long)skb->data_end - (long)skb->data;
+	enum verdict verdict;
+
+	/* Only the linear part can be read in place, and some senders leave it nearly empty. */
+	if (linear < headers)
+		bpf_skb_pull_data(skb, headers);
+	verdict = serve(&hook, (void *)(long)skb->data, (void *)(long)skb->data_end);
+
+	if (verdict == VERDICT_PASS)
+		return TC_ACT_UNSPEC; /* on to the next program */
+	return verdict == VERDICT_REPLY ? (int)bpf_redirect(skb->ifindex, 0) : TC_ACT_STOLEN;
+}
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

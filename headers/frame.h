@@ -1,0 +1,186 @@
+/*
+ * A UDP frame, copied so that its DNS message starts at a fixed place, and the edits that turn a
+ * query's headers into a reply's. The kernel and the daemon's ring replies both use them.
+ */
+#pragma once
+
+#include <asm/byteorder.h>
+#include <linux/if_ether.h>
+#include <linux/types.h>
+
+#define FRAME_INLINE static inline __attribute__((always_inline))
+
+/* The longest DNS message sent or taken over UDP: it fits IPv6's smallest MTU. */
+#define MESSAGE_MAX 1232
+/* The verifier follows masks better than sums, so offsets are masked and the buffer is larger. */
+#define MESSAGE_MASK 2047
+#define FRAME_HEAD 80
+#define FRAME_VLANS_MAX 2
+#define FRAME_HOP_LIMIT 64
+#define FRAME_PROTOCOL_UDP 17
+#define IPV4_DONT_FRAGMENT 0x4000
+
+struct ipv4_header {
+	__u8 version_and_words;
+	__u8 traffic_class;
+	__be16 length;
+	__be16 id;
+	__be16 fragment;
+	__u8 hop_limit;
+	__u8 protocol;
+	__u16 checksum;
+	__u32 source;
+	__u32 destination;
+};
+
+struct ipv6_header {
+	__be32 version_class_and_flow;
+	__be16 payload_length;
+	__u8 protocol;
+	__u8 hop_limit;
+	__u32 source[4];
+	__u32 destination[4];
+};
+
+struct udp_header {
+	__be16 source;
+	__be16 destination;
+	__be16 length;
+	__u16 checksum;
+};
+
+struct frame {
+	__u16 message_length;
+	__u8 head_length; /* the headers are the last so many bytes of `head` */
+	__u8 is_ipv6;
+	__u32 unused;
+	union {
+		__u8 head[FRAME_HEAD];
+		struct {
+			__u8 link_layer[FRAME_HEAD - 48];
+			union {
+				struct ipv6_header ipv6;
+				struct {
+					__u8 more_link_layer[20];
+					struct ipv4_header ipv4;
+				};
+			};
+			struct udp_header udp;
+		};
+	};
+	__u8 message[MESSAGE_MASK + 1 + MESSAGE_MAX + 16];
+} __attribute__((aligned(8)));
+
+_Static_assert(__builtin_offsetof(struct frame, message) == 8 + FRAME_HEAD, "layout");
+
+/* The frame's first byte. */
+FRAME_INLINE __u8 *frame_start(struct frame *frame)
+{
+	return frame->head + ((FRAME_HEAD - frame->head_length) & 63);
+}
+
+FRAME_INLINE __u32 frame_ip_and_udp_length(const struct frame *frame)
+{
+	return (frame->is_ipv6 ? sizeof(frame->ipv6) : sizeof(frame->ipv4)) + sizeof(frame->udp);
+}
+
+/* Sums are of native words: the Internet checksum does not depend on byte order (RFC 1071). */
+FRAME_INLINE __u16 checksum_fold(__u64 sum)
+{
+	sum = (sum & 0xffffffff) + (sum >> 32);
+	sum = (sum & 0xffff) + (sum >> 16);
+	sum = (sum & 0xffff) + (sum >> 16);
+	return (__u16)(sum + (sum >> 16));
+}
+
+FRAME_INLINE __u64 checksum_words(const void *data, int count)
+{
+	__u64 sum = 0;
+
+	for (int i = 0; i < count; i++) {
+		__u32 word;
+
+		__builtin_memcpy(&word, __builtin_assume_aligned((const __u8 *)data + 4L * i, 4),
+				 4);
+		sum += word;
+	}
+	return sum;
+}
+
+FRAME_INLINE __u16 frame_pseudo_header_sum(const struct frame *frame)
+{
+	const __u8 *end = frame->head + FRAME_HEAD - sizeof(frame->udp);
+	__u64 addresses = frame->is_ipv6 ? checksum_words(end - 32, 8) : checksum_words(end - 8, 2);
+
+	return checksum_fold(addresses + frame->udp.length +
+			     __constant_cpu_to_be16(FRAME_PROTOCOL_UDP));
+}
+
+/* Sums the UDP header and the message. It clears the 8 bytes after the message. */
+FRAME_INLINE __u64 frame_datagram_sum(struct frame *frame)
+{
+	__u64 length = frame->message_length & MESSAGE_MASK;
+	__u64 sum = checksum_words(&frame->udp, 2);
+
+	__builtin_memset(frame->message + length, 0, 8);
+	for (__u64 at = 0; at < MESSAGE_MAX && at < length; at += 8)
+		sum += checksum_words(frame->message + at, 2);
+	return sum;
+}
+
+/* The UDP checksum field, from the two sums above taken with that field zero. */
+FRAME_INLINE __u16 checksum_udp(__u16 pseudo_header_sum, __u64 datagram_sum)
+{
+	__u16 checksum = (__u16)~checksum_fold(datagram_sum + pseudo_header_sum);
+
+	return checksum ? checksum : 0xffff;
+}
+
+FRAME_INLINE __be16 frame_be16(__u32 value)
+{
+	return __constant_cpu_to_be16((__u16)value);
+}
+
+FRAME_INLINE void frame_swap_words(__u32 *a, __u32 *b, int count)
+{
+	for (int i = 0; i < count; i++) {
+		__u32 word = a[i];
+
+		a[i] = b[i];
+		b[i] = word;
+	}
+}
+
+/* Addresses the frame to its sender, for `message_length` bytes. The UDP checksum is left zero. */
+FRAME_INLINE void frame_turn_around(struct frame *frame)
+{
+	__u8 *ethernet = __builtin_assume_aligned(frame_start(frame), 2);
+	__u32 udp_length = sizeof(frame->udp) + frame->message_length;
+	__be16 client_port = frame->udp.source;
+	__u8 mac[ETH_ALEN] __attribute__((aligned(2)));
+
+	__builtin_memcpy(mac, ethernet, ETH_ALEN);
+	__builtin_memcpy(ethernet, ethernet + ETH_ALEN, ETH_ALEN);
+	__builtin_memcpy(ethernet + ETH_ALEN, mac, ETH_ALEN);
+
+	if (frame->is_ipv6) {
+		frame_swap_words(frame->ipv6.source, frame->ipv6.destination, 4);
+		frame->ipv6.version_class_and_flow = __constant_cpu_to_be32(6U << 28);
+		frame->ipv6.payload_length = frame_be16(udp_length);
+		frame->ipv6.hop_limit = FRAME_HOP_LIMIT;
+	} else {
+		frame_swap_words(&frame->ipv4.source, &frame->ipv4.destination, 1);
+		frame->ipv4.traffic_class = 0;
+		frame->ipv4.length = frame_be16(sizeof(frame->ipv4) + udp_length);
+		frame->ipv4.id = 0; /* unused in a packet that cannot be fragmented (RFC 6864) */
+		frame->ipv4.fragment = frame_be16(IPV4_DONT_FRAGMENT);
+		frame->ipv4.hop_limit = FRAME_HOP_LIMIT;
+		frame->ipv4.checksum = 0;
+		frame->ipv4.checksum = (__u16)~checksum_fold(checksum_words(&frame->ipv4, 5));
+	}
+
+	frame->udp.source = frame->udp.destination;
+	frame->udp.destination = client_port;
+	frame->udp.length = frame_be16(udp_length);
+	frame->udp.checksum = 0;
+}

@@ -1,0 +1,107 @@
+/* The keys and values of every map but the answer table. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "headers/frame.h"
+#include "headers/reasons.h"
+
+/* Pinned maps of another version are never read: the daemon builds its own, then takes over. */
+#define LAYOUT_VERSION 1
+
+#define OWNER_PATH_MAX 512
+
+/*
+ * Says whose a loaded program is. Every release must be able to read every other's, so the size
+ * and the existing fields never change.
+ */
+struct owner {
+	__u32 layout_version;
+	__u32 unused;
+	__u64 alive_until_ns; /* the heartbeat, on CLOCK_MONOTONIC */
+	__u64 programs_hash;  /* of the BPF object that the pinned programs came from */
+	__u64 netns_cookie;
+	__u64 netns_inode;
+	__u64 spare[3];
+	char pin_dir[OWNER_PATH_MAX];
+	char socket[OWNER_PATH_MAX];
+};
+
+#define RING_SIZE (2 << 20)
+#define RING_LINK_BUDGET (RING_SIZE / 8)
+#define RING_BUDGETS 1024 /* links whose indexes are equal modulo this share one */
+
+struct shared {
+	__u8 ports[65536 / 8]; /* a bit for each served port, to dismiss other UDP early */
+	/* Running byte totals. Their difference is what a link has waiting in the ring. */
+	__u32 queued[RING_BUDGETS];
+	__u32 drained[RING_BUDGETS];
+};
+
+#define COUNTER_SLOTS 64
+
+/* Each frame counts once in `frames`. */
+struct counters {
+	__u64 frames[COUNTER_SLOTS]; /* by enum reason */
+	__u64 ringed; /* of those passed, the ones handed to the daemon by the ring */
+};
+
+#define LINKS_MAX 16384
+#define LINK_ADDRESSES_MAX 32
+
+struct link_address {
+	__u32 ip[4]; /* IPv4 fills the first word */
+	__be16 port;
+	__u8 ipv6;
+	__u8 intercepted;
+};
+
+enum {
+	LINK_GENERIC_XDP = 1 << 0,
+};
+
+/* By interface index. A link with no entry is not served. */
+struct link_entry {
+	__u32 ifindex;
+	__u32 view;
+	__u32 generation; /* tells apart the links that had this index */
+	__u32 mtu;
+	__u32 flags;
+	__u32 address_count;
+	struct link_address addresses[LINK_ADDRESSES_MAX];
+};
+
+enum access {
+	ACCESS_DENIED,
+	ACCESS_LOCAL, /* our own records only */
+	ACCESS_RECURSION,
+};
+
+#define CLIENT_PREFIXES_MAX 65536
+
+/* Longest match gives an enum access, as a __u32; none means denied. */
+struct client_key {
+	__u32 prefix_length; /* counts the 32 bits of `ipv6` too */
+	__u32 ipv6;
+	__u32 ip[4];
+};
+
+/* One query in the ring, cut off after frame.message[frame.message_length]. */
+struct miss {
+	__u64 time_ns;
+	__u32 ifindex;
+	__u32 generation;
+	__u32 view;
+	__be16 vlan_protocol; /* of a tag that the kernel took out of the frame, or 0 */
+	__u16 vlan_tag;
+	struct frame frame;
+};
+
+#define MISS_SIZE(message_length) \
+	(__builtin_offsetof(struct miss, frame.message) + (message_length))
+
+_Static_assert(sizeof(struct owner) == 1088, "layout");
+_Static_assert(sizeof(struct link_entry) == 24 + 20 * LINK_ADDRESSES_MAX, "layout");
+_Static_assert(sizeof(struct client_key) == 24, "layout");
+_Static_assert(MISS_SIZE(0) == 112, "layout");
+_Static_assert(REASON_COUNT <= COUNTER_SLOTS, "layout");

@@ -1,0 +1,42 @@
+/* Why the kernel did not answer a frame. The names are public: add to the end, never rename. */
+#pragma once
+
+#define REASONS(X) \
+	X(NOT_UDP, "not_udp") \
+	X(OTHER_PORT, "other_port") \
+	X(FRAGMENT, "fragment") \
+	X(IP_OPTIONS, "ip_options") \
+	X(BAD_FRAME, "bad_frame") \
+	X(SEGMENTED, "segmented") \
+	X(TOO_LONG, "too_long") \
+	X(NO_LINK, "no_link") \
+	X(OTHER_ADDRESS, "other_address") \
+	X(BAD_SOURCE, "bad_source") \
+	X(BAD_CHECKSUM, "bad_checksum") \
+	X(CLIENT_DENIED, "client_denied") \
+	X(NOT_QUERY, "not_query") \
+	X(OPCODE, "opcode") \
+	X(MALFORMED, "malformed") \
+	X(QUERY_CLASS, "query_class") \
+	X(QUERY_TYPE, "query_type") \
+	X(EDNS, "edns") \
+	X(UNKNOWN_NAME, "unknown_name") \
+	X(UNKNOWN_TYPE, "unknown_type") \
+	X(UPDATING, "updating") \
+	X(DAEMON_ONLY, "daemon_only") \
+	X(NEEDS_RECURSION, "needs_recursion") \
+	X(EXPIRED, "expired") \
+	X(TOO_BIG, "too_big") \
+	X(NO_ROOM, "no_room") \
+	X(DAEMON_LATE, "daemon_late") \
+	X(OVER_BUDGET, "over_budget") \
+	X(RING_FULL, "ring_full") \
+	X(INTERNAL, "internal")
+
+enum reason {
+	REASON_NONE, /* go on; as a counter: answered */
+#define X(id, name) REASON_##id,
+	REASONS(X)
+#undef X
+	REASON_COUNT
+};

@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Shared by the scripts beside it. Sourcing it moves to the top of the source tree.
+
+set -euo pipefail
+script=$(realpath "$0")
+cd "$(dirname "$script")/.."
+# Debian's Python modules belong to /usr/bin/python3, and ip and bpftool live in sbin.
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+
+step() {
+	printf '\n== %s\n' "$*"
+}
+
+die() {
+	printf '%s: %s\n' "${script##*/}" "$*" >&2
+	exit 1
+}
+
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo --preserve-env=CI,WIREDNS_CACHE "$@"
+	else
+		die "this needs root, and sudo is not installed"
+	fi
+}
+
+cache=${WIREDNS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wiredns}
+export WIREDNS_CACHE=$cache

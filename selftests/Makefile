@@ -1,0 +1,38 @@
+# Included by the top Makefile: the tests' programs, and the linters.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/unit/test_*.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/tools/*.c))
+BPF_SOURCES := $(wildcard bpf/*.bpf.c selftests/bpf/*.bpf.c)
+TEST_BPF := $(patsubst %.c,$(BPF_BUILD)/%.o,$(filter selftests/%,$(BPF_SOURCES)))
+C_SOURCES := $(wildcard userspace/*/*.c selftests/unit/*.c selftests/tools/*.c)
+C_FILES := $(C_SOURCES) $(BPF_SOURCES) $(wildcard headers/*.h bpf/*.h userspace/*/*.h selftests/*/*.h)
+SHELL_FILES := .ci/run $(wildcard scripts/* selftests/guest/*.sh)
+
+.PHONY: test-programs lint-format lint-scripts
+
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(TEST_BPF)
+
+$(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(BUILD)/libwiredns.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(if $(filter $@,$(UNIT_TESTS)),-lcmocka)
+
+lint: lint-format lint-scripts $(addprefix tidy/,$(C_SOURCES)) $(addprefix tidy-bpf/,$(BPF_SOURCES))
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	shellcheck --external-sources $(SHELL_FILES)
+	flake8 selftests
+	mypy --strict --cache-dir build/mypy selftests/bench
+
+# The pipe drops the count of warnings in system headers.
+TIDY = bash -o pipefail -c 'clang-tidy --quiet "$$@" 2>&1 | sed "/ warnings\? generated\.$$/d"' --
+
+tidy/%: $(SKELETON)
+	$(TIDY) $* -- $(SOURCE_FLAGS)
+
+tidy-bpf/%:
+	$(TIDY) --checks=-performance-no-int-to-ptr $* -- $(BPF_FLAGS)
+
+format:
+	clang-format -i $(C_FILES)

@@ -1,0 +1,26 @@
+/*
+ * Allocation that does not fail: out of memory, the process ends. The pinned programs go on
+ * answering, and every input has a size limit, so nothing is gained by limping on.
+ */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define NEVER_NULL __attribute__((returns_nonnull))
+#define UNUSED __attribute__((unused))
+
+/* Ends the process if `pointer`, which a library allocated, is NULL. */
+NEVER_NULL void *must(void *pointer);
+
+NEVER_NULL void *xzalloc(size_t size);
+NEVER_NULL void *xrealloc(void *pointer, size_t size);
+NEVER_NULL void *xmemdup(const void *data, size_t size);
+NEVER_NULL char *xstrdup(const char *text);
+NEVER_NULL char *xformat(const char *format, ...) PRINTF_LIKE(1);
+NEVER_NULL char *xvformat(const char *format, va_list arguments);

@@ -1,0 +1,38 @@
+/* An intrusive hash table. It stores hashes only; the caller compares keys. Zeroed, it is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct hash_link {
+	struct hash_link *next;
+	uint64_t hash;
+};
+
+struct hashmap {
+	struct hash_link **buckets;
+	size_t count;
+	unsigned bits;
+};
+
+/* Keyed at start-up, so that clients cannot aim at one bucket. */
+uint64_t hash_bytes(const void *data, size_t size, uint64_t salt);
+
+void hashmap_insert(struct hashmap *map, struct hash_link *link, uint64_t hash);
+void hashmap_remove(struct hashmap *map, struct hash_link *link);
+
+/* The first, and the next, link with this hash; NULL after the last. */
+struct hash_link *hashmap_find(const struct hashmap *map, uint64_t hash);
+struct hash_link *hashmap_find_next(const struct hash_link *link);
+
+/*
+ * Visits about `limit` links, going on from `*cursor`, which starts at 0. Returns false at the
+ * end. The map may change between calls: what stays in it throughout is visited exactly once.
+ * `visit` may remove and free its own link.
+ */
+bool hashmap_scan(const struct hashmap *map, uint64_t *cursor, size_t limit,
+		  void (*visit)(struct hash_link *link, void *context), void *context);
+
+/* Empties the map, handing each link to `release`. */
+void hashmap_free(struct hashmap *map, void (*release)(struct hash_link *link, void *context));

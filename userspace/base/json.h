@@ -1,0 +1,85 @@
+/* Short ways to build and read json-c values. */
+#pragma once
+
+#include <json-c/json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+static inline void json_set_text(json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, text ? json_object_new_string(text) : NULL);
+}
+
+static inline void json_set_number(json_object *object, const char *key, uint64_t number)
+{
+	json_object_object_add(object, key, json_object_new_uint64(number));
+}
+
+static inline void json_set_bool(json_object *object, const char *key, bool value)
+{
+	json_object_object_add(object, key, json_object_new_boolean(value));
+}
+
+/* These three return the new, empty value, which its parent owns. */
+static inline json_object *json_set_object(json_object *object, const char *key)
+{
+	json_object *child = json_object_new_object();
+
+	json_object_object_add(object, key, child);
+	return child;
+}
+
+static inline json_object *json_set_array(json_object *object, const char *key)
+{
+	json_object *child = json_object_new_array();
+
+	json_object_object_add(object, key, child);
+	return child;
+}
+
+static inline json_object *json_append_object(json_object *array)
+{
+	json_object *child = json_object_new_object();
+
+	json_object_array_add(array, child);
+	return child;
+}
+
+static inline void json_append_text(json_object *array, const char *text)
+{
+	json_object_array_add(array, json_object_new_string(text));
+}
+
+/* NULL if `object` is no object, or has no such member. */
+static inline json_object *json_get(const json_object *object, const char *key)
+{
+	return json_object_object_get(object, key);
+}
+
+/* A string, number or boolean as text; NULL for anything else. */
+static inline const char *json_text(json_object *value)
+{
+	if (json_object_is_type(value, json_type_object) ||
+	    json_object_is_type(value, json_type_array))
+		return NULL;
+	return json_object_get_string(value);
+}
+
+static inline const char *json_get_text(const json_object *object, const char *key)
+{
+	return json_text(json_get(object, key));
+}
+
+/* 0 for anything but an array. */
+static inline size_t json_length(const json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+/* The text lives as long as the value. */
+static inline const char *json_format(json_object *value, bool pretty)
+{
+	return json_object_to_json_string_ext(
+		value, JSON_C_TO_STRING_NOSLASHESCAPE |
+			       (pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0));
+}

@@ -1,0 +1,73 @@
+/* wirednsctl: a command builds a JSON result, which is then printed for a script or for a person.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+
+#define EXIT_USAGE 2
+
+struct options {
+	const char *socket;
+	const char *pin_dir; /* NULL if not given */
+	bool json, pretty, help;
+};
+
+struct verb;
+
+struct invocation {
+	const struct options *options;
+	const struct object *object;
+	const struct verb *verb;
+	json_object *arguments; /* text, by lower-case name */
+};
+
+struct verb {
+	const char *name; /* "" for an object that is a command by itself */
+	/*
+	 * Both the help and the grammar. UPPER-CASE words are positional, optional once a bracket
+	 * has opened; "[word VALUE]" is a keyword, and comes after them.
+	 */
+	const char *syntax;
+	const char *help;
+	/* NULL: ask the daemon. */
+	int (*run)(const struct invocation *invocation, json_object **result, struct error *error);
+	/* NULL: print nothing. */
+	void (*print)(json_object *result);
+};
+
+struct object {
+	const char *name;
+	const char *help;
+	const struct verb *verbs; /* the first is the default; the last has no name */
+	const char *examples;
+};
+
+extern const struct object record_object, link_object, map_object, stats_object, status_object,
+	unload_object, version_object;
+
+/* It ends with NULL. */
+extern const struct object *const objects[];
+
+/* Joins the pages of a long list. */
+MUST_CHECK int ask_daemon(const struct invocation *invocation, json_object **result,
+			  struct error *error);
+/* The same, with the list sorted by name, from the root down. */
+MUST_CHECK int ask_daemon_sorted(const struct invocation *invocation, json_object **result,
+				 struct error *error);
+
+/* In grammar.c. On failure `invocation` has as much as was understood, for the help. */
+MUST_CHECK int parse_command_line(int argc, char **argv, struct options *options,
+				  struct invocation *invocation, struct error *error);
+
+/* In help.c. `object` and `verb` may be NULL. */
+void print_help(const struct object *object, const struct verb *verb,
+		const struct options *options);
+NEVER_NULL char *usage_of(const struct object *object, const struct verb *verb);
+
+/* In print.c. */
+void print_json(json_object *value, const struct options *options);
+/* `keys` ends with NULL; upper-cased, they are the headings. */
+void print_table(json_object *rows, const char *const *keys);
+/* One aligned line for each value, however deep, under its dotted path. */
+void print_tree(json_object *value);

@@ -1,0 +1,24 @@
+#include "cli/cli.h"
+
+static void print_links(json_object *links)
+{
+	print_table(links,
+		    (const char *[]){ "name", "ifindex", "hook", "method", "mtu", "error", NULL });
+}
+
+static const struct verb verbs[] = {
+	{ "show", "[IFACE]", "List the links that are attached, or that should be", NULL,
+	  print_links },
+	{ "attach", "IFACE [hook auto|native|generic|tc]",
+	  "Answer on a link, or on all that match a glob, from now on", NULL, NULL },
+	{ "detach", "IFACE", "Stay off a link or a glob, whatever --attach says", NULL, NULL },
+	{ 0 },
+};
+
+const struct object link_object = {
+	.name = "link",
+	.help = "List, attach to and detach from network interfaces",
+	.verbs = verbs,
+	.examples = "  wirednsctl link attach eth0 hook native\n"
+		    "  wirednsctl link detach 'veth*'\n",
+};

@@ -1,0 +1,84 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "control/protocol.h"
+
+const struct object *const objects[] = {
+	&record_object, &link_object,   &map_object,     &stats_object,
+	&status_object, &unload_object, &version_object, NULL,
+};
+
+static void print_error(const struct options *options, const struct error *error)
+{
+	char *text = text_printable(error->text);
+
+	if (options->json) {
+		json_object *report = json_object_new_object();
+
+		json_set_text(report, "error", text);
+		print_json(report, options);
+		json_object_put(report);
+	} else {
+		fprintf(stderr, "error: %s\n", text);
+	}
+	free(text);
+}
+
+static void print_usage_hint(const struct invocation *invocation)
+{
+	if (invocation->verb) {
+		char *usage = usage_of(invocation->object, invocation->verb);
+
+		fprintf(stderr, "usage: %s\n", usage);
+		free(usage);
+	} else {
+		fprintf(stderr, "See `wirednsctl %s%shelp`.\n",
+			invocation->object ? invocation->object->name : "",
+			invocation->object ? " " : "");
+	}
+}
+
+static int run(const struct invocation *invocation)
+{
+	const struct verb *verb = invocation->verb;
+	json_object *result = NULL;
+	struct error error;
+	int err = (verb->run ? verb->run : ask_daemon)(invocation, &result, &error);
+
+	if (err)
+		print_error(invocation->options, &error);
+	else if (invocation->options->json)
+		print_json(result, invocation->options);
+	else if (verb->print)
+		verb->print(result);
+	json_object_put(result);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = { .socket = SOCKET_DEFAULT };
+	struct invocation invocation = { .options = &options,
+					 .arguments = json_object_new_object() };
+	int status = EXIT_SUCCESS;
+	struct error error;
+
+	if (parse_command_line(argc, argv, &options, &invocation, &error)) {
+		print_error(&options, &error);
+		if (!options.json)
+			print_usage_hint(&invocation);
+		status = EXIT_USAGE;
+	} else if (options.help) {
+		print_help(invocation.object, invocation.verb, &options);
+	} else {
+		status = run(&invocation);
+	}
+	json_object_put(invocation.arguments);
+	if (fflush(stdout) || ferror(stdout)) {
+		perror("error: cannot write the output");
+		return EXIT_FAILURE;
+	}
+	return status;
+}

@@ -1,0 +1,68 @@
+/* `status` and `version`. */
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "control/protocol.h"
+#include "headers/maps.h"
+
+static void print_problems(json_object *problems)
+{
+	for (size_t i = 0; i < json_length(problems); i++) {
+		char *text = text_printable(
+			json_object_get_string(json_object_array_get_idx(problems, i)));
+
+		printf("problem: %s\n", text);
+		free(text);
+	}
+}
+
+static void print_status(json_object *status)
+{
+	json_object *files = json_object_get(json_get(status, "files"));
+
+	json_object_object_del(status, "files");
+	print_tree(status);
+	if (json_length(files)) {
+		putchar('\n');
+		print_table(files, (const char *[]){ "path", "state", "problem_count", NULL });
+	}
+	for (size_t i = 0; i < json_length(files); i++)
+		print_problems(json_get(json_object_array_get_idx(files, i), "problems"));
+	json_object_put(files);
+}
+
+static const struct verb status_verbs[] = {
+	{ "", "", "Show the daemon's addresses, kernel path, files and problems", NULL,
+	  print_status },
+	{ 0 },
+};
+
+const struct object status_object = { .name = "status",
+				      .help = "Show how the daemon is doing",
+				      .verbs = status_verbs };
+
+static int do_version(const struct invocation *invocation UNUSED, json_object **result,
+		      struct error *error UNUSED)
+{
+	*result = json_object_new_object();
+	json_set_text(*result, "version", WIREDNS_VERSION);
+	json_set_number(*result, "layout", LAYOUT_VERSION);
+	return 0;
+}
+
+static void print_version(json_object *result)
+{
+	printf("wirednsctl %s\n", json_get_text(result, "version"));
+}
+
+static const struct verb version_verbs[] = {
+	{ "", "", "Show this tool's version; `status` has the daemon's", do_version,
+	  print_version },
+	{ 0 },
+};
+
+const struct object version_object = { .name = "version",
+				       .help = "Show the version",
+				       .verbs = version_verbs };

@@ -1,0 +1,128 @@
+/* `record` and `map`: the store's names, as the daemon and as the kernel have them. */
+#include "daemon/daemon.h"
+
+/* Names in one reply: a millisecond or two of the loop. */
+#define PAGE 256
+
+static void on_edited(void *call, const struct error *error)
+{
+	const struct daemon *daemon = call_context(call);
+
+	if (error)
+		call_fail(call, "%s", error->text);
+	else
+		datapath_wait(daemon->datapath, command_done, call);
+}
+
+static void edit(struct daemon *daemon, struct call *call, bool is_removal)
+{
+	struct record_edit change = { .is_removal = is_removal,
+				      .name = call_argument(call, "name"),
+				      .type = call_argument(call, "type"),
+				      .data = call_argument(call, "data"),
+				      .ttl = call_argument(call, "ttl") };
+
+	if (!change.name || (change.data ? !change.type : !is_removal))
+		call_fail(call, "a record is a name, a type and data");
+	else
+		added_edit(daemon->records.added, &change, on_edited, call);
+}
+
+void command_record_add(void *context, struct call *call)
+{
+	edit(context, call, false);
+}
+
+void command_record_del(void *context, struct call *call)
+{
+	edit(context, call, true);
+}
+
+struct listing {
+	const struct daemon *daemon;
+	json_object *items;
+};
+
+/* Replies with what `visit` makes of the named node, or of a page of all nodes. */
+static void list_nodes(const struct daemon *daemon, struct call *call,
+		       void (*visit)(struct hash_link *, void *))
+{
+	const struct store *store = &daemon->records.store;
+	const char *text = call_argument(call, "name");
+	struct listing listing = { .daemon = daemon };
+	uint64_t cursor = text ? 0 : call_cursor(call);
+	uint8_t name[DNS_NAME_MAX];
+	struct error error;
+
+	if (text && name_parse(text, NAME_ROOT, name, &error)) {
+		call_fail(call, "%s", error.text);
+		return;
+	}
+	listing.items = json_object_new_array();
+	if (text) {
+		struct node *node = store_find(store, VIEW_HOST, name);
+
+		if (node)
+			visit(&node->link, &listing);
+	} else if (!hashmap_scan(&store->nodes, &cursor, PAGE, visit, &listing)) {
+		cursor = 0;
+	}
+	call_succeed_page(call, listing.items, cursor);
+}
+
+static void describe_rrset(json_object *items, const struct claim *claim, const struct rrset *rrset)
+{
+	char *owner = store_owner_text(claim->owner);
+
+	rrset_for_each (rdata, rrset) {
+		char *data = rdata_text(rrset->type, rdata, rdata_length(rdata));
+		json_object *item = json_append_object(items);
+
+		json_set_text(item, "name", name_text(claim->node->name).text);
+		json_set_text(item, "type", type_text(rrset->type).text);
+		json_set_number(item, "ttl", rrset->ttl);
+		json_set_text(item, "data", data);
+		json_set_text(item, "owner", owner);
+		json_set_bool(item, "served", rrset->active);
+		free(data);
+	}
+	free(owner);
+}
+
+static void describe_records(struct hash_link *link, void *context)
+{
+	const struct listing *listing = context;
+
+	for (const struct claim *claim = container_of(link, struct node, link)->claims; claim;
+	     claim = claim->next) {
+		claim_for_each (rrset, claim) {
+			if (rrset->active || !claim->owner->is_default)
+				describe_rrset(listing->items, claim, rrset);
+		}
+	}
+}
+
+void command_record_show(void *context, struct call *call)
+{
+	list_nodes(context, call, describe_records);
+}
+
+static void describe_entry(struct hash_link *link, void *context)
+{
+	const struct listing *listing = context;
+	json_object *entry = publisher_describe(datapath_publisher(listing->daemon->datapath),
+						container_of(link, struct node, link));
+
+	if (entry)
+		json_object_array_add(listing->items, entry);
+}
+
+void command_map_dump(void *context, struct call *call)
+{
+	const struct daemon *daemon = context;
+
+	if (datapath_publisher(daemon->datapath))
+		list_nodes(daemon, call, describe_entry);
+	else
+		call_fail(call, "there is no table in the kernel: see `wirednsctl status`");
+}

@@ -1,0 +1,175 @@
+#include "daemon/config.h"
+
+#include <ctype.h>
+
+#include "base/document.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define CONFIG_FILE_MAX (1 << 20)
+#define HELP_COLUMN 30
+
+struct loading {
+	struct config *config;
+	const char *file;
+	uint64_t given; /* a bit for each setting that a flag has set */
+};
+
+static uint64_t bit_of(const struct setting *setting)
+{
+	return 1ULL << (setting - settings);
+}
+
+static int apply(struct config *config, const struct setting *setting, const char *value,
+		 struct error *error)
+{
+	if (setting->argument && (!value || !*value))
+		return error_set(error, "it needs a value: %s", setting->argument);
+	return setting->set ? setting->set(config, value, error) : 0;
+}
+
+static const struct setting *find_flag(const char *name, size_t length)
+{
+	for (const struct setting *setting = settings; setting->name; setting++) {
+		if (strlen(setting->name) == length && !memcmp(setting->name, name, length))
+			return setting;
+	}
+	return NULL;
+}
+
+/* Returns how many words the flag took. */
+static int read_flag(struct loading *loading, char **words, struct error *error)
+{
+	const char *flag = !strcmp(words[0], "-h") ? "--help" : words[0];
+	const char *end = strchrnul(flag, '='), *value = *end ? end + 1 : NULL;
+	const struct setting *setting =
+		strncmp(flag, "--", 2) ? NULL : find_flag(flag + 2, (size_t)(end - flag) - 2);
+	int taken = 1;
+
+	if (!setting)
+		return error_set(error, "%.*s is not a flag", (int)(end - flag), flag);
+	if (!setting->argument && value)
+		return error_set(error, "--%s takes no value", setting->name);
+	if (setting->argument && !value && words[1] && strncmp(words[1], "--", 2) != 0)
+		value = words[taken++];
+	if (apply(loading->config, setting, value, error))
+		return error_wrap(error, "--%s", setting->name);
+	if (!setting->set)
+		loading->file = value;
+	loading->given |= bit_of(setting);
+	return taken;
+}
+
+/* state-dir, state_dir and stateDir are one key. */
+static bool is_key_of(const char *key, const char *name)
+{
+	for (;; key++, name++) {
+		key += strspn(key, "-_");
+		name += *name == '-';
+		if (tolower((unsigned char)*key) != *name)
+			return false;
+		if (!*name)
+			return true;
+	}
+}
+
+static int read_value(struct config *config, const struct setting *setting, json_object *value,
+		      struct error *error)
+{
+	char *text;
+	int err;
+
+	if (value && !json_text(value))
+		return error_set(error, "it takes %s%s", setting->repeats ? "a list of " : "one ",
+				 setting->argument);
+	text = text_trimmed(value ? json_text(value) : "");
+	err = apply(config, setting, text, error);
+	free(text);
+	return err;
+}
+
+static int read_key(const struct loading *loading, const char *key, json_object *value,
+		    unsigned line, struct error *error)
+{
+	const struct setting *setting = settings;
+	bool is_list;
+
+	while (setting->name &&
+	       !(setting->argument && setting->set && is_key_of(key, setting->name)))
+		setting++;
+	if (!setting->name)
+		return error_set(error, "%u: \"%s\" is not a setting", line, key);
+	if (!value || (loading->given & bit_of(setting)))
+		return 0;
+	is_list = setting->repeats && json_object_is_type(value, json_type_array);
+	for (size_t i = 0; i < (is_list ? json_length(value) : 1); i++) {
+		json_object *item = is_list ? json_object_array_get_idx(value, i) : value;
+
+		if (read_value(loading->config, setting, item, error))
+			return error_wrap(error, "%u: %s", item ? document_line(item) : line, key);
+	}
+	return 0;
+}
+
+static int read_document(json_object *document, void *loading, struct error *error)
+{
+	if (!json_object_is_type(document, json_type_object))
+		return error_set(error, "%u: this is not a mapping of settings",
+				 document_line(document));
+	json_object_object_foreach (document, key, value) {
+		if (read_key(loading, key, value, document_line(value ? value : document), error))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+static int read_file(struct loading *loading, struct error *error)
+{
+	byte_vector text = { 0 };
+	struct error cause;
+	int err = file_read(loading->file, CONFIG_FILE_MAX, &text, error);
+
+	if (!err && text_normalize(&text, error))
+		err = error_wrap(error, "%s", loading->file);
+	if (!err && document_parse((char *)text.items, read_document, loading, &cause))
+		err = error_set(error, "%s:%s", loading->file, cause.text);
+	vector_free(&text);
+	return err;
+}
+
+int config_load(struct config *config, int argc, char **argv, struct error *error)
+{
+	struct loading loading = { .config = config };
+
+	*config = (struct config){ 0 };
+	for (const struct setting *setting = settings; setting->name; setting++) {
+		if (setting->initial && apply(config, setting, setting->initial, error))
+			return CONFIG_BAD_USAGE;
+	}
+	for (int at = 1, taken; at < argc; at += taken) {
+		taken = read_flag(&loading, argv + at, error);
+		if (taken < 0)
+			return CONFIG_BAD_USAGE;
+	}
+	if (loading.file && read_file(&loading, error))
+		return CONFIG_BAD_FILE;
+	return settings_finish(config, error) ? CONFIG_BAD_USAGE : 0;
+}
+
+void config_print_help(FILE *out)
+{
+	fputs("usage: wirednsd [FLAG]...\n\nAnswers DNS queries from the kernel, and forwards the "
+	      "rest. "
+	      "Flags marked * repeat.\n\n",
+	      out);
+	for (const struct setting *setting = settings; setting->name; setting++) {
+		int width = fprintf(out, "  --%s %s%s", setting->name,
+				    setting->argument ? setting->argument : "",
+				    setting->repeats ? " *" : "");
+
+		fprintf(out, "%*s%s", HELP_COLUMN - width, "", setting->help);
+		if (setting->initial)
+			fprintf(out, " (default %s)", setting->initial);
+		fputc('\n', out);
+	}
+}

@@ -1,0 +1,111 @@
+#include "daemon/records.h"
+
+#define ZONE_ORIGIN "--zone"
+
+static int open_state(struct records *records, const struct config *config, struct error *error)
+{
+	const char *path = config->state_dir ? config->state_dir : STATE_DIR_DEFAULT;
+
+	if (!state_open(&records->state, path, config->check, error))
+		return 0;
+	if (config->state_dir)
+		return error_wrap(error, "--state-dir");
+	if (!config->check)
+		log_warning("there is no state folder, so wirednsctl can change nothing: %s",
+			    error->text);
+	return 0;
+}
+
+static void add_zones(struct records *records, const struct config *config)
+{
+	struct update *update = update_new();
+	draft_vector drafts = { 0 };
+
+	vector_for_each (zone, &config->zones)
+		vector_push(&drafts, zone_defaults(zone->name, VIEW_HOST, config->default_ttl));
+	update_replace_origin(update, ZONE_ORIGIN, &drafts);
+	updater_submit(records->updater, update, NULL, NULL);
+}
+
+int records_open(struct records *records, struct event_base *loop, const struct config *config,
+		 struct error *error)
+{
+	struct record_file_options options = { .default_ttl = config->default_ttl };
+
+	if (open_state(records, config, error))
+		return -EINVAL;
+	if (records->state.path && !config->check)
+		options.state = &records->state;
+	records->updater = updater_new(loop, &records->store);
+	add_zones(records, config);
+	/* Before the files: a record was only ever added where no file had one, so it is the older.
+	 */
+	records->added = added_open(loop, &records->store, records->updater, &records->state,
+				    config->default_ttl);
+	if (files_open(&records->files, loop, records->updater, &config->records, &options, error))
+		return -EINVAL;
+	updater_drain(records->updater);
+	return 0;
+}
+
+void records_close(struct records *records)
+{
+	files_close(records->files);
+	added_close(records->added);
+	updater_free(records->updater);
+	store_clear(&records->store);
+	state_close(&records->state);
+}
+
+static void collect_lines(struct hash_link *link, void *context)
+{
+	const struct node *node = container_of(link, struct node, link);
+	string_vector *lines = context;
+
+	for (const struct claim *claim = node->claims; claim; claim = claim->next) {
+		claim_for_each (rrset, claim) {
+			rrset_for_each (rdata, rrset) {
+				struct record record = rrset_record(node->name, rrset, rdata);
+
+				if (rrset->active && !claim->owner->is_default)
+					vector_push(lines, record_text(&record));
+			}
+		}
+	}
+}
+
+static void print_records(const struct store *store)
+{
+	string_vector lines = { 0 };
+	uint64_t cursor = 0;
+
+	hashmap_scan(&store->nodes, &cursor, SIZE_MAX, collect_lines, &lines);
+	vector_sort(&lines, string_compare);
+	vector_for_each (line, &lines)
+		puts(*line);
+	string_vector_free(&lines);
+}
+
+int records_check(struct event_base *loop, const struct config *config)
+{
+	struct records records = { 0 };
+	struct error error;
+	size_t problems = 1;
+
+	if (records_open(&records, loop, config, &error)) {
+		log_error("%s", error.text);
+	} else {
+		problems = files_refusal_count(records.files) +
+			   added_problems(records.added)->refusals +
+			   updater_conflict_count(records.updater);
+		if (config->dump)
+			print_records(&records.store);
+		if (problems)
+			log_error("%zu problem%s", problems, problems == 1 ? "" : "s");
+		else if (!config->dump)
+			printf("ok: %zu records, %zu zones\n", records.store.record_count,
+			       records.store.zone_count);
+	}
+	records_close(&records);
+	return problems ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,255 @@
+#include "daemon/config.h"
+
+#include "base/text.h"
+#include "control/protocol.h"
+#include "datapath/table.h"
+#include "resolver/forwarder.h"
+
+#define LISTEN_DEFAULT "127.0.0.1"
+#define INTERCEPTS_MAX (LINK_ADDRESSES_MAX / 2)
+#define LISTENS_MAX 256
+#define ALLOWED_PREFIXES_MAX 4096
+#define TCP_IDLE_SECONDS_MAX 3600
+
+static int add_records(struct config *config, const char *value, struct error *error UNUSED)
+{
+	vector_push(&config->records, xstrdup(value));
+	return 0;
+}
+
+static int add_zone(struct config *config, const char *value, struct error *error)
+{
+	struct zone_name zone = { 0 };
+
+	if (name_parse(value, NULL, zone.name, error))
+		return -EINVAL;
+	if (name_is_wildcard(zone.name))
+		return error_set(error, "a zone's name cannot be a wildcard");
+	vector_for_each (known, &config->zones) {
+		if (name_equal(known->name, zone.name))
+			return 0;
+	}
+	vector_push(&config->zones, zone);
+	return 0;
+}
+
+static int add_endpoint(endpoint_vector *list, size_t max, bool may_be_any, const char *value,
+			struct error *error)
+{
+	union endpoint endpoint;
+	struct ip ip;
+
+	if (endpoint_parse(value, DNS_PORT, &endpoint, error))
+		return -EINVAL;
+	ip = endpoint_ip(&endpoint);
+	if (ip_is_unspecified(&ip) && !may_be_any)
+		return error_set(error, "%s is not one host's address", value);
+	vector_for_each (known, list) {
+		if (endpoint_equal(known, &endpoint))
+			return 0;
+	}
+	if (list->count == max)
+		return error_set(error, "there can be at most %zu", max);
+	vector_push(list, endpoint);
+	return 0;
+}
+
+static int add_listen(struct config *config, const char *value, struct error *error)
+{
+	return add_endpoint(&config->addresses.listen, LISTENS_MAX, true, value, error);
+}
+
+static int add_intercept(struct config *config, const char *value, struct error *error)
+{
+	return add_endpoint(&config->addresses.intercept, INTERCEPTS_MAX, false, value, error);
+}
+
+static int add_upstream(struct config *config, const char *value, struct error *error)
+{
+	return add_endpoint(&config->upstreams, UPSTREAMS_MAX, false, value, error);
+}
+
+static int add_attach(struct config *config, const char *value, struct error *error)
+{
+	struct link_rule rule;
+
+	if (rule_parse(&rule, value, error))
+		return -EINVAL;
+	vector_push(&config->attach, rule);
+	return 0;
+}
+
+static int add_prefix(prefix_vector *list, const char *value, struct error *error)
+{
+	struct prefix prefix;
+
+	if (prefix_parse(value, &prefix, error))
+		return -EINVAL;
+	if (list->count == ALLOWED_PREFIXES_MAX)
+		return error_set(error, "there can be at most %d", ALLOWED_PREFIXES_MAX);
+	vector_push(list, prefix);
+	return 0;
+}
+
+static int add_allow_query(struct config *config, const char *value, struct error *error)
+{
+	return add_prefix(&config->access.query, value, error);
+}
+
+static int add_allow_recursion(struct config *config, const char *value, struct error *error)
+{
+	return add_prefix(&config->access.recursion, value, error);
+}
+
+static int set_order(struct config *config, const char *value, struct error *error)
+{
+	int choice = text_to_choice(
+		value, (const char *[]){ "fixed", "round-robin", "random", NULL }, error);
+
+	if (choice >= 0)
+		config->order = (enum address_order)choice;
+	return choice < 0 ? choice : 0;
+}
+
+static int set_log_level(struct config *config, const char *value, struct error *error)
+{
+	int choice = text_to_choice(
+		value, (const char *[]){ "error", "warning", "info", "debug", NULL }, error);
+
+	if (choice >= 0)
+		config->log_level = (enum log_level)choice;
+	return choice < 0 ? choice : 0;
+}
+
+static int set_default_ttl(struct config *config, const char *value, struct error *error)
+{
+	return ttl_parse(value, &config->default_ttl, error);
+}
+
+static int set_table_memory(struct config *config, const char *value, struct error *error)
+{
+	if (text_to_size(value, &config->table_memory, error))
+		return -EINVAL;
+	if (config->table_memory < TABLE_MEMORY_MIN || config->table_memory > TABLE_MEMORY_MAX)
+		return error_set(error, "%s is not from %lluK to %lluG", value,
+				 TABLE_MEMORY_MIN >> 10, TABLE_MEMORY_MAX >> 30);
+	return 0;
+}
+
+static int set_tcp_idle(struct config *config, const char *value, struct error *error)
+{
+	uint32_t seconds;
+
+	if (ttl_parse(value, &seconds, error) || !seconds || seconds > TCP_IDLE_SECONDS_MAX)
+		return error_set(error, "\"%s\" is not a number of seconds from 1 to %d", value,
+				 TCP_IDLE_SECONDS_MAX);
+	config->tcp_idle_seconds = seconds;
+	return 0;
+}
+
+static int set_path(char **path, const char *value)
+{
+	free(*path);
+	*path = xstrdup(value);
+	return 0;
+}
+
+static int set_state_dir(struct config *config, const char *value, struct error *error UNUSED)
+{
+	return set_path(&config->state_dir, value);
+}
+
+static int set_pin_dir(struct config *config, const char *value, struct error *error UNUSED)
+{
+	return set_path(&config->pin_dir, value);
+}
+
+static int set_socket(struct config *config, const char *value, struct error *error)
+{
+	struct sockaddr_un address;
+
+	return control_address(&address, value, error) ? -EINVAL : set_path(&config->socket, value);
+}
+
+static int set_check(struct config *config, const char *value UNUSED, struct error *error UNUSED)
+{
+	config->check = true;
+	return 0;
+}
+
+static int set_dump(struct config *config, const char *value UNUSED, struct error *error UNUSED)
+{
+	config->check = config->dump = true;
+	return 0;
+}
+
+static int set_help(struct config *config, const char *value UNUSED, struct error *error UNUSED)
+{
+	config->help = true;
+	return 0;
+}
+
+static int set_version(struct config *config, const char *value UNUSED, struct error *error UNUSED)
+{
+	config->version = true;
+	return 0;
+}
+
+const struct setting settings[] = {
+	{ "records", "PATH", add_records, NULL, true,
+	  "A file or folder of DNSEndpoint objects and *.zone files" },
+	{ "zone", "NAME", add_zone, NULL, true,
+	  "A zone that is wholly ours: missing names are NXDOMAIN" },
+	{ "listen", "ADDR[:PORT]", add_listen, NULL, true,
+	  "An address of this host to serve on (default " LISTEN_DEFAULT ")" },
+	{ "intercept", "ADDR[:PORT]", add_intercept, NULL, true,
+	  "Another address to serve on attached links, over UDP" },
+	{ "attach", "IFACE[:HOOK]", add_attach, NULL, true,
+	  "A name or glob; HOOK is auto, native, generic or tc" },
+	{ "upstream", "ADDR[:PORT]", add_upstream, NULL, true,
+	  "Where other names go (default /etc/resolv.conf)" },
+	{ "allow-query", "CIDR", add_allow_query, NULL, true,
+	  "Clients that get any answer (default all)" },
+	{ "allow-recursion", "CIDR", add_allow_recursion, NULL, true,
+	  "Clients we forward for (default private and connected)" },
+	{ "order", "ORDER", set_order, "round-robin", false, "fixed, round-robin or random" },
+	{ "default-ttl", "SECONDS", set_default_ttl, "300", false, "For records that state none" },
+	{ "table-memory", "SIZE", set_table_memory, "256M", false,
+	  "The cap on the kernel's table" },
+	{ "tcp-idle-timeout", "SECONDS", set_tcp_idle, "10", false,
+	  "When a silent connection is closed" },
+	{ "state-dir", "DIR", set_state_dir, NULL, false,
+	  "Durable state (default " STATE_DIR_DEFAULT ")" },
+	{ "pin-dir", "DIR", set_pin_dir, NULL, false,
+	  "A folder on a bpffs (default " PIN_DIR_DEFAULT ")" },
+	{ "socket", "PATH", set_socket, NULL, false,
+	  "The control socket (default " SOCKET_DEFAULT ")" },
+	{ "log-level", "LEVEL", set_log_level, "info", false, "error, warning, info or debug" },
+	{ "config", "FILE", NULL, NULL, false, "A YAML file with any of the above as its keys" },
+	{ "check", NULL, set_check, NULL, false, "Check the settings and the records, and exit" },
+	{ "dump", NULL, set_dump, NULL, false, "The same, and print the records" },
+	{ "version", NULL, set_version, NULL, false, "Print the version, and exit" },
+	{ "help", NULL, set_help, NULL, false, "Print this, and exit" },
+	{ 0 },
+};
+
+int settings_finish(struct config *config, struct error *error)
+{
+	if (!config->addresses.listen.count && !config->addresses.intercept.count)
+		return add_listen(config, LISTEN_DEFAULT, error);
+	return 0;
+}
+
+void config_free(struct config *config)
+{
+	string_vector_free(&config->records);
+	vector_free(&config->zones);
+	vector_free(&config->addresses.listen);
+	vector_free(&config->addresses.intercept);
+	vector_free(&config->attach);
+	vector_free(&config->upstreams);
+	access_policy_free(&config->access);
+	free(config->state_dir);
+	free(config->pin_dir);
+	free(config->socket);
+}

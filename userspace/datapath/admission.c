@@ -1,0 +1,135 @@
+/* What the programs let in: which ports, which addresses on each link, and which clients. */
+#include "datapath/links.h"
+
+#include <bpf/bpf.h>
+
+#include "store/draft.h"
+
+static void set_port_bits(uint8_t *ports, const endpoint_vector *endpoints)
+{
+	vector_for_each (endpoint, endpoints)
+		ports[endpoint_port(endpoint) / 8] |= 1U << endpoint_port(endpoint) % 8;
+}
+
+void admission_set_ports(struct shared *shared, const struct served_addresses *addresses)
+{
+	uint8_t ports[sizeof(shared->ports)] = { 0 };
+
+	/* Built aside, so that a port which stays is never off. */
+	set_port_bits(ports, &addresses->listen);
+	set_port_bits(ports, &addresses->intercept);
+	memcpy(shared->ports, ports, sizeof(ports));
+}
+
+static void add_address(struct link_entry *entry, const struct ip *ip, uint16_t port,
+			bool intercepted)
+{
+	struct link_address address = { .port = htons(port),
+					.ipv6 = ip->is_ipv6,
+					.intercepted = intercepted };
+
+	memcpy(address.ip, ip->bytes, sizeof(address.ip));
+	for (uint32_t i = 0; i < entry->address_count; i++) {
+		if (!memcmp(&entry->addresses[i], &address,
+			    offsetof(struct link_address, intercepted)))
+			return;
+	}
+	/* The daemon's sockets serve a wildcard's addresses past the limit. */
+	if (entry->address_count < LINK_ADDRESSES_MAX)
+		entry->addresses[entry->address_count++] = address;
+}
+
+/* Adds those of the host's addresses that this socket serves and that the link can reach. */
+static void add_owned(struct link_entry *entry, const struct host *host,
+		      const union endpoint *socket, bool of_this_link)
+{
+	struct ip bound = endpoint_ip(socket);
+
+	vector_for_each (owned, &host->addresses) {
+		if ((owned->ifindex == entry->ifindex) != of_this_link ||
+		    ip_is_loopback(&owned->ip) || (ip_is_link_local(&owned->ip) && !of_this_link))
+			continue;
+		if (ip_is_unspecified(&bound) ? bound.is_ipv6 == owned->ip.is_ipv6
+					      : ip_equal(&bound, &owned->ip))
+			add_address(entry, &owned->ip, endpoint_port(socket), false);
+	}
+}
+
+void admission_make_entry(struct link_entry *entry, const struct link_plan *plan,
+			  const struct host_link *link, enum hook hook)
+{
+	*entry = (struct link_entry){ .ifindex = link->ifindex,
+				      .view = VIEW_HOST,
+				      .generation = link->generation,
+				      .mtu = link->mtu,
+				      .flags = hook == HOOK_GENERIC ? LINK_GENERIC_XDP : 0 };
+	vector_for_each (endpoint, &plan->addresses->intercept) {
+		struct ip ip = endpoint_ip(endpoint);
+
+		add_address(entry, &ip, endpoint_port(endpoint), true);
+	}
+	vector_for_each (socket, &plan->addresses->listen)
+		add_owned(entry, plan->host, socket, true);
+	vector_for_each (socket, &plan->addresses->listen)
+		add_owned(entry, plan->host, socket, false);
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct client_key));
+}
+
+typedef VECTOR(struct client_key) key_vector;
+
+static int add_clients(int map, const struct access_policy *policy, const prefix_vector *prefixes,
+		       key_vector *keys)
+{
+	vector_for_each (prefix, prefixes) {
+		struct client_key key = { .prefix_length = 32U + prefix->length,
+					  .ipv6 = prefix->ip.is_ipv6 };
+		uint32_t access = access_of_prefix(policy, prefix);
+		int err;
+
+		memcpy(key.ip, prefix->ip.bytes, sizeof(key.ip));
+		vector_push(keys, key);
+		err = bpf_map_update_elem(map, &key, &access, BPF_ANY);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static void remove_other_clients(int map, key_vector *wanted)
+{
+	struct client_key key;
+	key_vector stale = { 0 };
+
+	vector_sort(wanted, by_bytes);
+	for (const void *previous = NULL; !bpf_map_get_next_key(map, previous, &key);
+	     previous = &key) {
+		if (!wanted->count ||
+		    !bsearch(&key, wanted->items, wanted->count, sizeof(key), by_bytes))
+			vector_push(&stale, key);
+	}
+	vector_for_each (old, &stale)
+		bpf_map_delete_elem(map, old);
+	vector_free(&stale);
+}
+
+/* Each prefix gets the class that holds for all of it, so the longest match is the right one. */
+int admission_set_clients(int map, const struct link_plan *plan, struct error *error)
+{
+	struct access_policy policy = { 0 };
+	key_vector wanted = { 0 };
+	int err;
+
+	access_policy_build(&policy, plan->configured_access, &plan->host->connected);
+	err = add_clients(map, &policy, &policy.recursion, &wanted);
+	if (!err)
+		err = add_clients(map, &policy, &policy.query, &wanted);
+	if (!err)
+		remove_other_clients(map, &wanted);
+	vector_free(&wanted);
+	access_policy_free(&policy);
+	return err ? error_system(error, err, "cannot tell the kernel which clients to serve") : 0;
+}

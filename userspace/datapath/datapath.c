@@ -1,0 +1,333 @@
+#include "datapath/datapath.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/worker.h"
+#include "datapath/ring.h"
+#include "host/netns.h"
+
+#define AUDIT_MS 2000
+
+enum phase {
+	PHASE_OFF,
+	PHASE_LOADING,    /* the worker has `programs` */
+	PHASE_PUBLISHING, /* links keep what they have until the table is whole */
+	PHASE_ON,
+	PHASE_UNLOADING,
+};
+
+struct datapath {
+	struct event_base *loop;
+	struct datapath_options options;
+	struct worker *worker;
+	struct event *audit_timer;
+	enum phase phase;
+	bool is_stopping;
+	char *failure;
+	struct programs programs;
+	struct publisher *publisher;
+	struct ring *ring;
+	link_states links;
+
+	callback_vector waiting, being_served;
+	bool is_reconciling, reconcile_again, audit_due, has_reconciled;
+
+	/* The worker's, during a job: */
+	struct link_plan plan;
+	link_states new_links;
+	int ring_fd, err;
+	struct error error;
+};
+
+static void reconcile(void *context)
+{
+	struct datapath *datapath = context;
+
+	links_reconcile(&datapath->programs, &datapath->plan, &datapath->links,
+			&datapath->new_links);
+}
+
+static void request_reconcile(struct datapath *datapath);
+
+static void on_reconciled(void *context)
+{
+	struct datapath *datapath = context;
+
+	link_states_free(&datapath->links);
+	datapath->links = datapath->new_links;
+	datapath->new_links = (link_states){ 0 };
+	host_release(datapath->plan.host);
+	vector_free(&datapath->plan.overrides);
+	datapath->is_reconciling = false;
+
+	/* Only now do the link entries have generations that we know. */
+	if (!datapath->has_reconciled && datapath->ring && !datapath->is_stopping)
+		ring_start(datapath->ring);
+	datapath->has_reconciled = true;
+	if (links_need_audit(&datapath->links) && !evtimer_pending(datapath->audit_timer, NULL))
+		evtimer_add(datapath->audit_timer, AFTER_MS(AUDIT_MS));
+	callbacks_run(&datapath->being_served);
+	if (datapath->reconcile_again)
+		request_reconcile(datapath);
+}
+
+static void request_reconcile(struct datapath *datapath)
+{
+	const struct datapath_options *options = &datapath->options;
+
+	if (datapath->phase != PHASE_ON || datapath->is_stopping)
+		return;
+	datapath->reconcile_again = datapath->is_reconciling;
+	if (datapath->is_reconciling)
+		return;
+	datapath->plan = (struct link_plan){ .host = host_retain(watcher_host(options->watcher)),
+					     .addresses = options->addresses,
+					     .configured_access = options->configured_access,
+					     .configured = options->configured,
+					     .is_first = !datapath->has_reconciled,
+					     .is_audit = datapath->audit_due };
+	vector_for_each (rule, options->overrides)
+		vector_push(&datapath->plan.overrides, *rule);
+	callbacks_move(&datapath->being_served, &datapath->waiting);
+	datapath->audit_due = false;
+	datapath->is_reconciling = true;
+	worker_submit(datapath->worker, reconcile, on_reconciled, datapath);
+}
+
+static void on_audit_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
+{
+	struct datapath *datapath = context;
+
+	datapath->audit_due = true;
+	request_reconcile(datapath);
+}
+
+void datapath_host_changed(struct datapath *datapath)
+{
+	request_reconcile(datapath);
+}
+
+static void on_published(void *context)
+{
+	struct datapath *datapath = context;
+
+	if (datapath->phase != PHASE_PUBLISHING)
+		return;
+	datapath->phase = PHASE_ON;
+	request_reconcile(datapath);
+}
+
+static void unload(void *context)
+{
+	struct programs *programs = &((struct datapath *)context)->programs;
+
+	hooks_unload(&programs->pins);
+	programs_close(programs);
+	pins_close(&programs->pins);
+}
+
+static void on_unloaded(void *context)
+{
+	struct datapath *datapath = context;
+
+	link_states_free(&datapath->links);
+	datapath->phase = PHASE_OFF;
+	datapath->has_reconciled = false;
+	callbacks_run(&datapath->waiting);
+}
+
+static void close_consumers(struct datapath *datapath)
+{
+	ring_close(datapath->ring);
+	datapath->ring = NULL;
+	publisher_close(datapath->publisher);
+	datapath->publisher = NULL;
+}
+
+static void start_unloading(struct datapath *datapath)
+{
+	datapath->phase = PHASE_UNLOADING;
+	close_consumers(datapath);
+	worker_submit(datapath->worker, unload, on_unloaded, datapath);
+}
+
+/* Programs that an earlier daemon attached would go on with answers that nobody updates. */
+static void load(void *context)
+{
+	struct datapath *datapath = context;
+	struct programs *programs = &datapath->programs;
+
+	*programs = (struct programs){ 0 };
+	datapath->ring_fd = -1;
+	datapath->err = pins_open(&programs->pins, datapath->options.pin_dir, &datapath->error);
+	if (datapath->err)
+		return;
+	datapath->err = programs_open(programs, datapath->options.socket, &datapath->error);
+	if (!datapath->err && datapath->options.addresses->intercept.count) {
+		datapath->ring_fd = ring_install(programs, &datapath->error);
+		datapath->err = datapath->ring_fd < 0 ? datapath->ring_fd : 0;
+	}
+	if (datapath->err)
+		unload(datapath);
+}
+
+static int open_consumers(struct datapath *datapath)
+{
+	const struct datapath_options *options = &datapath->options;
+	struct publisher_options publishing = { .store = options->store,
+						.tables_fd = datapath->programs.fds[TABLE_MAP],
+						.memory_max = options->table_memory,
+						.order = options->order };
+
+	if (datapath->ring_fd >= 0 &&
+	    ring_open(&datapath->ring, datapath->ring_fd, datapath->loop, &datapath->programs,
+		      options->resolver, options->watcher, &datapath->error))
+		return -EINVAL;
+	return publisher_open(&datapath->publisher, datapath->loop, &publishing, &datapath->error);
+}
+
+static void note_failure(struct datapath *datapath)
+{
+	if (!datapath->failure || strcmp(datapath->failure, datapath->error.text) != 0)
+		log_warning("answering from user space only: %s", datapath->error.text);
+	free(datapath->failure);
+	datapath->failure = xstrdup(datapath->error.text);
+}
+
+static void on_loaded(void *context)
+{
+	struct datapath *datapath = context;
+	const struct programs *programs = &datapath->programs;
+
+	if (datapath->err) {
+		note_failure(datapath);
+		on_unloaded(datapath);
+		return;
+	}
+	if (open_consumers(datapath)) {
+		note_failure(datapath);
+		start_unloading(datapath);
+		return;
+	}
+	free(datapath->failure);
+	datapath->failure = NULL;
+	if (programs->pins.is_private)
+		log_warning("%s is not on a bpffs, so kernel hits will end with the daemon",
+			    programs->pins.name);
+	if (programs->adopted_maps)
+		log_info("adopted the %s in %s",
+			 programs->adopted_programs ? "programs and maps" : "maps",
+			 programs->pins.name);
+	datapath->phase = PHASE_PUBLISHING;
+	publisher_wait(datapath->publisher, on_published, datapath);
+}
+
+static void remove_leftovers(void *context)
+{
+	const char *folder = ((const struct datapath *)context)->options.pin_dir;
+	struct error ignored;
+	struct owner owner;
+	struct pins pins;
+
+	if (!pins_read_owner(folder, &owner) || owner.netns_cookie != netns_identify().cookie ||
+	    pins_open(&pins, folder, &ignored))
+		return;
+	log_info("nothing is to be attached, so the programs in %s are removed", folder);
+	hooks_unload(&pins);
+	pins_close(&pins);
+}
+
+void datapath_sync(struct datapath *datapath, callback_fn *done, void *context)
+{
+	vector_push(&datapath->waiting, (struct callback){ done, context });
+	datapath->audit_due = true;
+	if (datapath->phase != PHASE_OFF) {
+		request_reconcile(datapath);
+	} else if (rules_attach_any(datapath->options.configured) ||
+		   rules_attach_any(datapath->options.overrides)) {
+		datapath->phase = PHASE_LOADING;
+		worker_submit(datapath->worker, load, on_loaded, datapath);
+	} else {
+		datapath->phase = PHASE_UNLOADING;
+		worker_submit(datapath->worker, remove_leftovers, on_unloaded, datapath);
+	}
+}
+
+void datapath_wait(struct datapath *datapath, callback_fn *done, void *context)
+{
+	if (datapath->publisher)
+		publisher_wait(datapath->publisher, done, context);
+	else
+		done(context);
+}
+
+void datapath_unload(struct datapath *datapath, callback_fn *done, void *context)
+{
+	if (datapath->phase != PHASE_ON) {
+		done(context);
+		return;
+	}
+	vector_push(&datapath->waiting, (struct callback){ done, context });
+	start_unloading(datapath);
+}
+
+struct datapath *datapath_new(struct event_base *loop, const struct datapath_options *options)
+{
+	struct datapath *datapath = xzalloc(sizeof(*datapath));
+
+	datapath->loop = loop;
+	datapath->options = *options;
+	datapath->worker = worker_new(loop, "links");
+	datapath->audit_timer = must(evtimer_new(loop, on_audit_timer, datapath));
+	hooks_capture_library_logs();
+	return datapath;
+}
+
+void datapath_stop(struct datapath *datapath)
+{
+	datapath->is_stopping = true;
+	if (datapath->ring)
+		ring_stop(datapath->ring);
+}
+
+void datapath_free(struct datapath *datapath)
+{
+	if (!datapath)
+		return;
+	datapath_stop(datapath);
+	worker_free(datapath->worker);
+	close_consumers(datapath);
+	/* XDP and clsact attachments would outlive private pins, with no daemon to come back. */
+	if (datapath->phase != PHASE_OFF && datapath->programs.pins.is_private)
+		hooks_unload(&datapath->programs.pins);
+	if (datapath->phase != PHASE_OFF)
+		programs_close(&datapath->programs);
+	pins_close(&datapath->programs.pins);
+	callbacks_run(&datapath->waiting);
+	link_states_free(&datapath->links);
+	event_free(datapath->audit_timer);
+	free(datapath->failure);
+	free(datapath);
+}
+
+const char *datapath_failure(const struct datapath *datapath)
+{
+	return datapath->failure;
+}
+
+const link_states *datapath_links(const struct datapath *datapath)
+{
+	return &datapath->links;
+}
+
+const struct programs *datapath_programs(const struct datapath *datapath)
+{
+	return datapath->publisher ? &datapath->programs : NULL;
+}
+
+const struct publisher *datapath_publisher(const struct datapath *datapath)
+{
+	return datapath->publisher;
+}

@@ -1,0 +1,59 @@
+/* The publisher's bookkeeping for each name: what is in the table, and what is to become of it. */
+#pragma once
+
+#include "datapath/dependents.h"
+#include "datapath/record.h"
+
+/* A piece of the table's heap. */
+struct block {
+	uint32_t ref;
+	uint16_t size;
+	enum {
+		BLOCK_NAME,
+		BLOCK_ZONE,
+		BLOCK_SOA
+	} kind : 8;
+};
+
+typedef VECTOR(struct block) block_vector;
+
+/* What must wait for a grace period that starts once nothing is dirty. */
+struct deferred {
+	struct list closing;  /* nodes */
+	block_vector leaving; /* withdrawn: to be unlinked */
+	block_vector garbage; /* unreachable: to be released */
+};
+
+struct entries {
+	struct table table;
+	struct dependents dependents;
+	struct list dirty, withheld; /* nodes */
+	size_t dirty_count, withheld_count;
+	block_vector removed; /* of nodes that are gone, and not yet withdrawn */
+	struct deferred deferred;
+	struct record_builder builder;
+};
+
+void entries_init(struct entries *entries, const struct store *store, enum address_order order);
+/* Leaves the store's nodes as if they had never been published. */
+void entries_free(struct entries *entries);
+
+/* The store's observer. These never touch the table, which may be being copied. */
+void entries_changed(struct entries *entries, struct node *node, enum node_change change);
+void entries_removing(struct entries *entries, struct node *node);
+
+/* Withdraws the names of nodes that are gone. */
+void entries_withdraw_removed(struct entries *entries);
+
+/* Publishes the first node of `queue`, `dirty` or `withheld`. On failure it stays first there. */
+MUST_CHECK int entries_publish_first(struct entries *entries, struct list *queue);
+/* Leaves that node, which does not fit, to the daemon. */
+void entries_withhold_first(struct entries *entries, struct list *queue);
+
+/* Moves all that is deferred so far into the empty `batch`. */
+void entries_take_deferred(struct entries *entries, struct deferred *batch);
+/* Carries it out, and leaves it empty. */
+void entries_complete(struct entries *entries, struct deferred *batch);
+
+/* The ref of the node's table_name, or 0. */
+uint32_t entries_record_of(const struct node *node);

@@ -1,0 +1,234 @@
+#include "datapath/links.h"
+
+#include <bpf/bpf.h>
+
+#include "base/hashmap.h"
+#include "base/log.h"
+#include "host/netns.h"
+
+static int by_ifindex(const void *ifindex, const void *state)
+{
+	uint32_t wanted = *(const uint32_t *)ifindex,
+		 found = ((const struct link_state *)state)->link.ifindex;
+
+	return (wanted > found) - (wanted < found);
+}
+
+static const struct link_state *find_state(const link_states *states, uint32_t ifindex)
+{
+	return states->count ? bsearch(&ifindex, states->items, states->count,
+				       sizeof(*states->items), by_ifindex)
+			     : NULL;
+}
+
+static bool is_veth(const struct host_link *link)
+{
+	return !strcmp(link->kind, "veth");
+}
+
+/*
+ * Native XDP costs a veth or a tap its offloads, and a NIC may strip VLAN tags before XDP sees
+ * them, so it is only for a NIC that carries no other link's traffic.
+ */
+static enum hook preferred_hook(const struct host *host, const struct host_link *link,
+				enum hook wanted)
+{
+	if (wanted != HOOK_AUTO)
+		return wanted;
+	if (*link->kind || link->has_master)
+		return HOOK_TC;
+	vector_for_each (upper, &host->links) {
+		if (upper->parent == link->ifindex && upper->parent_netns < 0 && upper != link)
+			return HOOK_TC;
+	}
+	return HOOK_NATIVE;
+}
+
+static int write_entry(const struct programs *programs, const struct link_plan *plan,
+		       struct link_state *state, enum hook hook, struct error *error)
+{
+	struct link_entry entry;
+	uint64_t hash;
+	int err;
+
+	admission_make_entry(&entry, plan, &state->link, hook);
+	hash = hash_bytes(&entry, sizeof(entry), 0);
+	if (hash == state->entry_hash)
+		return 0;
+	err = bpf_map_update_elem(programs->fds[LINKS_MAP], &entry.ifindex, &entry, BPF_ANY);
+	if (err)
+		return error_system(error, err, "cannot add it to the map of links");
+	state->entry_hash = hash;
+	return 0;
+}
+
+static int attach_hook(struct programs *programs, const struct link_plan *plan,
+		       struct link_state *state, enum hook hook, struct error *error)
+{
+	const struct host_link *link = &state->link;
+	int err;
+
+	if (!link->is_ethernet)
+		return error_set(error, "it is not an Ethernet link");
+	if (hook == HOOK_NATIVE && is_veth(link) && veth_check_peer(link, error))
+		return error_wrap(error, "native XDP");
+	err = write_entry(programs, plan, state, hook, error);
+	if (err)
+		return err;
+	err = hook == HOOK_TC ? tc_attach(programs, link->ifindex, &state->how, error)
+			      : xdp_attach(programs, link->ifindex, hook, &state->how, error);
+	if (err)
+		return error_wrap(error, "%s%s", hook_names[hook], hook == HOOK_TC ? "" : " XDP");
+	state->hook = hook;
+	return 0;
+}
+
+static void attach(struct programs *programs, const struct link_plan *plan,
+		   struct link_state *state)
+{
+	struct error error;
+	int err;
+
+	state->hook = HOOK_NONE;
+	err = attach_hook(programs, plan, state, state->preferred, &error);
+	if (err && state->wanted == HOOK_AUTO && state->preferred != HOOK_TC) {
+		log_debug("%s: %s; trying tc", state->link.name, error.text);
+		err = attach_hook(programs, plan, state, HOOK_TC, &error);
+	}
+	if (err) {
+		state->error = xstrdup(error.text);
+		state->entry_hash = 0;
+	}
+	hooks_detach_all_but(&programs->pins, state->link.ifindex, state->hook);
+}
+
+static bool needs_audit(const struct link_state *state)
+{
+	return state->error ? state->link.is_ethernet
+			    : state->hook == HOOK_NATIVE && is_veth(&state->link);
+}
+
+static bool is_settled(const struct link_plan *plan, const struct link_state *old,
+		       const struct link_state *state)
+{
+	/* A move of the peer, or a smaller MTU, may be what a refused hook was waiting for. */
+	return old && old->link.generation == state->link.generation &&
+	       old->wanted == state->wanted && old->preferred == state->preferred &&
+	       !(plan->is_audit && needs_audit(old)) &&
+	       !(needs_audit(old) && (old->link.mtu != state->link.mtu ||
+				      old->link.parent_netns != state->link.parent_netns));
+}
+
+static void report(const struct link_state *old, const struct link_state *state)
+{
+	if (old && old->link.generation != state->link.generation)
+		old = NULL;
+	if (state->error && !(old && old->error && !strcmp(old->error, state->error)))
+		log_warning("cannot attach to %s: %s", state->link.name, state->error);
+	if (!state->error && !(old && old->hook == state->hook))
+		log_info("attached to %s: %s (%s)", state->link.name, hook_names[state->hook],
+			 state->how);
+}
+
+static struct link_state follow_link(struct programs *programs, const struct link_plan *plan,
+				     const struct link_state *old, const struct host_link *link,
+				     enum hook wanted)
+{
+	struct link_state state = { .link = *link,
+				    .wanted = wanted,
+				    .preferred = preferred_hook(plan->host, link, wanted),
+				    .entry_hash = old ? old->entry_hash : 0 };
+	struct error error;
+
+	if (is_settled(plan, old, &state)) {
+		state.hook = old->hook;
+		state.how = old->how;
+		state.error = old->error ? xstrdup(old->error) : NULL;
+		if (state.error || !write_entry(programs, plan, &state, state.hook, &error))
+			return state;
+	}
+	attach(programs, plan, &state);
+	report(old, &state);
+	return state;
+}
+
+static bool is_attached(uint32_t ifindex, const void *states)
+{
+	const struct link_state *state = find_state(states, ifindex);
+
+	return state && state->hook != HOOK_NONE;
+}
+
+static void prune_entries(int map, const link_states *states)
+{
+	VECTOR(uint32_t) stale = { 0 };
+	uint32_t ifindex;
+
+	for (const void *previous = NULL; !bpf_map_get_next_key(map, previous, &ifindex);
+	     previous = &ifindex) {
+		if (!is_attached(ifindex, states))
+			vector_push(&stale, ifindex);
+	}
+	vector_for_each (old, &stale)
+		bpf_map_delete_elem(map, old);
+	vector_free(&stale);
+}
+
+static void warn_of_absent_links(const struct link_plan *plan)
+{
+	vector_for_each (rule, plan->configured) {
+		bool present = rule_is_glob(rule);
+
+		vector_for_each (link, &plan->host->links)
+			present |= rule_matches(rule, link->name);
+		if (!present)
+			log_warning("there is no interface %s yet; it is attached when it appears",
+				    rule->pattern);
+	}
+}
+
+void links_reconcile(struct programs *programs, const struct link_plan *plan,
+		     const link_states *before, link_states *after)
+{
+	struct error error;
+
+	if (admission_set_clients(programs->fds[CLIENTS_MAP], plan, &error))
+		log_error("%s", error.text);
+	admission_set_ports(programs->shared, plan->addresses);
+
+	vector_for_each (link, &plan->host->links) {
+		const struct link_rule *rule =
+			rules_choose(plan->configured, &plan->overrides, link->name);
+		const struct link_state *old = find_state(before, link->ifindex);
+
+		if (rule && rule->hook != HOOK_NONE && (link->is_ethernet || !rule_is_glob(rule))) {
+			vector_push(after, follow_link(programs, plan, old, link, rule->hook));
+		} else if (old || plan->is_first) {
+			hooks_detach_all_but(&programs->pins, link->ifindex, HOOK_NONE);
+			if (old && old->hook != HOOK_NONE)
+				log_info("detached from %s", link->name);
+		}
+	}
+	prune_entries(programs->fds[LINKS_MAP], after);
+	pins_prune_links(&programs->pins, is_attached, after);
+	if (plan->is_first) {
+		pins_remove_layouts(&programs->pins, true);
+		warn_of_absent_links(plan);
+	}
+}
+
+bool links_need_audit(const link_states *states)
+{
+	vector_for_each (state, states) {
+		if (needs_audit(state))
+			return true;
+	}
+	return false;
+}
+
+void link_states_free(link_states *states)
+{
+	vector_for_each (state, states)
+		free(state->error);
+	vector_free(states);
+}

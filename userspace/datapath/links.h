@@ -1,0 +1,45 @@
+/* Brings the attachments, and the maps that say whom and what they serve, in line with a plan. */
+#pragma once
+
+#include "datapath/rules.h"
+#include "host/host.h"
+#include "resolver/access.h"
+
+struct served_addresses {
+	endpoint_vector listen, intercept;
+};
+
+struct link_plan {
+	struct host *host;
+	const struct served_addresses *addresses;
+	const struct access_policy *configured_access;
+	const rule_vector *configured;
+	rule_vector overrides;
+	bool is_first; /* look at every link, for what an earlier daemon left */
+	bool is_audit; /* try again what failed, and check again what may have changed unseen */
+};
+
+struct link_state {
+	struct host_link link;
+	enum hook wanted, preferred;
+	enum hook hook; /* HOOK_NONE: not attached */
+	const char *how;
+	char *error;
+	uint64_t entry_hash;
+};
+
+/* A link that a rule names has one, attached or not. By ifindex. */
+typedef VECTOR(struct link_state) link_states;
+
+/* It blocks. `before` is only read. */
+void links_reconcile(struct programs *programs, const struct link_plan *plan,
+		     const link_states *before, link_states *after);
+
+bool links_need_audit(const link_states *states);
+void link_states_free(link_states *states);
+
+/* In admission.c: */
+void admission_set_ports(struct shared *shared, const struct served_addresses *addresses);
+MUST_CHECK int admission_set_clients(int map, const struct link_plan *plan, struct error *error);
+void admission_make_entry(struct link_entry *entry, const struct link_plan *plan,
+			  const struct host_link *link, enum hook hook);

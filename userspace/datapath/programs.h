@@ -1,0 +1,43 @@
+/* The BPF programs and their maps: adopted from the pins where they can be, else loaded. It blocks.
+ */
+#pragma once
+
+#include "datapath/pins.h"
+
+struct bpf_object;
+
+enum object_id {
+	SHARED_MAP,
+	COUNTS_MAP,
+	LINKS_MAP,
+	CLIENTS_MAP,
+	TABLE_MAP,
+	RING_MAP,
+	/* The rest belong to one build of the programs. */
+	SCRATCH_MAP,
+	OWNER_MAP,
+	PROGRAM_XDP,
+	PROGRAM_TC,
+	OBJECT_COUNT,
+};
+
+struct programs {
+	struct pins pins;
+	int fds[OBJECT_COUNT];
+	uint32_t owner_id; /* a program that uses this map is up to date */
+	struct owner *owner;
+	struct shared *shared;
+	bool adopted_programs, adopted_maps;
+	bool lacks_dispatcher; /* libxdp has shown that it can only attach a single program */
+};
+
+/* `programs->pins` is open already, and stays so on failure. */
+MUST_CHECK int programs_open(struct programs *programs, const char *socket, struct error *error);
+/* The pins stay. */
+void programs_close(struct programs *programs);
+
+/* An object, not yet loaded, with only the XDP program, and with our maps. NULL on failure. */
+struct bpf_object *programs_open_xdp_copy(const struct programs *programs);
+
+/* Sums the counters of all CPUs. */
+MUST_CHECK int programs_read_counters(const struct programs *programs, struct counters *sum);

@@ -1,0 +1,299 @@
+#include "datapath/publisher.h"
+
+#include <bpf/bpf.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/worker.h"
+#include "datapath/entries.h"
+
+/* Names published between two turns of the loop: a few milliseconds' worth. */
+#define SLICE 2048
+#define REBUILD_TRIES 3
+#define AFTER_FAILURE_MS 5000
+
+struct publisher {
+	struct publisher_options options;
+	struct entries entries;
+	struct worker *worker;
+	struct event *timer;
+	callback_vector waiters;
+	bool is_live; /* the programs read our table */
+	bool is_closing;
+	bool denials_paused;
+	bool lagged;         /* since the running grace period began */
+	bool retry_withheld; /* there may be room now */
+	bool cap_reported;
+	size_t rebuilds;
+	uint64_t no_rebuild_until_ms;
+
+	/* The worker does one thing at a time. While it rebuilds, the table must not change. */
+	enum {
+		IDLE,
+		AWAITING_GRACE,
+		REBUILDING
+	} activity;
+	struct deferred batch;
+	callback_vector batch_waiters;
+	struct table rebuilt;
+	struct table_shape rebuilt_shape;
+	struct error error;
+	int err;
+};
+
+static void run(struct publisher *publisher);
+
+/* The kernel returns from this only when every program that may have seen the old value has ended.
+ */
+static int install(const struct publisher *publisher, const struct table *table,
+		   struct error *error)
+{
+	int err = bpf_map_update_elem(publisher->options.tables_fd, &(uint32_t){ 0 }, &table->fd,
+				      BPF_ANY);
+
+	return err ? error_system(error, err, "cannot hand the table to the programs") : 0;
+}
+
+static void await_grace(void *context)
+{
+	struct publisher *publisher = context;
+
+	publisher->err = install(publisher, &publisher->entries.table, &publisher->error);
+}
+
+static void on_grace(void *context)
+{
+	struct publisher *publisher = context;
+
+	if (publisher->err)
+		log_error("%s", publisher->error.text);
+	publisher->activity = IDLE;
+	publisher->retry_withheld |= publisher->batch.garbage.count > 0;
+	entries_complete(&publisher->entries, &publisher->batch);
+	if (publisher->denials_paused && !publisher->lagged) {
+		publisher->denials_paused = false;
+		table_pause_denials(&publisher->entries.table, false);
+	}
+	run(publisher);
+	callbacks_run(&publisher->batch_waiters);
+}
+
+static void start_grace(struct publisher *publisher)
+{
+	const struct deferred *deferred = &publisher->entries.deferred;
+
+	if (publisher->is_live && !publisher->denials_paused && !publisher->waiters.count &&
+	    list_is_empty(&deferred->closing) && !deferred->leaving.count &&
+	    !deferred->garbage.count)
+		return;
+	entries_take_deferred(&publisher->entries, &publisher->batch);
+	if (!publisher->is_live)
+		entries_complete(&publisher->entries, &publisher->batch); /* nobody reads it yet */
+	callbacks_move(&publisher->batch_waiters, &publisher->waiters);
+	publisher->is_live = true;
+	publisher->lagged = false;
+	publisher->activity = AWAITING_GRACE;
+	worker_submit(publisher->worker, await_grace, on_grace, publisher);
+}
+
+static void rebuild(void *context)
+{
+	struct publisher *publisher = context;
+
+	publisher->err = -EEXIST;
+	for (int try = 0; try < REBUILD_TRIES && publisher->err == -EEXIST; try++)
+		publisher->err = table_create(&publisher->rebuilt, publisher->rebuilt_shape,
+					      &publisher->entries.table, &publisher->error);
+	if (!publisher->err && publisher->is_live)
+		publisher->err = install(publisher, &publisher->rebuilt, &publisher->error);
+}
+
+static void destroy_table(void *table)
+{
+	table_destroy(table);
+	free(table);
+}
+
+static void on_rebuilt(void *context)
+{
+	struct publisher *publisher = context;
+	struct table *unused = publisher->err ? &publisher->rebuilt : &publisher->entries.table;
+
+	worker_submit(publisher->worker, destroy_table, NULL, xmemdup(unused, sizeof(*unused)));
+	if (publisher->err) {
+		log_error("%s", publisher->error.text);
+		publisher->no_rebuild_until_ms = clock_now_ms() + AFTER_FAILURE_MS;
+	} else {
+		publisher->entries.table = publisher->rebuilt;
+		publisher->rebuilds++;
+		publisher->retry_withheld = true;
+		log_debug("the table is now %zu bytes", table_memory(publisher->rebuilt.shape));
+	}
+	publisher->activity = IDLE;
+	run(publisher);
+}
+
+/* The store has names that the table lacks, and will not have in a moment. */
+static void note_lag(struct publisher *publisher)
+{
+	publisher->lagged = true;
+	if (publisher->is_live && !publisher->denials_paused) {
+		publisher->denials_paused = true;
+		table_pause_denials(&publisher->entries.table, true);
+	}
+}
+
+/* Returns false if no larger table is to be had. */
+static bool seek_room(struct publisher *publisher)
+{
+	if (clock_now_ms() < publisher->no_rebuild_until_ms ||
+	    !table_plan(&publisher->entries.table, publisher->options.store->nodes.count,
+			publisher->options.memory_max, &publisher->rebuilt_shape))
+		return false;
+	note_lag(publisher);
+	if (publisher->activity == IDLE) {
+		publisher->activity = REBUILDING;
+		worker_submit(publisher->worker, rebuild, on_rebuilt, publisher);
+	}
+	return true;
+}
+
+static void withhold(struct publisher *publisher, struct list *queue, int cause)
+{
+	entries_withhold_first(&publisher->entries, queue);
+	publisher->retry_withheld = false;
+	if (cause == -ENOSPC && !publisher->cap_reported) {
+		publisher->cap_reported = true;
+		log_warning("the kernel's table is full at %zu bytes (see --table-memory): "
+			    "the daemon answers for the names that do not fit",
+			    table_memory(publisher->entries.table.shape));
+	}
+}
+
+/* Returns false if it must wait for the worker. */
+static bool publish_slice(struct publisher *publisher)
+{
+	struct entries *entries = &publisher->entries;
+
+	for (size_t budget = SLICE; budget; budget--) {
+		struct list *queue = entries->dirty_count ? &entries->dirty : &entries->withheld;
+		int err;
+
+		entries_withdraw_removed(entries);
+		if (list_is_empty(queue) || (!entries->dirty_count && !publisher->retry_withheld)) {
+			publisher->retry_withheld = false;
+			break;
+		}
+		err = entries_publish_first(entries, queue);
+		if (err == -ENOSPC && seek_room(publisher))
+			return false;
+		if (err)
+			withhold(publisher, queue, err);
+	}
+	entries_withdraw_removed(entries);
+	return true;
+}
+
+static void run(struct publisher *publisher)
+{
+	if (publisher->is_closing || publisher->activity == REBUILDING ||
+	    publisher->options.store->half_updated || !publish_slice(publisher))
+		return;
+	if (publisher->entries.dirty_count)
+		note_lag(publisher);
+	else if (publisher->activity == IDLE)
+		start_grace(publisher);
+	if (publisher->entries.dirty_count || publisher->retry_withheld)
+		evtimer_add(publisher->timer, AFTER_MS(0));
+}
+
+static void on_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *publisher)
+{
+	run(publisher);
+}
+
+static void on_changed(void *publisher, struct node *node, enum node_change change)
+{
+	entries_changed(&((struct publisher *)publisher)->entries, node, change);
+}
+
+static void on_removing(void *publisher, struct node *node)
+{
+	entries_removing(&((struct publisher *)publisher)->entries, node);
+}
+
+static void on_committed(void *publisher)
+{
+	run(publisher);
+}
+
+static void mark_root(struct hash_link *link, void *publisher)
+{
+	struct node *node = container_of(link, struct node, link);
+
+	if (!node->parent)
+		on_changed(publisher, node, CHANGE_SUBTREE);
+}
+
+int publisher_open(struct publisher **out, struct event_base *loop,
+		   const struct publisher_options *options, struct error *error)
+{
+	struct publisher *publisher = xzalloc(sizeof(*publisher));
+	int err =
+		table_create(&publisher->entries.table, (struct table_shape){ 1, 1 }, NULL, error);
+	uint64_t cursor = 0;
+
+	if (err) {
+		free(publisher);
+		return err;
+	}
+	publisher->options = *options;
+	publisher->worker = worker_new(loop, "table");
+	publisher->timer = must(evtimer_new(loop, on_timer, publisher));
+	entries_init(&publisher->entries, options->store, options->order);
+	options->store->observer =
+		(struct store_observer){ on_changed, on_removing, on_committed, publisher };
+	hashmap_scan(&options->store->nodes, &cursor, SIZE_MAX, mark_root, publisher);
+	evtimer_add(publisher->timer, AFTER_MS(0));
+	*out = publisher;
+	return 0;
+}
+
+void publisher_close(struct publisher *publisher)
+{
+	if (!publisher)
+		return;
+	publisher->is_closing = true;
+	worker_free(publisher->worker);
+	callbacks_run(&publisher->waiters);
+	publisher->options.store->observer = (struct store_observer){ 0 };
+	entries_free(&publisher->entries);
+	event_free(publisher->timer);
+	free(publisher);
+}
+
+void publisher_wait(struct publisher *publisher, callback_fn *done, void *context)
+{
+	vector_push(&publisher->waiters, (struct callback){ done, context });
+	evtimer_add(publisher->timer, AFTER_MS(0));
+}
+
+struct publisher_stats publisher_stats(const struct publisher *publisher)
+{
+	const struct entries *entries = &publisher->entries;
+
+	return (struct publisher_stats){ .names = entries->table.names,
+					 .withheld = entries->withheld_count,
+					 .pending = entries->dirty_count,
+					 .memory = table_memory(entries->table.shape),
+					 .memory_used =
+						 entries->table.used_granules * TABLE_GRANULE,
+					 .rebuilds = publisher->rebuilds };
+}
+
+json_object *publisher_describe(const struct publisher *publisher, const struct node *node)
+{
+	uint32_t ref = entries_record_of(node);
+
+	return ref ? record_describe(&publisher->entries.table, ref) : NULL;
+}

@@ -1,0 +1,45 @@
+/*
+ * Keeps the kernel's table in step with the store.
+ *
+ * A program may read at any moment, so a change that could cause a denial is made last. A name is
+ * first published open, or withdrawn. Only when nothing is left to publish, and a grace period
+ * has passed, is it closed, or unlinked. Its memory is reused after one more grace period.
+ */
+#pragma once
+
+#include <event2/event.h>
+
+#include "base/callback.h"
+#include "datapath/record.h"
+
+struct publisher;
+
+struct publisher_options {
+	struct store *store;
+	int tables_fd; /* the map-in-map that the programs read */
+	size_t memory_max;
+	enum address_order order;
+};
+
+struct publisher_stats {
+	size_t names;
+	size_t withheld; /* names that did not fit */
+	size_t pending;
+	size_t memory, memory_used;
+	size_t rebuilds;
+};
+
+/* The programs keep their former table until this one has every name. */
+MUST_CHECK int publisher_open(struct publisher **publisher, struct event_base *loop,
+			      const struct publisher_options *options, struct error *error);
+
+/* The table stays with the programs. Callers that still wait are called. */
+void publisher_close(struct publisher *publisher);
+
+/* Calls `done` once the kernel answers as the store does now. */
+void publisher_wait(struct publisher *publisher, callback_fn *done, void *context);
+
+struct publisher_stats publisher_stats(const struct publisher *publisher);
+
+/* NULL if the table has nothing for the node. */
+json_object *publisher_describe(const struct publisher *publisher, const struct node *node);

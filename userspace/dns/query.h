@@ -1,0 +1,25 @@
+/* A client's query, checked once on entry. */
+#pragma once
+
+#include "dns/name.h"
+
+struct query {
+	uint16_t id;
+	uint16_t flags;
+	uint16_t type;
+	uint16_t class;
+	uint16_t udp_size;   /* the longest UDP reply that the client and we both take */
+	uint8_t name_length; /* 0: there is no question to echo */
+	bool has_edns;
+	bool dnssec_ok;
+	uint8_t name[DNS_NAME_MAX]; /* in lower case */
+	uint8_t name_as_sent[DNS_NAME_MAX];
+};
+
+#define QUERY_IGNORE (-1)
+
+/*
+ * Returns DNS_NOERROR for a query to resolve, the rcode with which to reject it, or QUERY_IGNORE
+ * for what must get no reply. `query` has as much as could be read.
+ */
+int query_parse(struct query *query, const uint8_t *wire, size_t size);

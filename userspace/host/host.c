@@ -1,0 +1,166 @@
+#include "host/host.h"
+
+#include <linux/if_link.h>
+#include <net/if_arp.h>
+#include <stdio.h>
+
+#include "host/netlink.h"
+
+#define DUMP_TRIES 20
+/* A route any wider with no gateway is a default route into a tunnel, not a neighbour. */
+#define CONNECTED_IPV4_LENGTH_MIN 8
+#define CONNECTED_IPV6_LENGTH_MIN 32
+
+static int add_link(const struct nlmsghdr *message, void *context)
+{
+	const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
+	const struct nlattr *name = netlink_attribute(message, sizeof(*info), IFLA_IFNAME),
+			    *attribute;
+	const struct nlattr *details = netlink_attribute(message, sizeof(*info), IFLA_LINKINFO);
+	struct host *host = context;
+	struct host_link link = {
+		.ifindex = (uint32_t)info->ifi_index,
+		.mtu = netlink_u32(message, sizeof(*info), IFLA_MTU, 0),
+		.parent = netlink_u32(message, sizeof(*info), IFLA_LINK, 0),
+		.parent_netns =
+			(int32_t)netlink_u32(message, sizeof(*info), IFLA_LINK_NETNSID, ~0U),
+		.is_ethernet = info->ifi_type == ARPHRD_ETHER,
+		.has_master = netlink_u32(message, sizeof(*info), IFLA_MASTER, 0) != 0,
+	};
+
+	snprintf(link.name, sizeof(link.name), "%s", name ? mnl_attr_get_str(name) : "");
+	if (details) {
+		mnl_attr_for_each_nested (attribute, details) {
+			if (mnl_attr_get_type(attribute) == IFLA_INFO_KIND)
+				snprintf(link.kind, sizeof(link.kind), "%s",
+					 mnl_attr_get_str(attribute));
+		}
+	}
+	vector_push(&host->links, link);
+	return MNL_CB_OK;
+}
+
+static int add_address(const struct nlmsghdr *message, void *context)
+{
+	const struct ifaddrmsg *info = mnl_nlmsg_get_payload(message);
+	const struct nlattr *address = netlink_attribute(message, sizeof(*info), IFA_LOCAL);
+	struct host *host = context;
+
+	if (!address)
+		address = netlink_attribute(message, sizeof(*info), IFA_ADDRESS);
+	if (address && (info->ifa_family == AF_INET || info->ifa_family == AF_INET6))
+		vector_push(&host->addresses,
+			    (struct host_address){ info->ifa_index,
+						   ip_from_bytes(mnl_attr_get_payload(address),
+								 info->ifa_family == AF_INET6) });
+	return MNL_CB_OK;
+}
+
+bool route_is_connected(const struct nlmsghdr *message, struct prefix *prefix)
+{
+	static const uint16_t indirect[] = { RTA_GATEWAY, RTA_VIA, RTA_MULTIPATH, RTA_ENCAP };
+	const struct rtmsg *route = mnl_nlmsg_get_payload(message);
+	const struct nlattr *destination = netlink_attribute(message, sizeof(*route), RTA_DST);
+	bool is_ipv6 = route->rtm_family == AF_INET6;
+
+	if (!destination || (!is_ipv6 && route->rtm_family != AF_INET) ||
+	    route->rtm_type != RTN_UNICAST ||
+	    route->rtm_dst_len <
+		    (is_ipv6 ? CONNECTED_IPV6_LENGTH_MIN : CONNECTED_IPV4_LENGTH_MIN) ||
+	    !netlink_attribute(message, sizeof(*route), RTA_OIF))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(indirect); i++) {
+		if (netlink_attribute(message, sizeof(*route), indirect[i]))
+			return false;
+	}
+	*prefix = prefix_make(ip_from_bytes(mnl_attr_get_payload(destination), is_ipv6),
+			      route->rtm_dst_len);
+	return true;
+}
+
+static int add_route(const struct nlmsghdr *message, void *context)
+{
+	struct host *host = context;
+	struct prefix prefix;
+
+	if (route_is_connected(message, &prefix))
+		vector_push(&host->connected, prefix);
+	return MNL_CB_OK;
+}
+
+static int by_ifindex(const void *a, const void *b)
+{
+	const struct host_link *left = a, *right = b;
+
+	return (left->ifindex > right->ifindex) - (left->ifindex < right->ifindex);
+}
+
+static int dump_all(struct host *host)
+{
+	union netlink_request request;
+	int err;
+
+	netlink_prepare(&request, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
+	mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+	err = netlink_ask(&request, add_link, host);
+	if (err)
+		return err;
+	vector_sort(&host->links, by_ifindex);
+
+	netlink_prepare(&request, RTM_GETADDR, NLM_F_DUMP, sizeof(struct ifaddrmsg));
+	err = netlink_ask(&request, add_address, host);
+	if (err)
+		return err;
+	netlink_prepare(&request, RTM_GETROUTE, NLM_F_DUMP, sizeof(struct rtmsg));
+	return netlink_ask(&request, add_route, host);
+}
+
+int host_read(struct host **out, struct error *error)
+{
+	int err = -EINTR;
+
+	for (int try = 0; try < DUMP_TRIES && err == -EINTR; try++) {
+		struct host *host = host_retain(xzalloc(sizeof(*host)));
+
+		err = dump_all(host);
+		if (!err) {
+			*out = host;
+			return 0;
+		}
+		host_release(host);
+	}
+	return error_system(error, err, "cannot list the host's links, addresses and routes");
+}
+
+struct host *host_retain(struct host *host)
+{
+	host->references++;
+	return host;
+}
+
+void host_release(struct host *host)
+{
+	if (!host || --host->references)
+		return;
+	vector_free(&host->links);
+	vector_free(&host->addresses);
+	vector_free(&host->connected);
+	free(host);
+}
+
+const struct host_link *host_find_link(const struct host *host, uint32_t ifindex)
+{
+	if (!host->links.count)
+		return NULL;
+	return bsearch(&(struct host_link){ .ifindex = ifindex }, host->links.items,
+		       host->links.count, sizeof(struct host_link), by_ifindex);
+}
+
+bool host_owns(const struct host *host, const struct ip *ip)
+{
+	vector_for_each (address, &host->addresses) {
+		if (ip_equal(&address->ip, ip))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,44 @@
+/* The host's links, addresses and directly connected networks, at one moment. */
+#pragma once
+
+#include <net/if.h>
+
+#include "base/address.h"
+
+struct nlmsghdr;
+
+struct host_link {
+	uint32_t ifindex;
+	uint32_t generation; /* tells it from an earlier link with the same index */
+	uint32_t mtu;
+	uint32_t parent;      /* a veth's peer, or the link under a VLAN */
+	int32_t parent_netns; /* the id of the parent's namespace; -1: ours */
+	bool is_ethernet;
+	bool has_master;
+	char name[IF_NAMESIZE];
+	char kind[16]; /* "veth", "tun"; empty for a NIC */
+};
+
+struct host_address {
+	uint32_t ifindex;
+	struct ip ip;
+};
+
+/* Never changed once shared. Only the loop's thread takes and drops references. */
+struct host {
+	unsigned references;
+	VECTOR(struct host_link) links; /* by ifindex */
+	VECTOR(struct host_address) addresses;
+	prefix_vector connected;
+};
+
+/* It blocks. Generations are left 0. */
+MUST_CHECK int host_read(struct host **host, struct error *error);
+struct host *host_retain(struct host *host);
+void host_release(struct host *host);
+
+const struct host_link *host_find_link(const struct host *host, uint32_t ifindex);
+bool host_owns(const struct host *host, const struct ip *ip);
+
+/* Whether a route message is about a directly connected network, and if so which. */
+bool route_is_connected(const struct nlmsghdr *message, struct prefix *prefix);

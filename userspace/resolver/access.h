@@ -1,0 +1,21 @@
+/* Which clients may ask, and which of them may ask about other people's names. */
+#pragma once
+
+#include "base/address.h"
+#include "headers/maps.h"
+
+struct access_policy {
+	prefix_vector query, recursion;
+};
+
+/*
+ * Fills an empty policy. With no `configured` query prefixes anyone may ask; with no recursion
+ * prefixes, loopback, private and `connected` networks get it.
+ */
+void access_policy_build(struct access_policy *policy, const struct access_policy *configured,
+			 const prefix_vector *connected);
+void access_policy_free(struct access_policy *policy);
+
+/* What holds for all of `prefix`. */
+enum access access_of_prefix(const struct access_policy *policy, const struct prefix *prefix);
+enum access access_of_client(const struct access_policy *policy, const struct ip *client);

@@ -1,0 +1,59 @@
+/* Turns a query into a reply, from the store or else from an upstream. It knows no transport. */
+#pragma once
+
+#include "resolver/access.h"
+#include "resolver/forwarder.h"
+#include "store/render.h"
+
+/* `route` is the request's copy. `size` is 0 if there will be no reply after all. */
+typedef void reply_fn(void *route, const uint8_t *wire, size_t size);
+
+struct request {
+	const uint8_t *wire;
+	size_t size;
+	uint32_t view;
+	struct ip client;
+	bool is_stream;
+	size_t datagram_max; /* what the way back can carry; 0 for no limit of its own */
+
+	/* For a reply that comes later: the transport's own bytes, copied only then. */
+	reply_fn *reply;
+	const void *route;
+	size_t route_size;
+};
+
+struct resolver_stats {
+	uint64_t answered; /* every reply */
+	uint64_t forwarded;
+	uint64_t forward_failed;
+	uint64_t refused;
+	uint64_t malformed; /* rejected or ignored */
+	uint64_t truncated;
+};
+
+struct resolver_options {
+	const struct store *store;
+	const struct access_policy *access;
+	struct forwarder *forwarder;
+	enum address_order order;
+};
+
+struct resolver;
+
+NEVER_NULL struct resolver *resolver_new(struct event_base *loop,
+					 const struct resolver_options *options);
+/* Free the forwarder first. */
+void resolver_free(struct resolver *resolver);
+
+#define RESOLVE_LATER SIZE_MAX
+
+/*
+ * Returns the size of the reply in `out`, or 0 for no reply; or RESOLVE_LATER, and then calls the
+ * request's `reply` exactly once. `out` has room for MESSAGE_MAX bytes, or for a stream
+ * DNS_MESSAGE_MAX.
+ */
+size_t resolver_resolve(struct resolver *resolver, const struct request *request, uint8_t *out);
+
+const struct resolver_stats *resolver_stats(const struct resolver *resolver);
+/* How many requests still await their reply. */
+size_t resolver_pending_count(const struct resolver *resolver);

@@ -1,0 +1,27 @@
+/* The daemon's own UDP and TCP sockets. */
+#pragma once
+
+#include "resolver/resolver.h"
+
+#define TCP_CONNECTIONS_MAX 1024
+
+struct udp_server;
+struct tcp_server;
+
+/* Each takes its sockets, which are bound, and serves them from the next turn of the loop. */
+NEVER_NULL struct udp_server *udp_server_new(struct event_base *loop, struct resolver *resolver);
+void udp_server_add(struct udp_server *server, int fd);
+/* Takes no more queries. Replies that are still due go out. */
+void udp_server_stop(struct udp_server *server);
+/* No reply may be pending. */
+void udp_server_free(struct udp_server *server);
+
+NEVER_NULL struct tcp_server *tcp_server_new(struct event_base *loop, struct resolver *resolver,
+					     size_t max_connections, unsigned idle_seconds);
+void tcp_server_add(struct tcp_server *server, int fd);
+void tcp_server_stop(struct tcp_server *server);
+void tcp_server_free(struct tcp_server *server);
+
+/* Returns a non-blocking socket of `type`, bound and, for a stream, listening. */
+MUST_CHECK int server_socket(const union endpoint *address, int type, bool is_tentative,
+			     struct error *error);

@@ -1,0 +1,27 @@
+/* Kubernetes-shaped objects as drafts. The same code decodes them wherever they come from. */
+#pragma once
+
+#include "base/document.h"
+#include "store/draft.h"
+
+#define DNSENDPOINT_KIND "DNSEndpoint"
+#define DNSENDPOINT_API_VERSION "externaldns.k8s.io/v1alpha1"
+
+struct decoding {
+	uint32_t default_ttl;
+	struct problems *problems;
+};
+
+/* Returns the object's finished draft, under the name `label`. What is refused is left out. */
+NEVER_NULL struct draft *dnsendpoint_decode(json_object *object, const char *label,
+					    const struct decoding *decoding);
+
+/* Appends to a DNSEndpoint's `spec.endpoints` the entry that decodes to this set. */
+void dnsendpoint_encode(json_object *endpoints, const uint8_t *name, const struct rrset *rrset);
+
+/*
+ * Appends a draft for each object of a kind that we read, in YAML or JSON text. It fails, with
+ * "LINE: cause", only if the text as a whole makes no sense.
+ */
+MUST_CHECK int objects_parse(const char *text, const struct decoding *decoding,
+			     draft_vector *drafts, struct error *error);

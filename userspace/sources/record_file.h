@@ -1,0 +1,46 @@
+/* One file of records: noticing that it changed, and reading it only when it is whole. It blocks.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "sources/state.h"
+#include "sources/zone.h"
+
+#define RECORD_FILE_MAX (256 << 20)
+
+struct record_file {
+	char *path;
+	struct problems problems;
+	bool is_broken; /* what it holds now is not what is served */
+	bool is_served;
+	uint64_t missing_since_ms;
+
+	struct stat seen; /* when it was last read */
+	bool seen_is_sure;
+	uint64_t content_hash;
+	byte_vector unsaved; /* good text that has no last-good copy yet */
+};
+
+struct record_file_options {
+	uint32_t default_ttl;
+	const struct state *state; /* for last-good copies; NULL for none */
+};
+
+enum record_file_result {
+	FILE_UNCHANGED,
+	FILE_BUSY,       /* look again shortly */
+	FILE_NEW_DRAFTS, /* they replace its records */
+	FILE_NEW_PROBLEMS,
+};
+
+NEVER_NULL struct record_file *record_file_new(const char *path);
+void record_file_free(struct record_file *file);
+
+enum record_file_result record_file_refresh(struct record_file *file, const struct stat *status,
+					    const struct record_file_options *options,
+					    draft_vector *drafts);
+
+/* Brings the last-good copy up to date. It waits for the disk, so serve the records first. */
+void record_file_save_copy(struct record_file *file, const struct state *state);
+void record_file_remove_copy(const struct record_file *file, const struct state *state);

@@ -1,0 +1,201 @@
+#include "store/answer.h"
+
+static void depend(const struct question *question, uint64_t key)
+{
+	if (question->trace)
+		question->trace->depends_on(question->trace->context, key);
+}
+
+/* The highest delegation or DNAME within the zone counts. Outside zones, NS is plain data. */
+static void find_zone(struct location *location, const struct node *closest)
+{
+	const struct node *dname = NULL;
+
+	for (const struct node *node = closest; node; node = node->parent) {
+		if ((node->roles & ROLE_DNAME) && !(location->is_exact && node == closest)) {
+			location->redirect = dname = node;
+			location->is_delegated = false;
+		}
+		if (node->roles & ROLE_APEX) {
+			location->zone = node;
+			return;
+		}
+		if (node->roles & ROLE_NS) {
+			location->redirect = node;
+			location->is_delegated = true;
+		}
+	}
+	location->redirect = dname;
+	location->is_delegated = false;
+}
+
+static const struct node *find_wildcard(const struct question *question, const struct node *parent)
+{
+	uint8_t name[DNS_NAME_MAX] = { 1, '*' };
+
+	memcpy(name + 2, parent->name, parent->name_length);
+	return store_find(question->store, question->view, name);
+}
+
+struct location store_locate(const struct question *question, const uint8_t *name)
+{
+	struct location location = { 0 };
+	const uint8_t *missing = NULL;
+	const struct node *closest;
+
+	while (!(closest = store_find(question->store, question->view, name))) {
+		if (!*name)
+			return location;
+		missing = name;
+		name = name_parent(name);
+	}
+	location.is_exact = !missing;
+	find_zone(&location, closest);
+	if (!missing)
+		location.node = closest;
+	else if (closest->has_wildcard && !location.redirect)
+		location.node = find_wildcard(question, closest);
+
+	/* Anything deeper than the first missing name can only appear together with it. */
+	depend(question, closest->link.hash);
+	if (missing && question->trace)
+		depend(question, store_name_key(question->view, missing, name_length(missing)));
+	if (missing && location.node)
+		depend(question, location.node->link.hash);
+	if (location.redirect)
+		depend(question, location.redirect->link.hash);
+	return location;
+}
+
+static bool has_step(const struct answer *answer, const uint8_t *owner, const struct rrset *rrset)
+{
+	for (unsigned i = 0; i < answer->step_count; i++) {
+		if (answer->steps[i].rrset == rrset && name_equal(answer->steps[i].owner, owner))
+			return true;
+	}
+	return false;
+}
+
+/* Returns false if the answer has it already. */
+static bool add_step(struct answer *answer, struct answer_step step)
+{
+	if (has_step(answer, step.owner, step.rrset))
+		return false;
+	answer->steps[answer->step_count++] = step;
+	return true;
+}
+
+/* These return the name to go on with, or NULL when the answer is complete. */
+static const uint8_t *follow_dname(const struct question *question, struct answer *answer,
+				   const uint8_t *name, const struct node *owner, uint8_t *alias)
+{
+	const struct rrset *dname = node_rrset(owner, DNS_DNAME);
+	const uint8_t *target = rrset_first(dname);
+	size_t prefix = name_length(name) - owner->name_length;
+
+	add_step(answer, (struct answer_step){ .owner = owner->name, .rrset = dname });
+	if (prefix + rdata_length(target) > DNS_NAME_MAX) {
+		answer->rcode = DNS_YXDOMAIN;
+		return NULL;
+	}
+	memcpy(alias, name, prefix);
+	memcpy(alias + prefix, target, rdata_length(target));
+	if (!add_step(answer, (struct answer_step){ name, dname, alias }))
+		return NULL;
+	return question->type == DNS_CNAME || question->type == DNS_ANY ? NULL : alias;
+}
+
+/* Outside our zones only an address says anything about another type: the other address family. */
+static bool overlay_denies(const struct node *node, uint16_t type)
+{
+	return node && ((type == DNS_A && node_rrset(node, DNS_AAAA)) ||
+			(type == DNS_AAAA && node_rrset(node, DNS_A)));
+}
+
+static const uint8_t *follow_node(const struct question *question, struct answer *answer,
+				  const uint8_t *name, const struct location *at)
+{
+	const struct rrset *rrset = at->node ? node_rrset(at->node, question->type) : NULL;
+	const struct rrset *cname = at->node && !rrset ? node_rrset(at->node, DNS_CNAME) : NULL;
+
+	answer->last = at->node;
+	if (cname) {
+		bool is_new =
+			add_step(answer, (struct answer_step){ .owner = name, .rrset = cname });
+
+		return is_new ? rrset_first(cname) : NULL;
+	}
+	if (rrset) {
+		add_step(answer, (struct answer_step){ .owner = name, .rrset = rrset });
+		if (rrset->type == DNS_SOA)
+			depend(question, serial_key(at->node));
+	} else if (at->zone || overlay_denies(at->node, question->type)) {
+		answer->is_negative = true;
+		answer->negative_zone = at->zone;
+		answer->rcode = at->node ? DNS_NOERROR : DNS_NXDOMAIN;
+	} else {
+		answer->foreign = name;
+	}
+	return NULL;
+}
+
+void store_answer(const struct question *question, struct answer *answer)
+{
+	const uint8_t *name = question->name;
+
+	memset(answer, 0, offsetof(struct answer, steps));
+	for (unsigned links = 0; name; links++) {
+		struct location at = store_locate(question, name);
+
+		/* A DS record belongs to the parent's side of a delegation (RFC 4035, 3.1.4.1). */
+		if (at.is_delegated && at.redirect == at.node && question->type == DNS_DS) {
+			at.redirect = NULL;
+			at.is_delegated = false;
+		}
+		if (!links)
+			answer->authoritative = at.zone && !at.is_delegated;
+
+		if (at.is_delegated) {
+			answer->referral = at.redirect;
+			answer->last = at.node;
+			return;
+		}
+		if (links == CHAIN_MAX &&
+		    (at.redirect || (at.node && node_rrset(at.node, DNS_CNAME)))) {
+			memset(answer, 0, offsetof(struct answer, steps));
+			answer->rcode = DNS_SERVFAIL;
+			return;
+		}
+		name = at.redirect ? follow_dname(question, answer, name, at.redirect,
+						  answer->aliases[links])
+				   : follow_node(question, answer, name, &at);
+	}
+}
+
+struct record rrset_record(const uint8_t *owner, const struct rrset *rrset, const uint8_t *rdata)
+{
+	return (struct record){ .owner = owner,
+				.type = rrset->type,
+				.ttl = rrset->ttl,
+				.rdata = rdata,
+				.length = rdata_length(rdata) };
+}
+
+struct record zone_soa(const struct node *apex)
+{
+	const struct rrset *soa = node_rrset(apex, DNS_SOA);
+
+	return rrset_record(apex->name, soa, rrset_first(soa));
+}
+
+struct record step_record(const struct answer_step *step)
+{
+	struct record record = rrset_record(step->owner, step->rrset, rrset_first(step->rrset));
+
+	if (step->alias) {
+		record.type = DNS_CNAME;
+		record.rdata = step->alias;
+		record.length = (uint16_t)name_length(step->alias);
+	}
+	return record;
+}

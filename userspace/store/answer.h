@@ -1,0 +1,66 @@
+/* What the store says to a question: RFC 1034's algorithm, with wildcards (4592) and DNAME (6672).
+ */
+#pragma once
+
+#include "dns/writer.h"
+#include "store/store.h"
+
+#define CHAIN_MAX 16
+
+/* Tells a caller that keeps an answer which names it depends on, by their store_name_key(). */
+struct trace {
+	void (*depends_on)(void *context, uint64_t key);
+	void *context;
+};
+
+/* The key for a zone's serial, which changes far more often than the rest of its apex. */
+static inline uint64_t serial_key(const struct node *apex)
+{
+	return ~apex->link.hash;
+}
+
+struct question {
+	const struct store *store;
+	const struct trace *trace; /* may be NULL */
+	uint32_t view;
+	const uint8_t *name;
+	uint16_t type;
+};
+
+/* Where a name stands in the tree. */
+struct location {
+	const struct node *node;     /* its own, or the wildcard that covers it; or NULL */
+	const struct node *zone;     /* NULL outside our zones */
+	const struct node *redirect; /* the delegation or DNAME that takes it over, or NULL */
+	bool is_delegated;
+	bool is_exact; /* `node` is the name's own */
+};
+
+struct location store_locate(const struct question *question, const uint8_t *name);
+
+struct answer_step {
+	const uint8_t *owner;
+	const struct rrset *rrset;
+	const uint8_t *alias; /* not NULL: a CNAME to here, made from the DNAME in `rrset` */
+};
+
+/* Points into the store and the question, so it is good until either changes. */
+struct answer {
+	uint8_t rcode;
+	bool authoritative;
+	bool is_negative;                 /* NXDOMAIN or NODATA, maybe after aliases */
+	const struct node *negative_zone; /* whose SOA says so; NULL outside our zones */
+	const struct node *referral;      /* whose NS records are the authority section */
+	const struct node *last;          /* where the aliases ended, if it exists */
+	const uint8_t *foreign;           /* the name that only an upstream can answer for */
+	unsigned step_count;
+	struct answer_step steps[2 * CHAIN_MAX + 1];
+	uint8_t aliases[CHAIN_MAX][DNS_NAME_MAX];
+};
+
+void store_answer(const struct question *question, struct answer *answer);
+
+struct record rrset_record(const uint8_t *owner, const struct rrset *rrset, const uint8_t *rdata);
+struct record zone_soa(const struct node *apex);
+/* The step's first record: for an alias, its only one. */
+struct record step_record(const struct answer_step *step);

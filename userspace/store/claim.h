@@ -1,0 +1,67 @@
+/* A claim is all that one object says about one name, packed into a single allocation. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/list.h"
+#include "base/vector.h"
+#include "dns/wire.h"
+
+/* In a draft's claim: this type stands for every type that the claim does not mention. */
+#define TYPE_OTHERS 0
+
+struct rrset {
+	uint32_t ttl;
+	uint32_t size; /* of `data` */
+	uint16_t type;
+	uint16_t count;  /* 0, in a draft's claim: keep what is served now */
+	bool active : 1; /* served: no other claim outranks it */
+	bool incumbent : 1;
+	uint8_t data[]; /* for each record, a 16-bit length and its data */
+};
+
+struct claim {
+	struct claim *next; /* on the same name, oldest first */
+	struct list of_owner;
+	struct store_owner *owner;
+	struct node *node;
+	uint32_t stamp; /* the last update that confirmed it */
+	uint32_t size;
+	uint8_t rrsets[];
+};
+
+static inline size_t rrset_footprint(const struct rrset *rrset)
+{
+	return (offsetof(struct rrset, data) + rrset->size + 3) & ~(size_t)3;
+}
+
+static inline uint16_t rdata_length(const uint8_t *rdata)
+{
+	return wire_get_u16(rdata - 2);
+}
+
+static inline const uint8_t *rrset_first(const struct rrset *rrset)
+{
+	return rrset->data + 2;
+}
+
+#define rrset_for_each(rdata, rrset) \
+	for (const uint8_t *(rdata) = rrset_first(rrset); \
+	     (rdata) <= (rrset)->data + (rrset)->size; (rdata) += rdata_length(rdata) + 2)
+
+#define claim_for_each(set, claim) \
+	for (struct rrset * (set) = (struct rrset *)(claim)->rrsets; \
+	     (uint8_t *)(set) < (claim)->rrsets + (claim)->size; \
+	     (set) = (struct rrset *)((uint8_t *)(set) + rrset_footprint(set)))
+
+NEVER_NULL struct claim *claim_new(const byte_vector *rrsets);
+struct rrset *claim_find(const struct claim *claim, uint16_t type);
+bool claim_equal(const struct claim *a, const struct claim *b);
+bool rrset_equal_data(const struct rrset *a, const struct rrset *b);
+
+/*
+ * Frees a draft's claim and returns one in which each "keep" is replaced from `current`, which may
+ * be NULL. Returns NULL if nothing is left.
+ */
+struct claim *claim_resolve_keeps(struct claim *claim, const struct claim *current);

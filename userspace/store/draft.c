@@ -1,0 +1,216 @@
+#include "store/draft.h"
+
+/* Offsets are into the draft's storage, so they also give the order of arrival. */
+struct draft_entry {
+	size_t name_at;
+	uint32_t ttl;
+	unsigned line;
+	uint16_t type;
+	uint16_t length;
+	uint8_t name_length;
+	bool is_keep;
+	bool dropped;
+};
+
+struct draft *draft_new(const char *object, uint32_t view)
+{
+	struct draft *draft = xzalloc(sizeof(*draft));
+
+	draft->object = xstrdup(object);
+	draft->view = view;
+	return draft;
+}
+
+void draft_free(struct draft *draft)
+{
+	if (!draft)
+		return;
+	vector_for_each (name, &draft->names)
+		free(name->claim);
+	vector_free(&draft->names);
+	vector_free(&draft->entries);
+	vector_free(&draft->storage);
+	free(draft->object);
+	free(draft);
+}
+
+void draft_vector_free(draft_vector *drafts)
+{
+	vector_for_each (draft, drafts)
+		draft_free(*draft);
+	vector_free(drafts);
+}
+
+void draft_add(struct draft *draft, const struct record *record, unsigned line)
+{
+	size_t length = name_length(record->owner);
+
+	vector_push(&draft->entries, (struct draft_entry){ .name_at = draft->storage.count,
+							   .name_length = (uint8_t)length,
+							   .ttl = record->ttl,
+							   .line = line,
+							   .type = record->type,
+							   .length = record->length,
+							   .is_keep = !record->rdata });
+	vector_append(&draft->storage, record->owner, length);
+	if (record->rdata)
+		vector_append(&draft->storage, record->rdata, record->length);
+}
+
+void draft_keep(struct draft *draft, const uint8_t *name, uint16_t type)
+{
+	draft_add(draft, &(struct record){ .owner = name, .type = type }, 0);
+}
+
+static const uint8_t *entry_rdata(const struct draft_entry *entry, const uint8_t *storage)
+{
+	return storage + entry->name_at + entry->name_length;
+}
+
+static int compare_names(const struct draft_entry *a, const struct draft_entry *b,
+			 const uint8_t *storage)
+{
+	int order = a->name_length - b->name_length;
+
+	return order ? order : memcmp(storage + a->name_at, storage + b->name_at, a->name_length);
+}
+
+static int compare_data(const struct draft_entry *a, const struct draft_entry *b,
+			const uint8_t *storage)
+{
+	int order = a->is_keep != b->is_keep ? a->is_keep - b->is_keep : a->length - b->length;
+
+	return order ? order : memcmp(entry_rdata(a, storage), entry_rdata(b, storage), a->length);
+}
+
+static int by_arrival(const void *a, const void *b)
+{
+	const struct draft_entry *left = a, *right = b;
+
+	return (left->name_at > right->name_at) - (left->name_at < right->name_at);
+}
+
+static int by_content(const void *a, const void *b, void *storage)
+{
+	const struct draft_entry *left = a, *right = b;
+	int order = compare_names(left, right, storage);
+
+	if (!order)
+		order = left->type - right->type;
+	if (!order)
+		order = compare_data(left, right, storage);
+	return order ? order : by_arrival(a, b);
+}
+
+/* The entries of one name, and the claim being packed from them. */
+struct packer {
+	struct draft *draft;
+	struct problems *problems;
+	struct draft_entry *first, *end;
+	byte_vector rrsets;
+};
+
+static void refuse(struct packer *packer, struct draft_entry *entry, const char *why)
+{
+	entry->dropped = true;
+	problems_refuse(packer->problems, entry->line, "%s%s%s %s: %s", packer->draft->object,
+			*packer->draft->object ? ": " : "",
+			name_text(packer->draft->storage.items + entry->name_at).text,
+			type_text(entry->type).text, why);
+}
+
+static void check_aliases(struct packer *packer)
+{
+	const uint8_t *storage = packer->draft->storage.items;
+	const struct draft_entry *earliest = NULL;
+
+	for (struct draft_entry *entry = packer->first; entry < packer->end; entry++) {
+		if (entry->is_keep)
+			continue;
+		if (entry->type == DNS_CNAME &&
+		    name_equal(entry_rdata(entry, storage), storage + entry->name_at))
+			refuse(packer, entry, "a CNAME cannot point at itself");
+		else if (!earliest || entry->type == DNS_SOA ||
+			 (earliest->type != DNS_SOA && entry->name_at < earliest->name_at))
+			earliest = entry;
+	}
+	for (struct draft_entry *entry = packer->first; earliest && entry < packer->end; entry++) {
+		if (!entry->is_keep && !entry->dropped &&
+		    (entry->type == DNS_CNAME) != (earliest->type == DNS_CNAME))
+			refuse(packer, entry, "a name with a CNAME can have no other record");
+	}
+}
+
+static void pack_rrset(struct packer *packer, struct draft_entry *first, struct draft_entry *end)
+{
+	static const uint8_t zeros[offsetof(struct rrset, data)];
+	const uint8_t *storage = packer->draft->storage.items;
+	struct rrset header = { .type = first->type, .ttl = TTL_MAX };
+	bool single = type_is_single(first->type);
+	size_t start = packer->rrsets.count;
+	bool keeps = false;
+
+	for (struct draft_entry *entry = first + 1; entry < end; entry++)
+		entry->dropped |= !compare_data(entry - 1, entry, storage);
+	if (end - first > 1)
+		qsort(first, (size_t)(end - first), sizeof(*first), by_arrival);
+
+	vector_append(&packer->rrsets, zeros, sizeof(zeros));
+	for (struct draft_entry *entry = first; entry < end; entry++) {
+		keeps |= entry->is_keep;
+		if (entry->is_keep || entry->dropped)
+			continue;
+		if (header.count == (single ? 1 : RRSET_RECORDS_MAX)) {
+			refuse(packer, entry,
+			       single ? "a name can have only one" : "too many records");
+			continue;
+		}
+		vector_push(&packer->rrsets, (uint8_t)(entry->length >> 8));
+		vector_push(&packer->rrsets, (uint8_t)entry->length);
+		vector_append(&packer->rrsets, entry_rdata(entry, storage), entry->length);
+		header.ttl = entry->ttl < header.ttl ? entry->ttl : header.ttl;
+		header.size += 2 + entry->length;
+		header.count++;
+	}
+	memcpy(packer->rrsets.items + start, &header, sizeof(zeros));
+	vector_append(&packer->rrsets, zeros, 3);
+	packer->rrsets.count = start + (header.count || keeps ? rrset_footprint(&header) : 0);
+}
+
+static void pack_name(struct packer *packer)
+{
+	struct draft *draft = packer->draft;
+
+	check_aliases(packer);
+	packer->rrsets.count = 0;
+	for (struct draft_entry *first = packer->first, *end; first < packer->end; first = end) {
+		for (end = first + 1; end < packer->end && end->type == first->type;)
+			end++;
+		pack_rrset(packer, first, end);
+	}
+	if (packer->rrsets.count)
+		vector_push(&draft->names,
+			    (struct draft_name){ draft->storage.items + packer->first->name_at,
+						 claim_new(&packer->rrsets) });
+}
+
+void draft_finish(struct draft *draft, struct problems *problems)
+{
+	struct packer packer = { .draft = draft, .problems = problems };
+	struct draft_entry *end;
+
+	if (!draft->entries.count)
+		return;
+	end = draft->entries.items + draft->entries.count;
+	qsort_r(draft->entries.items, draft->entries.count, sizeof(*end), by_content,
+		draft->storage.items);
+	for (packer.first = draft->entries.items; packer.first < end; packer.first = packer.end) {
+		packer.end = packer.first + 1;
+		while (packer.end < end &&
+		       !compare_names(packer.first, packer.end, draft->storage.items))
+			packer.end++;
+		pack_name(&packer);
+	}
+	vector_free(&packer.rrsets);
+	vector_free(&draft->entries);
+}

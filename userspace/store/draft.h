@@ -1,0 +1,45 @@
+/* One object's records on their way to the store. A draft needs no store, so any thread can make
+ * it. */
+#pragma once
+
+#include "dns/writer.h"
+#include "store/claim.h"
+#include "store/problems.h"
+
+#define VIEW_HOST 0
+#define RRSET_RECORDS_MAX 65535
+
+struct draft_name {
+	const uint8_t *name;
+	struct claim *claim;
+};
+
+struct draft {
+	char *object; /* identifies it within its origin; may be empty */
+	uint32_t view;
+	bool is_default;                 /* its records yield, silently, to any other object's */
+	bool unreadable;                 /* leave the object's records as they are */
+	VECTOR(struct draft_name) names; /* once finished */
+
+	VECTOR(struct draft_entry) entries;
+	byte_vector storage;
+};
+
+typedef VECTOR(struct draft *) draft_vector;
+
+NEVER_NULL struct draft *draft_new(const char *object, uint32_t view);
+void draft_free(struct draft *draft);
+void draft_vector_free(draft_vector *drafts);
+
+/* Copies the record. Its names must be in lower case. */
+void draft_add(struct draft *draft, const struct record *record, unsigned line);
+
+/* A refused edit loses nothing: what the object has there now stays, unless the draft replaces it.
+ */
+void draft_keep(struct draft *draft, const uint8_t *name, uint16_t type);
+
+/*
+ * Groups the records into claims, in the order given and without duplicates; a set takes its
+ * lowest TTL. Of records that cannot stand together, the later is refused.
+ */
+void draft_finish(struct draft *draft, struct problems *problems);

@@ -1,0 +1,29 @@
+/* An answer as the records of a reply. The daemon's replies and the kernel's both come from here.
+ */
+#pragma once
+
+#include "store/answer.h"
+
+enum address_order {
+	ORDER_FIXED,
+	ORDER_ROUND_ROBIN,
+	ORDER_RANDOM,
+};
+
+struct rendering {
+	/* In: */
+	unsigned rotation; /* which address comes first */
+	bool shuffle;
+	bool without_soa;
+
+	/* Out: */
+	bool truncated;  /* something that the client needs did not fit */
+	bool incomplete; /* that, or an additional record did not */
+	size_t addresses_at;
+	unsigned address_count; /* the A or AAAA records that end the answer section */
+	uint16_t address_type;
+};
+
+/* Writes as many whole records as fit. */
+void render_answer(struct writer *writer, const struct question *question,
+		   const struct answer *answer, struct rendering *rendering);

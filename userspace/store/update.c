@@ -1,0 +1,348 @@
+#include "store/update.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+/* Names handled between two turns of the loop: a few milliseconds' worth. */
+#define SLICE 4096
+#define CONFLICTS_LOGGED_MAX 100
+
+struct item {
+	const char *origin;
+	struct draft *draft;
+};
+
+struct put {
+	struct store_owner *owner;
+	struct draft_name *name;
+	uint32_t view;
+};
+
+enum phase {
+	PHASE_COMPARE,
+	PHASE_FIND_OWNERS,
+	PHASE_FIND_LEFTOVERS,
+	PHASE_PUT, /* before any withdrawal, so that a name that moves is never missing */
+	PHASE_WITHDRAW,
+	PHASE_REPORT,
+	PHASE_RELEASE,
+	PHASE_DONE,
+};
+
+struct update {
+	struct list link;
+	void (*done)(void *context);
+	void *context;
+	string_vector origins, whole_origins;
+	VECTOR(struct item) items;
+
+	uint32_t stamp;
+	enum phase phase;
+	size_t at, name_at; /* how far the phase has come */
+	struct store_owner *owner;
+	struct list *cursor;
+	VECTOR(struct store_owner *) owners; /* all whose claims may be left over */
+	VECTOR(struct put) puts;
+	VECTOR(struct claim *) leftovers;
+	size_t conflicts;
+};
+
+struct updater {
+	struct store *store;
+	struct event *timer;
+	struct list queue;
+	uint32_t stamp;
+	size_t conflicts;
+};
+
+struct update *update_new(void)
+{
+	return xzalloc(sizeof(struct update));
+}
+
+void update_replace_origin(struct update *update, const char *origin, draft_vector *drafts)
+{
+	char *name = xstrdup(origin);
+
+	vector_push(&update->whole_origins, name);
+	vector_for_each (draft, drafts)
+		vector_push(&update->items, (struct item){ name, *draft });
+	vector_free(drafts);
+}
+
+void update_replace_object(struct update *update, const char *origin, struct draft *draft)
+{
+	char *name = xstrdup(origin);
+
+	vector_push(&update->origins, name);
+	vector_push(&update->items, (struct item){ name, draft });
+}
+
+static void update_free(struct update *update)
+{
+	string_vector_free(&update->origins);
+	string_vector_free(&update->whole_origins);
+	vector_free(&update->items);
+	vector_free(&update->owners);
+	vector_free(&update->puts);
+	vector_free(&update->leftovers);
+	free(update);
+}
+
+static void compare_name(struct store *store, struct update *update, uint32_t view,
+			 struct draft_name *name)
+{
+	struct claim *current = node_claim_of(store_find(store, view, name->name), update->owner);
+
+	name->claim = claim_resolve_keeps(name->claim, current);
+	if (!name->claim)
+		return;
+	name->claim->stamp = update->stamp;
+	if (current)
+		current->stamp = update->stamp;
+	if (current && claim_equal(current, name->claim)) {
+		free(name->claim);
+		name->claim = NULL;
+	} else {
+		vector_push(&update->puts, (struct put){ update->owner, name, view });
+	}
+}
+
+/* Each step does one name's worth of work, and returns false when its phase is over. */
+static bool step_compare(struct store *store, struct update *update)
+{
+	const struct item *item;
+
+	if (update->at == update->items.count)
+		return false;
+	item = &update->items.items[update->at];
+	if (!update->owner) {
+		update->owner = store_get_owner(store, item->origin, item->draft->object);
+		update->owner->is_default = item->draft->is_default;
+		if (item->draft->unreadable && list_is_empty(&update->owner->claims))
+			item->draft->unreadable = false; /* nothing to keep */
+		if (update->owner->stamp != update->stamp && !item->draft->unreadable)
+			vector_push(&update->owners, update->owner);
+		update->owner->stamp = update->stamp;
+	}
+	if (update->name_at < item->draft->names.count) {
+		compare_name(store, update, item->draft->view,
+			     &item->draft->names.items[update->name_at++]);
+	} else {
+		update->owner = NULL;
+		update->name_at = 0;
+		update->at++;
+	}
+	return true;
+}
+
+/* Moves the cursor along `head`. At its end, returns NULL and goes on to the phase's next list. */
+static struct list *next_link(struct update *update, const struct list *head)
+{
+	update->cursor = (update->cursor ? update->cursor : head)->next;
+	if (update->cursor == head) {
+		update->cursor = NULL;
+		update->at++;
+	}
+	return update->cursor;
+}
+
+static bool step_find_owners(struct store *store, struct update *update)
+{
+	const struct store_origin *origin;
+
+	if (update->at == update->whole_origins.count)
+		return false;
+	origin = store_find_origin(store, update->whole_origins.items[update->at]);
+	if (!origin) {
+		update->at++;
+	} else if (next_link(update, &origin->owners)) {
+		struct store_owner *owner =
+			container_of(update->cursor, struct store_owner, of_origin);
+
+		if (owner->stamp != update->stamp)
+			vector_push(&update->owners, owner);
+	}
+	return true;
+}
+
+static bool step_find_leftovers(struct update *update)
+{
+	if (update->at == update->owners.count)
+		return false;
+	if (next_link(update, &update->owners.items[update->at]->claims)) {
+		struct claim *claim = container_of(update->cursor, struct claim, of_owner);
+
+		if (claim->stamp != update->stamp)
+			vector_push(&update->leftovers, claim);
+	}
+	return true;
+}
+
+static bool step_put(struct store *store, struct update *update)
+{
+	const struct put *put;
+
+	if (update->at == update->puts.count)
+		return false;
+	put = &update->puts.items[update->at++];
+	store->half_updated = true;
+	store_put(store, put->owner, put->view, put->name->name, put->name->claim);
+	put->name->claim = NULL;
+	return true;
+}
+
+static bool step_withdraw(struct store *store, struct update *update)
+{
+	if (update->at < update->leftovers.count) {
+		store->half_updated = true;
+		store_withdraw(store, update->leftovers.items[update->at++]);
+		return true;
+	}
+	store->half_updated = false;
+	if (store->observer.committed)
+		store->observer.committed(store->observer.context);
+	return false;
+}
+
+static void report_loss(struct update *update, const struct claim *claim, const struct rrset *rrset)
+{
+	const struct claim *rival = node_rival(claim->node, rrset);
+	const struct rrset *winner = claim_find(rival, rrset->type);
+	char *loser_text, *rival_text;
+
+	/* Glue, and a delegation to a zone that is ours too, repeat records on purpose. */
+	if (winner && (rrset_equal_data(winner, rrset) ||
+		       (rrset->type == DNS_NS && claim_find(rival, DNS_SOA))))
+		return;
+	if (update->conflicts++ >= CONFLICTS_LOGGED_MAX)
+		return;
+	loser_text = store_owner_text(claim->owner);
+	rival_text = store_owner_text(rival->owner);
+	log_warning("%s: %s %s is not served: it conflicts with %s", loser_text,
+		    name_text(claim->node->name).text, type_text(rrset->type).text, rival_text);
+	free(loser_text);
+	free(rival_text);
+}
+
+/* Only now: a record that moves between objects is in conflict with itself for a moment. */
+static bool step_report(struct store *store, struct update *update)
+{
+	const struct claim *claim;
+	const struct put *put;
+
+	if (update->at == update->puts.count)
+		return false;
+	put = &update->puts.items[update->at++];
+	claim = node_claim_of(store_find(store, put->view, put->name->name), put->owner);
+	claim_for_each (rrset, claim) {
+		if (!rrset->active && !claim->owner->is_default)
+			report_loss(update, claim, rrset);
+	}
+	return true;
+}
+
+static bool step_release(struct store *store, struct update *update)
+{
+	if (update->owners.count)
+		store_release_owner(store, update->owners.items[--update->owners.count]);
+	else if (update->items.count)
+		draft_free(update->items.items[--update->items.count].draft);
+	else
+		return false;
+	return true;
+}
+
+static bool step(struct store *store, struct update *update)
+{
+	switch (update->phase) {
+	case PHASE_COMPARE:
+		return step_compare(store, update);
+	case PHASE_FIND_OWNERS:
+		return step_find_owners(store, update);
+	case PHASE_FIND_LEFTOVERS:
+		return step_find_leftovers(update);
+	case PHASE_PUT:
+		return step_put(store, update);
+	case PHASE_WITHDRAW:
+		return step_withdraw(store, update);
+	case PHASE_REPORT:
+		return step_report(store, update);
+	default:
+		return step_release(store, update);
+	}
+}
+
+static void run_slice(struct updater *updater)
+{
+	struct update *update = container_of(updater->queue.next, struct update, link);
+
+	for (size_t budget = SLICE; budget && update->phase != PHASE_DONE; budget--) {
+		if (step(updater->store, update))
+			continue;
+		update->at = 0;
+		/* A full slice for the changes, so that few enough of them are a single step. */
+		if (++update->phase == PHASE_PUT)
+			budget = SLICE;
+	}
+	if (update->phase != PHASE_DONE)
+		return;
+
+	if (update->conflicts > CONFLICTS_LOGGED_MAX)
+		log_warning("and %zu more conflicts", update->conflicts - CONFLICTS_LOGGED_MAX);
+	updater->conflicts += update->conflicts;
+	list_remove(&update->link);
+	if (update->done)
+		update->done(update->context);
+	update_free(update);
+}
+
+static void on_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
+{
+	struct updater *updater = context;
+
+	if (!list_is_empty(&updater->queue))
+		run_slice(updater);
+	if (!list_is_empty(&updater->queue))
+		evtimer_add(updater->timer, AFTER_MS(0));
+}
+
+struct updater *updater_new(struct event_base *loop, struct store *store)
+{
+	struct updater *updater = xzalloc(sizeof(*updater));
+
+	updater->store = store;
+	updater->timer = must(evtimer_new(loop, on_timer, updater));
+	list_init(&updater->queue);
+	return updater;
+}
+
+void updater_submit(struct updater *updater, struct update *update, void (*done)(void *context),
+		    void *context)
+{
+	update->done = done;
+	update->context = context;
+	update->stamp = ++updater->stamp;
+	list_append(&updater->queue, &update->link);
+	evtimer_add(updater->timer, AFTER_MS(0));
+}
+
+void updater_drain(struct updater *updater)
+{
+	while (!list_is_empty(&updater->queue))
+		run_slice(updater);
+}
+
+size_t updater_conflict_count(const struct updater *updater)
+{
+	return updater->conflicts;
+}
+
+void updater_free(struct updater *updater)
+{
+	if (!updater)
+		return;
+	updater_drain(updater);
+	event_free(updater->timer);
+	free(updater);
+}
