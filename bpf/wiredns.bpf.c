@@ -108,7 +108,8 @@ int wiredns_tc(struct __sk_buff *skb)
 
 	if (verdict == VERDICT_PASS)
 		return TC_ACT_UNSPEC; /* on to the next program */
-	return verdict == VERDICT_REPLY ? (int)bpf_redirect(skb->ifindex, 0) : TC_ACT_STOLEN;
+	/* Not TC_ACT_STOLEN, which tcx takes to mean "go on". */
+	return verdict == VERDICT_REPLY ? (int)bpf_redirect(skb->ifindex, 0) : TC_ACT_SHOT;
 }
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

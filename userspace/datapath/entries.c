@@ -175,6 +175,8 @@ static int swap_record(struct entries *entries, struct entry *entry, uint64_t fl
 		table_set_flags(table, entry->record, flags);
 		return 0;
 	}
+	if (!entry->record && !table_admits_new_name(table, builder->size))
+		return -ENOSPC;
 	ref = table_store(table, builder->bytes, builder->size);
 	if (!ref)
 		return -ENOSPC;

@@ -28,7 +28,7 @@ struct programs {
 	struct owner *owner;
 	struct shared *shared;
 	bool adopted_programs, adopted_maps;
-	bool lacks_dispatcher; /* libxdp has shown that it can only attach a single program */
+	bool lacks_dispatcher; /* known from an earlier try, so libxdp need not be asked again */
 };
 
 /* `programs->pins` is open already, and stays so on failure. */

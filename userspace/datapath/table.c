@@ -11,6 +11,7 @@
 #define USABLE_GRANULES ((TABLE_PAGE_SIZE - TABLE_PAGE_SLACK) / TABLE_GRANULE)
 /* At half full, a run of TABLE_PROBES_MAX taken slots is as good as impossible. */
 #define NAMES_PER_INDEX_PAGE (TABLE_PAGE_SLOTS / 2)
+#define RESERVE_SHARE 16
 #define TYPICAL_RECORD_SIZE 96
 
 static struct table_header *header_of(const struct table *table)
@@ -57,6 +58,15 @@ static size_t find_run(const struct table *table, size_t from, size_t to, size_t
 	return 0;
 }
 
+bool table_admits_new_name(struct table *table, size_t size)
+{
+	size_t room = (size_t)table->shape.heap_pages * USABLE_GRANULES;
+	bool admits = table->used_granules + granules_for(size) <= room - room / RESERVE_SHARE;
+
+	table->heap_ran_out |= !admits;
+	return admits;
+}
+
 uint32_t table_store(struct table *table, const void *data, size_t size)
 {
 	size_t total = (size_t)table->shape.heap_pages * TABLE_PAGE_GRANULES;
@@ -69,6 +79,7 @@ uint32_t table_store(struct table *table, const void *data, size_t size)
 		ref = find_run(table, 0, total, count);
 	if (!ref) {
 		table->smallest_refused = count;
+		table->heap_ran_out = true;
 		return 0;
 	}
 	mark(table, ref, count, true);
@@ -309,7 +320,7 @@ bool table_plan(const struct table *table, size_t names, size_t memory_max,
 	/* A quarter to spare, so that a table which keeps growing is rebuilt ever more rarely. */
 	names = larger(names, table->names) * 5 / 4;
 	index = larger(index, names / NAMES_PER_INDEX_PAGE + 1);
-	heap = larger(table->smallest_refused ? heap + heap / 2 + 1 : heap,
+	heap = larger(table->heap_ran_out ? heap + heap / 2 + 1 : heap,
 		      names * record_size / page_room + 1);
 	if (heap + index > pages) {
 		size_t share =
@@ -320,7 +331,7 @@ bool table_plan(const struct table *table, size_t names, size_t memory_max,
 		heap = smaller(heap, pages - index);
 	}
 	*shape = (struct table_shape){ (uint32_t)heap, (uint32_t)index };
-	if (table->smallest_refused && heap > table->shape.heap_pages)
+	if (table->heap_ran_out && heap > table->shape.heap_pages)
 		return true;
 	return table->names + table->tombstones >=
 		       (size_t)table->shape.index_pages * NAMES_PER_INDEX_PAGE &&

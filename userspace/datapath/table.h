@@ -22,6 +22,7 @@ struct table {
 	size_t used_granules;
 	uint64_t *taken; /* a bit for each granule of the heap */
 	size_t cursor;
+	bool heap_ran_out;
 	size_t smallest_refused; /* granules; 0 if nothing was since the last release */
 };
 
@@ -46,6 +47,9 @@ static inline void *table_at(const struct table *table, uint32_t ref)
 {
 	return table->memory + (size_t)ref * TABLE_GRANULE;
 }
+
+/* The last of the heap is kept for new versions of names, so that a change evicts nothing. */
+bool table_admits_new_name(struct table *table, size_t size);
 
 /* Returns the copy's ref, or 0 if there is no room. */
 MUST_CHECK uint32_t table_store(struct table *table, const void *data, size_t size);

@@ -110,7 +110,8 @@ static int join_dispatcher(const struct programs *programs, uint32_t ifindex, en
 	err = dispatches_to_us(programs, dispatcher) ? 0 : attach_copy(programs, ifindex, hook);
 	xdp_multiprog__close(dispatcher);
 	if (err)
-		return error_system(error, err, "cannot join its XDP dispatcher");
+		return error_system(error, err,
+				    "the kernel does not let us join its XDP dispatcher");
 	leave_dispatcher(&programs->pins, ifindex, hook, programs->owner_id);
 	return 0;
 }
@@ -131,7 +132,11 @@ static int attach_first(struct programs *programs, uint32_t ifindex, enum hook h
 			     mode_flag(hook) | XDP_FLAGS_UPDATE_IF_NOEXIST, NULL);
 	if (err == -EEXIST || err == -EBUSY)
 		return error_system(error, EBUSY, "it has another XDP program");
-	return err ? error_system(error, err, "its driver, or its MTU, does not allow it") : 0;
+	if (err)
+		return error_system(error, err, "its driver, or its MTU, does not allow it");
+	/* Some kernels, 6.12 among them, let no program that resizes frames into a dispatcher. */
+	programs->lacks_dispatcher = true;
+	return 0;
 }
 
 int xdp_attach(struct programs *programs, uint32_t ifindex, enum hook hook, const char **how,

@@ -56,26 +56,46 @@ static int add_address(const struct nlmsghdr *message, void *context)
 	return MNL_CB_OK;
 }
 
-bool route_is_connected(const struct nlmsghdr *message, struct prefix *prefix)
+/* Returns false for a route that is too wide to be a connected network. */
+static bool route_destination(const struct nlmsghdr *message, struct prefix *prefix)
 {
-	static const uint16_t indirect[] = { RTA_GATEWAY, RTA_VIA, RTA_MULTIPATH, RTA_ENCAP };
 	const struct rtmsg *route = mnl_nlmsg_get_payload(message);
 	const struct nlattr *destination = netlink_attribute(message, sizeof(*route), RTA_DST);
 	bool is_ipv6 = route->rtm_family == AF_INET6;
 
 	if (!destination || (!is_ipv6 && route->rtm_family != AF_INET) ||
-	    route->rtm_type != RTN_UNICAST ||
-	    route->rtm_dst_len <
-		    (is_ipv6 ? CONNECTED_IPV6_LENGTH_MIN : CONNECTED_IPV4_LENGTH_MIN) ||
-	    !netlink_attribute(message, sizeof(*route), RTA_OIF))
+	    route->rtm_dst_len < (is_ipv6 ? CONNECTED_IPV6_LENGTH_MIN : CONNECTED_IPV4_LENGTH_MIN))
 		return false;
+	*prefix = prefix_make(ip_from_bytes(mnl_attr_get_payload(destination), is_ipv6),
+			      route->rtm_dst_len);
+	return true;
+}
+
+static bool route_is_direct(const struct nlmsghdr *message)
+{
+	static const uint16_t indirect[] = { RTA_GATEWAY, RTA_VIA, RTA_MULTIPATH, RTA_ENCAP };
+	const struct rtmsg *route = mnl_nlmsg_get_payload(message);
+
 	for (size_t i = 0; i < ARRAY_SIZE(indirect); i++) {
 		if (netlink_attribute(message, sizeof(*route), indirect[i]))
 			return false;
 	}
-	*prefix = prefix_make(ip_from_bytes(mnl_attr_get_payload(destination), is_ipv6),
-			      route->rtm_dst_len);
-	return true;
+	return route->rtm_type == RTN_UNICAST &&
+	       netlink_attribute(message, sizeof(*route), RTA_OIF);
+}
+
+bool host_cares_for_route(const struct host *host, const struct nlmsghdr *message)
+{
+	struct prefix prefix;
+
+	if (!route_destination(message, &prefix))
+		return false;
+	/* A route that is replaced by one with a gateway goes with no message of its own. */
+	vector_for_each (known, &host->connected) {
+		if (known->length == prefix.length && ip_equal(&known->ip, &prefix.ip))
+			return true;
+	}
+	return route_is_direct(message);
 }
 
 static int add_route(const struct nlmsghdr *message, void *context)
@@ -83,7 +103,7 @@ static int add_route(const struct nlmsghdr *message, void *context)
 	struct host *host = context;
 	struct prefix prefix;
 
-	if (route_is_connected(message, &prefix))
+	if (route_destination(message, &prefix) && route_is_direct(message))
 		vector_push(&host->connected, prefix);
 	return MNL_CB_OK;
 }

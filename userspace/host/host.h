@@ -40,5 +40,5 @@ void host_release(struct host *host);
 const struct host_link *host_find_link(const struct host *host, uint32_t ifindex);
 bool host_owns(const struct host *host, const struct ip *ip);
 
-/* Whether a route message is about a directly connected network, and if so which. */
-bool route_is_connected(const struct nlmsghdr *message, struct prefix *prefix);
+/* Whether a route's message may change the connected networks. A router sees many that do not. */
+bool host_cares_for_route(const struct host *host, const struct nlmsghdr *message);

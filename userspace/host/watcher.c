@@ -105,12 +105,11 @@ static int on_message(const struct nlmsghdr *message, void *context)
 	const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
 	bool is_route = message->nlmsg_type == RTM_NEWROUTE || message->nlmsg_type == RTM_DELROUTE;
 	struct watcher *watcher = context;
-	struct prefix prefix;
 
 	/* A bridge says the same, in its own family, of a port that only leaves it. */
 	if (message->nlmsg_type == RTM_DELLINK && link->ifi_family == AF_UNSPEC)
 		vector_push(&watcher->deleted, (uint32_t)link->ifi_index);
-	if (!is_route || route_is_connected(message, &prefix))
+	if (!is_route || watcher->reading || host_cares_for_route(watcher->host, message))
 		mark_stale(watcher, SETTLE_MS);
 	return MNL_CB_OK;
 }

@@ -102,7 +102,7 @@ static const uint8_t *follow_dname(const struct question *question, struct answe
 	memcpy(alias + prefix, target, rdata_length(target));
 	if (!add_step(answer, (struct answer_step){ name, dname, alias }))
 		return NULL;
-	return question->type == DNS_CNAME || question->type == DNS_ANY ? NULL : alias;
+	return question->type == DNS_CNAME ? NULL : alias;
 }
 
 /* Outside our zones only an address says anything about another type: the other address family. */

@@ -1,0 +1,101 @@
+import shutil
+
+import pytest
+
+from support.net import NODE
+from support.queries import ask, data, lines, rcode
+from support.wiredns import BUILD, TOP, dnsendpoint, endpoint, run
+
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+@pytest.mark.parametrize("flags, message", [
+    (["--nope"], "--nope is not a flag"),
+    (["stray"], "stray is not a flag"),
+    (["--zone"], "--zone: it needs a value"),
+    (["--zone", "--check"], "--zone: it needs a value"),
+    (["--check=yes"], "--check takes no value"),
+    (["--zone", "a..b"], '--zone: "a..b" is not a DNS name'),
+    (["--listen", "localhost"], '--listen: "localhost" is not an IP address'),
+    (["--listen", "1.2.3.4:70000"], "is not a port"),
+    (["--listen", "[::1"], "[ADDR]:PORT"),
+    (["--intercept", "0.0.0.0"], "is not one host's address"),
+    (["--attach", "eth0:fast"], "is not one of: auto, native, generic, tc"),
+    (["--attach", "a-name-that-is-too-long"], "is not an interface's name"),
+    (["--allow-query", "10.0.0.0/33"], "the prefix length"),
+    (["--table-memory", "1K"], "is not from 128K to 32G"),
+    (["--table-memory", "lots"], "is not a size"),
+    ([f"--upstream=10.0.0.{n}" for n in range(9)], "at most 8"),
+], ids=lambda value: value[-1] if isinstance(value, list) else "")
+def test_wrong_usage(flags, message):
+    done = run("wirednsd", "--check", *flags)
+    assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize("text, message", [
+    ("zone: a\nzones: b\n", 'c.yaml:2: "zones" is not a setting'),
+    ("listen:\n- ::1\n- nowhere\n", 'c.yaml:3: listen: "nowhere" is not an IP address'),
+    ("order: [fixed]\n", "c.yaml:1: order: it takes one ORDER"),
+    ("- a\n", "not a mapping"),
+    ("records: /no/such/place\n", "--records /no/such/place: No such file"),
+])
+def test_a_bad_config_file(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    done = run("wirednsd", "--check", "--config", tmp_path / "c.yaml")
+    assert done.returncode == 1 and message in done.stderr
+
+
+def test_a_config_file_sets_what_no_flag_does(net, daemon, tmp_path):
+    (tmp_path / "c.yaml").write_bytes(
+        f"listen: [{NODE[4]}:5300, '[{NODE[6]}]:5300']\r\nzone: [other.test]\r\n"
+        f"upstream: 127.0.0.9\r\ndefaultTTL: 7\r\nattach: veth0:generic\r\nintercept:\r\n"
+        f"table_memory: 1Mi\r\n".encode("utf-16"))
+    daemon.write("a.yaml", dnsendpoint(endpoint("a.z.test", "A", "192.0.2.1", ttl=0)))
+    daemon.start("--config", tmp_path / "c.yaml", "--zone=z.test")
+    with daemon.counting(kernel=1):
+        assert lines(ask(net.pod, NODE[6], "a.z.test", port=5300).answer) == [
+            "a.z.test. 7 A 192.0.2.1"]
+    status = daemon.ctl("status")
+    assert (status["zones"], status["upstreams"], status["kernel"]["table"]["bytes_max"]) == (
+        1, ["127.0.0.9:53"], 1 << 20)
+
+
+def test_the_manual_has_every_flag():
+    flags = [line.split()[0] for line in run("wirednsd", "--help").stdout.splitlines()
+             if line.startswith("  --")]
+    manual = (TOP / "docs/configuration.md").read_text()
+    assert len(flags) > 15 and [flag for flag in flags if f"| `{flag}" not in manual] == []
+
+
+def test_an_address_that_cannot_be_bound_is_fatal(net, daemon):
+    with pytest.raises(AssertionError, match=r"cannot listen on 192.0.2.1:53 \(UDP\)"):
+        daemon.start("--listen", "192.0.2.1")
+    assert daemon.process.returncode == 1
+    daemon.process = None
+
+
+@pytest.mark.parametrize("flags", [[], ["--attach", "veth0"]], ids=["no-attach", "attach"])
+def test_it_serves_with_no_privilege(net, daemon, flags):
+    """With no usable state folder or socket either. BPF fails, and that is said once."""
+    home = daemon.socket.with_suffix(".home")  # where any user can read
+    home.mkdir()
+    shutil.copy(BUILD / "wirednsd", home)
+    (home / "z.test.zone").write_text("web A 192.0.2.1\n")
+    daemon.command = lambda *given: [home / "wirednsd", "--records", home, *given]
+    daemon.start("--listen", f"{NODE[4]}:5300", "--upstream", "127.0.0.9", *flags,
+                 wrapper=AS_NOBODY)
+    net.node.ip("link add type veth")
+    assert data(ask(net.pod, NODE[4], "web.z.test", port=5300)) == ["192.0.2.1"]
+    assert rcode(ask(net.pod, NODE[4], "no.z.test", port=5300, tcp=True)) == "NXDOMAIN"
+    assert daemon.log.count("answering from user space only") == bool(flags)
+
+
+def test_without_the_bpf_capability_it_says_why(net, daemon):
+    daemon.write("z.test.zone", "web A 192.0.2.1\n")
+    daemon.start("--listen", NODE[4], "--attach", "veth0",
+                 wrapper=["setpriv", "--bounding-set=-bpf,-sys_admin"])
+    assert data(ask(net.pod, NODE[4], "web.z.test")) == ["192.0.2.1"]
+    kernel = daemon.ctl("status")["kernel"]
+    assert kernel["state"] == "failed" and "needs root" in kernel["error"]
+    assert daemon.error("link", "attach", "veth0") == kernel["error"]
+    assert daemon.log.count(kernel["error"]) == 1 and not daemon.pins.exists()

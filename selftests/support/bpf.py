@@ -1,0 +1,58 @@
+"""BPF_PROG_TEST_RUN on a daemon's pinned programs."""
+import ctypes
+import os
+import struct
+
+_libbpf = ctypes.CDLL("libbpf.so.1")
+
+VERDICTS = {"xdp": {1: "consumed", 2: "passed", 3: "replied"},
+            "tc": {2: "consumed", 2**32 - 1: "passed", 7: "replied"}}
+
+
+class _RunOptions(ctypes.Structure):
+    _fields_ = [("sz", ctypes.c_size_t), ("data_in", ctypes.c_char_p),
+                ("data_out", ctypes.c_void_p), ("data_size_in", ctypes.c_uint32),
+                ("data_size_out", ctypes.c_uint32), ("ctx_in", ctypes.c_char_p),
+                ("ctx_out", ctypes.c_void_p), ("ctx_size_in", ctypes.c_uint32),
+                ("ctx_size_out", ctypes.c_uint32), ("retval", ctypes.c_uint32),
+                ("repeat", ctypes.c_int)]
+
+
+class Program:
+    def __init__(self, daemon, hook, link="veth0"):
+        self.hook = hook
+        self.namespace = daemon.namespace
+        self.ifindex = daemon.namespace.link(link)["ifindex"]
+        self.fd = _libbpf.bpf_obj_get(bytes(daemon.pins / "v1" / f"wiredns_{hook}"))
+        assert self.fd >= 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        os.close(self.fd)
+
+    def run(self, frame, ifindex=None):
+        """Returns the verdict, and the frame as the program left it."""
+        ifindex = ifindex or self.ifindex
+        if self.hook == "xdp":
+            context = struct.pack("=6I", 0, len(frame), 0, ifindex, 0, 0)
+        else:
+            context = struct.pack("=40xI", ifindex)
+        out = ctypes.create_string_buffer(4096)
+        options = _RunOptions(sz=ctypes.sizeof(_RunOptions), data_in=frame,
+                              data_size_in=len(frame), data_out=ctypes.addressof(out),
+                              data_size_out=len(out), ctx_in=context, ctx_size_in=len(context))
+        with self.namespace.entered():
+            assert _libbpf.bpf_prog_test_run_opts(self.fd, ctypes.byref(options)) == 0
+        return VERDICTS[self.hook][options.retval], out.raw[:options.data_size_out]
+
+    def reply_to(self, frame):
+        """Returns the DNS reply, with every byte around it checked; or None, frame untouched."""
+        verdict, out = self.run(bytes(frame))
+        if verdict != "replied":
+            assert out == bytes(frame)
+            return None
+        payload = out[frame.head_length:]
+        assert out == bytes(frame.reply(payload))
+        return payload

@@ -1,0 +1,29 @@
+"""A steady stream of queries, in which a lost or a wrong reply is an error."""
+import contextlib
+import threading
+
+from support.queries import data, decode, exchange, query
+
+
+@contextlib.contextmanager
+def steady_hits(namespace, server, name, expected):
+    done, outcome = threading.Event(), []
+
+    def keep_asking(client):
+        wire = query(name).to_wire()
+        try:
+            while not done.is_set():
+                assert data(decode(exchange(client, wire))) == expected
+                outcome.append(True)
+        except (AssertionError, OSError) as error:
+            outcome.append(error)
+
+    with namespace.client(server) as client:
+        thread = threading.Thread(target=keep_asking, args=(client,))
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+    assert outcome[-1] is True and len(outcome) > 10, outcome[-1]

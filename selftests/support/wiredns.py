@@ -1,0 +1,128 @@
+"""Runs wirednsd and wirednsctl, from the build that WIREDNS_BUILD names."""
+import contextlib
+import json
+import os
+import pathlib
+import signal
+import subprocess
+
+from support.net import INTERCEPTED, NODE, eventually
+
+TOP = pathlib.Path(__file__).resolve().parents[2]
+BUILD = TOP / os.environ.get("WIREDNS_BUILD", "build")
+TEST_BPF = TOP / "build/bpf/selftests/bpf"
+UPSTREAM = "127.0.0.53"
+
+SERVE = ["--listen", NODE[4], "--listen", NODE[6],
+         "--intercept", INTERCEPTED[4], "--intercept", INTERCEPTED[6]]
+
+
+def run(program, *arguments):
+    done = subprocess.run([BUILD / program, *map(str, arguments)], capture_output=True,
+                          text=True, timeout=120)
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    return done
+
+
+def endpoint(name, kind, *targets, ttl=None):
+    made = {"dnsName": name, "recordType": kind, "targets": list(targets)}
+    return made if ttl is None else {**made, "recordTTL": ttl}
+
+
+def dnsendpoint(*endpoints, name="test"):
+    return json.dumps({"apiVersion": "externaldns.k8s.io/v1alpha1", "kind": "DNSEndpoint",
+                       "metadata": {"name": name}, "spec": {"endpoints": list(endpoints)}})
+
+
+class Daemon:
+    def __init__(self, namespace, folder):
+        self.namespace = namespace
+        self.records = folder / "records"
+        self.records.mkdir()
+        self.state = folder / "state"
+        self.log_file = folder / "log"
+        self.socket = pathlib.Path(f"/run/{namespace.name}-{folder.name[:40]}.sock")
+        self.pins = pathlib.Path(f"/sys/fs/bpf/{self.socket.stem}")
+        self.process = None
+        self.flags = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        try:
+            if self.process:
+                self.stop()
+        finally:
+            run("wirednsctl", "--socket", self.socket, "unload")
+
+    def command(self, *flags):
+        upstream = [] if {"--upstream", "--config"} & set(flags) else ["--upstream", UPSTREAM]
+        return [str(word) for word in (
+            BUILD / "wirednsd", "--records", self.records, "--state-dir", self.state,
+            "--socket", self.socket, "--pin-dir", self.pins, *upstream, *flags)]
+
+    def start(self, *flags, wrapper=()):
+        """With no flags, it starts as it did the last time."""
+        self.flags = flags or self.flags
+        with open(self.log_file, "w") as log:
+            self.process = subprocess.Popen(
+                self.namespace.prefix + list(wrapper) + self.command(*self.flags), stderr=log)
+        eventually(lambda: "ready" in self.log or self.process.poll() is not None, 60)
+        assert self.process.poll() is None, self.log
+        return self
+
+    def stop(self):
+        process, self.process = self.process, None
+        process.send_signal(signal.SIGCONT)
+        process.terminate()
+        assert process.wait(30) == 0, self.log
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
+    @property
+    def log(self):
+        return self.log_file.read_text()
+
+    def write(self, name, text):
+        (self.records / ".next").write_text(text)
+        (self.records / ".next").rename(self.records / name)
+
+    def try_ctl(self, *words):
+        return run("wirednsctl", "--socket", self.socket, *words)
+
+    def ctl(self, *words):
+        done = self.try_ctl("-j", *words)
+        assert done.returncode == 0, done.stdout
+        return json.loads(done.stdout)
+
+    def error(self, *words):
+        done = self.try_ctl("-j", *words)
+        assert done.returncode == 1, done.stdout
+        return json.loads(done.stdout)["error"]
+
+    def settle(self):
+        """A change returns only once the kernel has caught up with all before it."""
+        self.ctl("record", "add", "barrier.invalid", "TXT", "-")
+
+    def table(self):
+        return self.ctl("status")["kernel"]["table"]
+
+    def counters(self):
+        stats = self.ctl("stats", "show")
+        passed = stats["kernel"]["passed"]
+        del passed["not_udp"]  # the links' own chatter
+        return {"kernel": stats["kernel"]["answered"], "daemon": stats["daemon"]["answered"],
+                "ring": stats["kernel"]["to_ring"], **passed}
+
+    @contextlib.contextmanager
+    def counting(self, **expected):
+        """Within the block exactly these counters move, by exactly this much."""
+        before = self.counters()
+        yield
+        moved = {name: count - before[name] for name, count in self.counters().items()}
+        assert ({name: count for name, count in moved.items() if count} ==
+                {name: count for name, count in expected.items() if count})
