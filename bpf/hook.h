@@ -97,30 +97,21 @@ static __always_inline bool hook_resize(const struct hook *hook, const struct sc
 	return !keeps_checksum_offload(s) && xdp_grow_both_ends(hook->context, growth);
 }
 
-VERIFIED_ALONE __u64 datagram_sum(struct scratch *s)
-{
-	return s ? frame_datagram_sum(&s->packet.frame) : 0;
-}
-
 /* Writes the reply over the resized frame, with the checksum that its way out expects. */
 static __always_inline bool hook_send(const struct hook *hook, struct scratch *s)
 {
 	struct frame *frame = &s->packet.frame;
-	__u16 unfinished, finished;
-
-	frame_turn_around(frame);
-	unfinished = frame_pseudo_header_sum(frame);
-	finished = checksum_udp(unfinished, datagram_sum(s));
 
 	if (hook->is_xdp) {
-		frame->udp.checksum = keeps_checksum_offload(s) ? unfinished : finished;
+		frame->udp.checksum =
+			keeps_checksum_offload(s) ? s->unfinished_checksum : s->finished_checksum;
 		return hook_write(hook, frame);
 	}
 
 	/* The helper finishes the field, unless the kernel or the device is going to. */
-	frame->udp.checksum = unfinished;
+	frame->udp.checksum = s->unfinished_checksum;
 	return hook_write(hook, frame) &&
 	       !bpf_l4_csum_replace(hook->context, frame->head_length - sizeof(frame->udp.checksum),
-				    (__u16)~unfinished, (__u16)~finished,
-				    BPF_F_MARK_MANGLED_0 | sizeof(finished));
+				    (__u16)~s->unfinished_checksum, (__u16)~s->finished_checksum,
+				    BPF_F_MARK_MANGLED_0 | sizeof(frame->udp.checksum));
 }

@@ -23,22 +23,18 @@ static __always_inline __u64 ref_offset(__u32 ref)
 	return (__u64)(ref % TABLE_PAGE_GRANULES) * TABLE_GRANULE;
 }
 
-VERIFIED_ALONE __u64 hash_suffix(struct scratch *s, const struct table_header *header)
+static __always_inline __u64 hash_suffix(struct scratch *s, const struct table_header *header)
 {
-	const __u8 *suffix;
-	__u64 length, sum = 0;
+	const __u8 *suffix = s->name + s->suffix_at;
+	__u64 length = s->query.name_length - s->suffix_at, sum = 0;
 
-	if (!s || !header)
-		return 0;
-	suffix = s->name + s->suffix_at;
-	length = s->query.name_length - s->suffix_at;
 	for (__u64 i = 0; i < TABLE_NAME_WORDS && 8 * i < length; i++)
 		sum += hash_word(*(const any_u64 *)(suffix + 8 * i), header->keys[i]);
 	return hash_finish(sum, s->packet.view);
 }
 
 /* Returns the slot with the hash's tag, or 0 if there is none. A probe has each tag only once. */
-VERIFIED_ALONE __u64 probe_index(const struct table_page *page, __u64 hash)
+static __always_inline __u64 probe_index(const struct table_page *page, __u64 hash)
 {
 	__u64 tag = hash_tag(hash);
 
@@ -60,7 +56,7 @@ struct walk {
 };
 
 /* One bpf_loop() step: tries the current suffix, then drops its first label. */
-static long walk_step(__u32 step, struct walk *walk)
+static __always_inline long walk_step(__u32 step, struct walk *walk)
 {
 	struct scratch *s = walk->s;
 	__u64 hash = hash_suffix(s, walk->header);
@@ -76,13 +72,14 @@ static long walk_step(__u32 step, struct walk *walk)
 }
 
 /* Whether the record at `at` is that of the current suffix: a tag alone proves nothing. */
-VERIFIED_ALONE int is_suffix_record(struct scratch *s, const struct table_page *page, __u64 at)
+static __always_inline bool is_suffix_record(struct scratch *s, const struct table_page *page,
+					     __u64 at)
 {
-	const struct table_name *record = page ? page_at(page, at) : NULL;
+	const struct table_name *record = page_at(page, at);
 	const any_u64 *stored, *suffix;
 	__u64 length;
 
-	if (!s || !record)
+	if (!record)
 		return false;
 	length = record->name_length;
 	if (record->view != s->packet.view || length + s->suffix_at != s->query.name_length)
@@ -99,13 +96,13 @@ VERIFIED_ALONE int is_suffix_record(struct scratch *s, const struct table_page *
 #define NO_CHOICE (-1)
 
 /* Returns the `answer` of the first choice that fits the query, or NO_CHOICE. */
-VERIFIED_ALONE int choose_answer(struct scratch *s, const struct table_page *page, __u64 at)
+static __always_inline int choose_answer(struct scratch *s, const struct table_page *page, __u64 at)
 {
-	const struct table_name *record = page ? page_at(page, at) : NULL;
+	const struct table_name *record = page_at(page, at);
 	const struct table_choice *choices;
 	__u32 variant;
 
-	if (!s || !record)
+	if (!record)
 		return 0;
 	variant = CHOICE_VARIANT(s->query.dnssec_ok & 1U, (s->query.flags / DNS_FLAG_CD) & 1U);
 	choices = (const void *)((const __u8 *)(record + 1) + TABLE_ALIGN(record->name_length));

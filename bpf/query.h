@@ -7,12 +7,10 @@
 #define EVERY_BYTE(value) (0x0101010101010101ULL * (value))
 
 /* Returns the length of the question's name, or 0 if it is compressed or too long. */
-VERIFIED_ALONE __u64 measure_name(struct scratch *s)
+static __always_inline __u64 measure_name(struct scratch *s)
 {
 	__u64 at = 0;
 
-	if (!s)
-		return 0;
 	for (int i = 0; i < DNS_LABELS_MAX; i++) {
 		__u8 label = *message_at(s, DNS_HEADER_SIZE + at);
 
@@ -35,19 +33,14 @@ static __always_inline __u64 lower_case(__u64 word)
 	return word | (from_a & ~past_z & ~word & EVERY_BYTE(0x80)) >> 2;
 }
 
-VERIFIED_ALONE int fold_name(struct scratch *s)
+static __always_inline void fold_name(struct scratch *s)
 {
-	const __u8 *name;
-	__u64 length;
+	const __u8 *name = s->packet.frame.message + DNS_HEADER_SIZE;
+	__u64 length = s->query.name_length;
 
-	if (!s)
-		return 0;
-	name = s->packet.frame.message + DNS_HEADER_SIZE;
-	length = s->query.name_length;
 	for (__u64 at = 0; at < DNS_NAME_MAX && at < length; at += 8)
 		*(any_u64 *)(s->name + at) = lower_case(*(const any_u64 *)(name + at));
 	*(any_u64 *)(s->name + s->query.name_length) = 0;
-	return 0;
 }
 
 /* Options are checked and then ignored: a reply never carries one. */
@@ -80,7 +73,7 @@ static __always_inline enum reason parse_opt(struct scratch *s, __u64 at)
 	s->query.dnssec_ok = get_u16(opt + 7) & EDNS_FLAG_DO;
 	if (size > DNS_PLAIN_UDP_MAX)
 		s->query.reply_limit = size < MESSAGE_MAX ? size : MESSAGE_MAX;
-	return parse_options(s, at + DNS_OPT_SIZE);
+	return get_u16(opt + 9) ? parse_options(s, at + DNS_OPT_SIZE) : REASON_NONE;
 }
 
 static __always_inline __u64 question_end(const struct query *query)
@@ -88,17 +81,13 @@ static __always_inline __u64 question_end(const struct query *query)
 	return DNS_HEADER_SIZE + query->name_length + 4;
 }
 
-VERIFIED_ALONE int parse_query(struct scratch *s)
+static __always_inline enum reason parse_query(struct scratch *s)
 {
-	struct query *query;
-	const __u8 *message;
+	const __u8 *message = s->packet.frame.message;
+	struct query *query = &s->query;
 	__u16 additional;
 	__u64 end;
 
-	if (!s)
-		return REASON_INTERNAL;
-	query = &s->query;
-	message = s->packet.frame.message;
 	if (query->flags & DNS_OPCODE_MASK)
 		return REASON_OPCODE;
 	additional = get_u16(message + 10);
@@ -107,6 +96,9 @@ VERIFIED_ALONE int parse_query(struct scratch *s)
 		return REASON_MALFORMED;
 
 	query->name_length = measure_name(s);
+	/* Read back from memory, the length is one unknown to the verifier, not one for each label.
+	 */
+	asm volatile("" ::: "memory");
 	end = question_end(query);
 	if (!query->name_length || end > s->packet.frame.message_length)
 		return REASON_MALFORMED;

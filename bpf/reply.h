@@ -6,21 +6,40 @@
 
 #define RECORDS_MAX (MESSAGE_MAX / 11)
 #define ADDRESSES_MAX (MESSAGE_MAX / RECORD_SIZE_A)
+#define SHORT_COPY_WORDS 8
 #define NS_PER_SECOND 1000000000ULL
 
-/* Appends table bytes to the message. It may write up to 7 bytes more. */
-VERIFIED_ALONE int append(struct scratch *s, const struct table_page *page, __u64 at, __u64 length)
+VERIFIED_ALONE int copy_long(struct scratch *s, __u64 to_at, const struct table_page *page,
+			     __u64 at, __u64 length)
 {
 	const __u8 *from = page ? page_at(page, at) : NULL;
 	__u8 *to;
 
 	if (!s || !from)
 		return 0;
-	to = message_at(s, s->packet.frame.message_length);
-	s->packet.frame.message_length += length;
+	to = message_at(s, to_at);
 	for (__u64 done = 0; done < MESSAGE_MAX && done < length; done += 8)
 		*(any_u64 *)(to + done) = *(const any_u64 *)(from + done);
 	return 0;
+}
+
+/* Appends table bytes to the message. It may write some more after them. */
+static __always_inline void append(struct scratch *s, const struct table_page *page, __u64 at,
+				   __u64 length)
+{
+	__u64 to_at = s->packet.frame.message_length;
+	any_u64 *to = (any_u64 *)message_at(s, to_at);
+	const any_u64 *from = page_at(page, at);
+
+	s->packet.frame.message_length += length;
+	if (!from || length > 8UL * SHORT_COPY_WORDS) {
+		copy_long(s, to_at, page, at, length);
+		return;
+	}
+	for (__u64 i = 0; i < SHORT_COPY_WORDS && 8 * i < length; i += 2) {
+		to[i] = from[i];
+		to[i + 1] = from[i + 1];
+	}
 }
 
 static __always_inline __u64 address_record_size(const struct table_answer *answer)
@@ -46,7 +65,7 @@ VERIFIED_ALONE int shuffle_addresses(struct scratch *s, __u64 at, __u64 count, _
 }
 
 /* Appends the records of the answer at `at`, with its addresses in their order for this query. */
-VERIFIED_ALONE int append_records(struct scratch *s, const struct table_page *page, __u64 at)
+VERIFIED_ALONE int append_reordered(struct scratch *s, const struct table_page *page, __u64 at)
 {
 	const struct table_answer *answer = page ? page_at(page, at) : NULL;
 	__u64 records = at + sizeof(*answer), start, end, split, size, turn;
@@ -55,11 +74,9 @@ VERIFIED_ALONE int append_records(struct scratch *s, const struct table_page *pa
 		return 0;
 	size = address_record_size(answer);
 	start = answer->addresses_at;
-	if (!(answer->flags & ANSWER_ROTATE)) {
+	if (answer->flags & ANSWER_SHUFFLE) {
 		append(s, page, records, answer->length);
-		if (answer->flags & ANSWER_SHUFFLE)
-			shuffle_addresses(s, question_end(&s->query) + start, answer->address_count,
-					  size);
+		shuffle_addresses(s, question_end(&s->query) + start, answer->address_count, size);
 		return 0;
 	}
 
@@ -133,16 +150,13 @@ static __always_inline void append_opt(struct scratch *s)
 }
 
 /* Adds the header and the OPT record, and checks the size. */
-VERIFIED_ALONE int finish_reply(struct scratch *s, const struct table_answer *answer)
+static __always_inline enum reason finish_reply(struct scratch *s,
+						const struct table_answer *answer)
 {
-	const struct query *query;
-	struct frame *frame;
+	struct frame *frame = &s->packet.frame;
+	const struct query *query = &s->query;
 	__u16 flags;
 
-	if (!s || !answer)
-		return REASON_INTERNAL;
-	query = &s->query;
-	frame = &s->packet.frame;
 	flags = DNS_FLAG_QR | (query->flags & (DNS_FLAG_RD | DNS_FLAG_CD)) | answer->rcode;
 	if (answer->flags & ANSWER_AUTHORITATIVE)
 		flags |= DNS_FLAG_AA;
@@ -176,7 +190,10 @@ static __always_inline enum reason replay(struct scratch *s, const struct table_
 	if ((answer->flags & ANSWER_NEEDS_RECURSION) &&
 	    (s->query.access != ACCESS_RECURSION || s->query.has_subnet))
 		return REASON_NEEDS_RECURSION;
-	append_records(s, page, at);
+	if (answer->flags & (ANSWER_ROTATE | ANSWER_SHUFFLE))
+		append_reordered(s, page, at);
+	else
+		append(s, page, at + sizeof(*answer), answer->length);
 	return answer->flags & ANSWER_EXPIRES ? count_down(s, page, at) : REASON_NONE;
 }
 
@@ -189,7 +206,12 @@ static __always_inline enum reason use_record(struct scratch *s, const struct wa
 	const struct table_name *record = page ? page_at(page, at) : NULL;
 	int choice;
 
-	if (!record || !is_suffix_record(s, page, at))
+	if (!record)
+		return REASON_INTERNAL;
+	/* The answer is in a later cache line: fetch that along with the name's, not after it. */
+	(void)READ_ONCE(((const __u8 *)record)[64]);
+	(void)READ_ONCE(((const __u8 *)record)[111]);
+	if (!is_suffix_record(s, page, at))
 		return REASON_UNKNOWN_NAME;
 	answer->zone = record->zone;
 	if (s->suffix_at) {
@@ -205,21 +227,22 @@ static __always_inline enum reason use_record(struct scratch *s, const struct wa
 	return choice ? replay(s, page, at + 8ULL * (__u32)choice, answer) : REASON_DAEMON_ONLY;
 }
 
-VERIFIED_ALONE int build_reply(struct scratch *s)
+static __always_inline enum reason build_reply(struct scratch *s)
 {
 	struct table_answer answer = { .flags = ANSWER_AUTHORITATIVE };
-	struct walk walk = { .table = map_element(&wiredns_table, 0) };
+	struct walk walk = { .table = map_element(&wiredns_table, 0), .s = s };
 	enum reason why;
 
-	if (!s || !walk.table)
+	if (!walk.table)
 		return REASON_UPDATING;
-	walk.s = s;
 	walk.header = map_element(walk.table, 0);
 	if (!walk.header)
 		return REASON_INTERNAL;
 
 	s->suffix_at = 0;
-	bpf_loop(DNS_LABELS_MAX, walk_step, &walk, 0);
+	/* The first step, which finds most names, is spared the helper's call. */
+	if (!walk_step(0, &walk))
+		bpf_loop(DNS_LABELS_MAX, walk_step, &walk, 0);
 	if (!s->slot)
 		return REASON_UNKNOWN_NAME;
 	if (s->slot & SLOT_WITHDRAWN)
@@ -229,5 +252,5 @@ VERIFIED_ALONE int build_reply(struct scratch *s)
 	why = use_record(s, &walk, &answer);
 	if (why == REASON_NONE && answer.zone)
 		why = append_soa(s, walk.table, answer.zone, answer.apex_at);
-	return why == REASON_NONE ? finish_reply(s, &answer) : (int)why;
+	return why == REASON_NONE ? finish_reply(s, &answer) : why;
 }

@@ -12,8 +12,9 @@
 #include "headers/table.h"
 
 /*
- * The verifier checks a global function once, not once for each way of reaching it. Every loop
- * is in one. It knows nothing of their arguments, hence the NULL checks and masks inside.
+ * The verifier checks a global function once, not once for each way of reaching it, and knows
+ * nothing of its arguments: hence the NULL checks and masks inside. A call costs up to 20 ns where
+ * returns are mitigated, so a common query makes only one, and the rest are for rare paths.
  */
 #define VERIFIED_ALONE __attribute__((noinline))
 
@@ -35,18 +36,36 @@ struct query {
 	bool has_subnet;
 };
 
+/* What the maps of links and clients say to one client of one address on one link. */
+struct admission {
+	__u64 addresses[4]; /* source and destination */
+	__u64 rest;         /* the link's index, the port and the family */
+	__u32 epoch;
+	__u32 view;
+	__u32 generation;
+	__u16 mtu;
+	__u8 access;
+	__u8 link_flags;
+	bool intercepted;
+};
+
+#define ADMISSION_BITS 7
+
 struct scratch {
 	struct query query;
 	bool intercepted;
 	bool checksum_unfinished;
 	__u8 suffix_at; /* where in the name the look-up stands */
-	__u32 mtu;
-	__u32 link_flags;
-	__u64 slot; /* what the look-up found there */
+	__u8 link_flags;
+	__u16 mtu;
+	__u16 unfinished_checksum, finished_checksum; /* of the reply */
+	__u64 slot;                                   /* what the look-up found */
 	/* Lower case, zero-padded, and long enough for a longest read from any offset. */
 	__u8 name[2 * (DNS_NAME_MAX + 1) + 8];
 	struct miss packet;
 	__u16 turns[TURNS]; /* round-robin positions, by a hash of the answer */
+	struct admission
+		admissions[1 << ADMISSION_BITS]; /* the latest, to spare two map look-ups */
 };
 
 #define SINGLE_VALUE_MAP(name, map_type, value_type, flags) \
@@ -110,11 +129,6 @@ static __always_inline void *map_element(void *map, __u32 index)
 {
 	return bpf_map_lookup_elem(map, &index);
 }
-
-/* Unaligned access: every architecture with a BPF JIT that we support allows it. */
-typedef __u64 __attribute__((may_alias)) any_u64;
-typedef __u32 __attribute__((may_alias)) any_u32;
-typedef __u16 __attribute__((may_alias)) any_u16;
 
 static __always_inline __u8 *message_at(struct scratch *s, __u64 at)
 {

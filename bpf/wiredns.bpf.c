@@ -24,6 +24,32 @@ static __always_inline enum verdict finish(enum verdict verdict, __u32 why)
 	return verdict;
 }
 
+/* Turns the scratch frame into its reply. The real frame is not touched yet. */
+VERIFIED_ALONE int prepare_reply(struct scratch *s, __u32 admission_epoch)
+{
+	struct frame *frame;
+	enum reason why;
+
+	if (!s)
+		return REASON_INTERNAL;
+	why = admit(s, admission_epoch);
+	if (why != REASON_NONE) {
+		s->intercepted = false;
+		return why;
+	}
+	why = parse_query(s);
+	if (why == REASON_NONE)
+		why = build_reply(s);
+	if (why != REASON_NONE)
+		return why;
+
+	frame = &s->packet.frame;
+	frame_turn_around(frame);
+	s->unfinished_checksum = frame_pseudo_header_sum(frame);
+	s->finished_checksum = checksum_udp(s->unfinished_checksum, frame_datagram_sum(frame));
+	return REASON_NONE;
+}
+
 /* The frame is untouched here, but the scratch copy may be half a reply. */
 static __always_inline enum verdict pass_up(const struct hook *hook, struct scratch *s,
 					    __u32 query_length, enum reason why)
@@ -45,15 +71,11 @@ static __always_inline enum verdict pass_up(const struct hook *hook, struct scra
 				       : finish(VERDICT_PASS, obstacle);
 }
 
-static __always_inline enum verdict serve(const struct hook *hook, const void *data,
-					  const void *end)
+static __always_inline enum verdict serve(const struct hook *hook, const struct outline *outline)
 {
-	struct outline outline = { 0 };
-	enum reason why = outline_frame(data, end, &outline);
 	struct scratch *s;
+	enum reason why;
 
-	if (why != REASON_NONE)
-		return finish(VERDICT_PASS, why);
 	if (!hook->is_xdp && ((struct __sk_buff *)hook->context)->gso_size)
 		return finish(VERDICT_PASS, REASON_SEGMENTED);
 	s = map_element(&wiredns_scratch, 0);
@@ -61,20 +83,17 @@ static __always_inline enum verdict serve(const struct hook *hook, const void *d
 		return finish(VERDICT_PASS, REASON_INTERNAL);
 
 	s->packet.ifindex = hook_ifindex(hook);
-	s->packet.frame.head_length = outline.head_length;
-	s->packet.frame.message_length = outline.message_length;
-	s->packet.frame.is_ipv6 = outline.is_ipv6;
-	why = hook_read(hook, &s->packet.frame) ? admit(s) : REASON_BAD_FRAME;
-	if (why != REASON_NONE)
-		return finish(VERDICT_PASS, why);
+	s->packet.frame.head_length = outline->head_length;
+	s->packet.frame.message_length = outline->message_length;
+	s->packet.frame.is_ipv6 = outline->is_ipv6;
+	if (!hook_read(hook, &s->packet.frame))
+		return finish(VERDICT_PASS, REASON_BAD_FRAME);
 
-	why = parse_query(s);
-	if (why == REASON_NONE)
-		why = build_reply(s);
+	why = prepare_reply(s, outline->admission_epoch);
 	if (why == REASON_NONE && !hook_resize(hook, s))
 		why = REASON_NO_ROOM;
 	if (why != REASON_NONE)
-		return pass_up(hook, s, outline.message_length, why);
+		return pass_up(hook, s, outline->message_length, why);
 
 	/* A frame that was resized but not written is neither query nor reply. */
 	return hook_send(hook, s) ? finish(VERDICT_REPLY, REASON_NONE)
@@ -86,25 +105,39 @@ int wiredns_xdp(struct xdp_md *xdp)
 {
 	const __u8 *data = (void *)(long)xdp->data, *end = (void *)(long)xdp->data_end;
 	struct hook hook = { .context = xdp, .is_xdp = true, .frame_length = end - data };
-	enum verdict verdict = serve(&hook, data, end);
+	struct outline outline = { 0 };
+	enum reason why = outline_frame(data, end, &outline);
+	enum verdict verdict =
+		why == REASON_NONE ? serve(&hook, &outline) : finish(VERDICT_PASS, why);
 
 	if (verdict == VERDICT_PASS)
 		return XDP_PASS;
 	return verdict == VERDICT_REPLY ? XDP_TX : XDP_DROP;
 }
 
+static __always_inline enum reason outline_skb(const struct __sk_buff *skb, struct outline *outline)
+{
+	return outline_frame((void *)(long)READ_ONCE(skb->data),
+			     (void *)(long)READ_ONCE(skb->data_end), outline);
+}
+
 SEC("tc")
 int wiredns_tc(struct __sk_buff *skb)
 {
 	struct hook hook = { .context = skb, .frame_length = skb->len };
-	__u32 headers = hook.frame_length < HEADERS_MAX ? hook.frame_length : HEADERS_MAX;
-	__u64 linear = (long)skb->data_end - (long)skb->data;
+	struct outline outline = { 0 };
+	enum reason why = outline_skb(skb, &outline);
 	enum verdict verdict;
 
-	/* Only the linear part can be read in place, and some senders leave it nearly empty. */
-	if (linear < headers)
-		bpf_skb_pull_data(skb, headers);
-	verdict = serve(&hook, (void *)(long)skb->data, (void *)(long)skb->data_end);
+	/*
+	 * Only the linear part can be read in place, and some senders leave it nearly empty.
+	 * Pulling in advance would copy every TCP segment's head.
+	 */
+	if (why == REASON_BAD_FRAME &&
+	    !bpf_skb_pull_data(skb,
+			       hook.frame_length < HEADERS_MAX ? hook.frame_length : HEADERS_MAX))
+		why = outline_skb(skb, &outline);
+	verdict = why == REASON_NONE ? serve(&hook, &outline) : finish(VERDICT_PASS, why);
 
 	if (verdict == VERDICT_PASS)
 		return TC_ACT_UNSPEC; /* on to the next program */

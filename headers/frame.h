@@ -10,6 +10,11 @@
 
 #define FRAME_INLINE static inline __attribute__((always_inline))
 
+/* For access at any alignment, which x86-64 and arm64 allow. */
+typedef __u64 __attribute__((may_alias)) any_u64;
+typedef __u32 __attribute__((may_alias)) any_u32;
+typedef __u16 __attribute__((may_alias)) any_u16;
+
 /* The longest DNS message sent or taken over UDP: it fits IPv6's smallest MTU. */
 #define MESSAGE_MAX 1232
 /* The verifier follows masks better than sums, so offsets are masked and the buffer is larger. */
@@ -71,6 +76,7 @@ struct frame {
 	__u8 message[MESSAGE_MASK + 1 + MESSAGE_MAX + 16];
 } __attribute__((aligned(8)));
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "partial words are masked");
 _Static_assert(__builtin_offsetof(struct frame, message) == 8 + FRAME_HEAD, "layout");
 
 /* The frame's first byte. */
@@ -97,13 +103,8 @@ FRAME_INLINE __u64 checksum_words(const void *data, int count)
 {
 	__u64 sum = 0;
 
-	for (int i = 0; i < count; i++) {
-		__u32 word;
-
-		__builtin_memcpy(&word, __builtin_assume_aligned((const __u8 *)data + 4L * i, 4),
-				 4);
-		sum += word;
-	}
+	for (int i = 0; i < count; i++)
+		sum += ((const any_u32 *)data)[i];
 	return sum;
 }
 
@@ -116,14 +117,15 @@ FRAME_INLINE __u16 frame_pseudo_header_sum(const struct frame *frame)
 			     __constant_cpu_to_be16(FRAME_PROTOCOL_UDP));
 }
 
-/* Sums the UDP header and the message. It clears the 8 bytes after the message. */
-FRAME_INLINE __u64 frame_datagram_sum(struct frame *frame)
+/* Sums the UDP header and the message. */
+FRAME_INLINE __u64 frame_datagram_sum(const struct frame *frame)
 {
 	__u64 length = frame->message_length & MESSAGE_MASK;
-	__u64 sum = checksum_words(&frame->udp, 2);
+	__u64 last = *(const any_u64 *)(frame->message + (length & ~7UL)) &
+		     ((1ULL << length % 8 * 8) - 1);
+	__u64 sum = checksum_words(&frame->udp, 2) + (__u32)last + (last >> 32);
 
-	__builtin_memset(frame->message + length, 0, 8);
-	for (__u64 at = 0; at < MESSAGE_MAX && at < length; at += 8)
+	for (__u64 at = 0; at < MESSAGE_MAX && at + 8 <= length; at += 8)
 		sum += checksum_words(frame->message + at, 2);
 	return sum;
 }
@@ -154,15 +156,16 @@ FRAME_INLINE void frame_swap_words(__u32 *a, __u32 *b, int count)
 /* Addresses the frame to its sender, for `message_length` bytes. The UDP checksum is left zero. */
 FRAME_INLINE void frame_turn_around(struct frame *frame)
 {
-	__u8 *ethernet = __builtin_assume_aligned(frame_start(frame), 2);
+	any_u16 *macs = (any_u16 *)frame_start(frame);
 	__u32 udp_length = sizeof(frame->udp) + frame->message_length;
 	__be16 client_port = frame->udp.source;
-	__u8 mac[ETH_ALEN] __attribute__((aligned(2)));
 
-	__builtin_memcpy(mac, ethernet, ETH_ALEN);
-	__builtin_memcpy(ethernet, ethernet + ETH_ALEN, ETH_ALEN);
-	__builtin_memcpy(ethernet + ETH_ALEN, mac, ETH_ALEN);
+	for (int i = 0; i < ETH_ALEN / 2; i++) {
+		__u16 part = macs[i];
 
+		macs[i] = macs[i + ETH_ALEN / 2];
+		macs[i + ETH_ALEN / 2] = part;
+	}
 	if (frame->is_ipv6) {
 		frame_swap_words(frame->ipv6.source, frame->ipv6.destination, 4);
 		frame->ipv6.version_class_and_flow = __constant_cpu_to_be32(6U << 28);

@@ -17,9 +17,9 @@
  */
 struct owner {
 	__u32 layout_version;
-	__u32 unused;
-	__u64 alive_until_ns; /* the heartbeat, on CLOCK_MONOTONIC */
-	__u64 programs_hash;  /* of the BPF object that the pinned programs came from */
+	__u32 made_libxdp_folder; /* so it is ours to remove */
+	__u64 alive_until_ns;     /* the heartbeat, on CLOCK_MONOTONIC */
+	__u64 programs_hash;      /* of the BPF object that the pinned programs came from */
 	__u64 netns_cookie;
 	__u64 netns_inode;
 	__u64 spare[3];
@@ -33,6 +33,7 @@ struct owner {
 
 struct shared {
 	__u8 ports[65536 / 8]; /* a bit for each served port, to dismiss other UDP early */
+	__u32 admission_epoch; /* goes up after each change to the maps of links and clients */
 	/* Running byte totals. Their difference is what a link has waiting in the ring. */
 	__u32 queued[RING_BUDGETS];
 	__u32 drained[RING_BUDGETS];

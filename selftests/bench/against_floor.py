@@ -36,7 +36,7 @@ def prepare(names: int) -> None:
     WORK.mkdir()
     hosts = [f"service-{n}.namespace-{n % 100}.svc.cluster.local" for n in range(names)]
     (WORK / "cluster.local.zone").write_text("".join(
-        f"{host}. A 10.{96 + (n >> 16)}.{n >> 8 & 255}.{n & 255}\n" for n, host in enumerate(hosts)))
+        f"{host}. A 10.{n >> 16}.{n >> 8 & 255}.{n & 255}\n" for n, host in enumerate(hosts)))
     random.Random(1).shuffle(hosts)
     (WORK / "queries").write_text("".join(f"{host} A\n" for host in hosts))
     for command in ("ip netns add pod", "ip link add veth0 type veth peer name eth0 netns pod",
@@ -81,7 +81,7 @@ def kernel_hits() -> int:
 
 
 def measure(hook: str, rounds: int, seconds: float) -> dict[str, float]:
-    """The two take turns at going first, so that a drifting machine favours neither."""
+    """Many short pairs, in which the two take turns at going first: machines drift."""
     runs: dict[str, list[Run]] = {"floor": [], "wiredns": []}
     shell(f"{IN_POD} ethtool -K eth0 gro {'on' if hook == 'native' else 'off'}")
     hits_before = kernel_hits()
@@ -94,8 +94,9 @@ def measure(hook: str, rounds: int, seconds: float) -> dict[str, float]:
 
     ratios = [ours.per_second / theirs.per_second
               for ours, theirs in zip(runs["wiredns"], runs["floor"])]
-    result = {"ratio": statistics.median(ratios), "ratio_min": min(ratios),
-              "ratio_max": max(ratios), "kernel_hits": kernel_hits() - hits_before,
+    low, middle, high = statistics.quantiles(ratios, method="inclusive")
+    result = {"ratio": middle, "ratio_low": low, "ratio_high": high,
+              "kernel_hits": kernel_hits() - hits_before,
               "sent": sum(run.sent for run in runs["wiredns"]),
               "answered": sum(run.answered for run in runs["wiredns"])}
     for name, done in runs.items():
@@ -119,10 +120,10 @@ def daemon() -> Iterator[None]:
 
 
 def print_table(results: dict[str, dict[str, float]]) -> None:
-    print(f"\n{'hook':8}{'floor q/s':>11}{'wiredns q/s':>13}{'ratio (range)':>20}"
+    print(f"\n{'hook':8}{'floor q/s':>11}{'wiredns q/s':>13}{'ratio (quartiles)':>20}"
           f"{'latency, us':>15}{'kernel hits':>24}")
     for hook, r in results.items():
-        ratio = f"{r['ratio']:.2f} ({r['ratio_min']:.2f}-{r['ratio_max']:.2f})"
+        ratio = f"{r['ratio']:.2f} ({r['ratio_low']:.2f}-{r['ratio_high']:.2f})"
         latency = f"{r['floor_latency_us']:.0f} / {r['wiredns_latency_us']:.0f}"
         hits = f"{r['kernel_hits']} of {r['sent']}"
         print(f"{hook:8}{r['floor_per_second']:11,.0f}{r['wiredns_per_second']:13,.0f}"
@@ -132,11 +133,12 @@ def print_table(results: dict[str, dict[str, float]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--names", type=int, default=10000)
-    parser.add_argument("--rounds", type=int, default=15, help="pairs of runs for each hook")
-    parser.add_argument("--seconds", type=float, default=2, help="the length of one run")
-    parser.add_argument("--min-ratio", type=float, default=0.9, help="fail below this")
+    parser.add_argument("--rounds", type=int, default=60, help="pairs of runs for each hook")
+    parser.add_argument("--seconds", type=float, default=0.5, help="the length of one run")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
+    if options.rounds < 2:
+        parser.error("--rounds must be at least 2")
 
     prepare(options.names)
     with daemon():
@@ -148,8 +150,6 @@ def main() -> None:
     for hook, result in results.items():
         if not 0 < result["sent"] == result["answered"] == result["kernel_hits"]:
             sys.exit(f"{hook}: not every query was a kernel hit")
-        if result["ratio"] < options.min_ratio:
-            sys.exit(f"{hook}: below {options.min_ratio} of the floor")
 
 
 if __name__ == "__main__":

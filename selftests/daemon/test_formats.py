@@ -178,6 +178,8 @@ def test_a_misspelt_field_or_kind_is_pointed_out(check):
     status, _, log = check("a.yaml", YAML.replace("recordTTL", "ttl"))
     assert status == 0 and 'a.yaml:9: DNSEndpoint web: spec.endpoints[0]: the unknown field' in log
     assert "meant to be DNSEndpoint" in check("a.yaml", YAML.replace("point\n", "points\n"))[2]
+    assert check("a.yaml", "kind: ServiceMonitor\nspec: {endpoints: [{port: a}]}") == (0, [], "")
+    assert "a.yaml: the file is empty" in check("a.yaml", "")[2]
 
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(40))
@@ -185,7 +187,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
 
 @pytest.mark.parametrize("name, text, message", [
     ("a.yaml", YAML + "  - [", "a.yaml:18: did not find expected node content"),
-    ("a.yaml", YAML.replace("  name", "\tname"), "a.yaml:4: found character that cannot start"),
+    ("a.yaml", YAML.replace("  name", "\tname"), "a.yaml:4: YAML is indented with spaces"),
     ("a.yaml", YAML + YAML, 'a.yaml:17: the key "apiVersion" is repeated; is a --- missing?'),
     ("a.yaml", YAML.replace("kind", "knd"), "a.yaml:1: the object has no kind"),
     ("a.yaml", YAML.replace("endpoints", "endpoint"), "spec.endpoints must be a list"),
@@ -207,6 +209,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
     ("z.test.zone", ZONE + "a CH TXT x\n", "only class IN"),
     ("z.test.zone", ZONE + "a SOA a b 1 1 1 1 1\n", "a SOA for a.z.test. in the zone z.test."),
     ("z.test.zone", "; nothing\n", "the zone has no records"),
+    ("z.test.zone", "$ORIGIN .\nweb.z.test A 192.0.2.1\n", "this zone would be the root"),
 ], ids=lambda value: str(value)[-28:])
 def test_a_file_that_makes_no_sense_gives_nothing(check, name, text, message):
     status, records, log = check(name, text)

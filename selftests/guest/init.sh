@@ -56,7 +56,8 @@ method() {
 }
 
 is_clean() {
-	[ ! -e /sys/fs/bpf/wiredns ] && ! ip link show | grep -q xdp && ! tc qdisc show | grep -q clsact
+	! find /sys/fs/bpf | grep -E '/(wiredns|xdp)' && ! ip link show | grep xdp &&
+		! tc qdisc show | grep clsact
 }
 
 foreign_count() {

@@ -136,6 +136,7 @@ def test_one_link_cannot_fill_the_ring(net, daemon):
 @pytest.mark.parametrize("hook", HOOKS)
 def test_unload_leaves_no_trace(net, daemon, hook, how):
     others = loaded("prog"), loaded("map")
+    pins = set(daemon.pins.parent.rglob("*"))
     start(net, daemon, hook)
     if how != "running":
         daemon.kill()
@@ -147,7 +148,7 @@ def test_unload_leaves_no_trace(net, daemon, hook, how):
         daemon.ctl("unload")
         assert daemon.socket.exists() == (how == "running")
 
-    assert not is_answered(net) and not daemon.pins.exists()
+    assert not is_answered(net) and set(daemon.pins.parent.rglob("*")) == pins
     assert "xdp" not in net.node.link("veth0")
     assert "clsact" not in net.node.run("tc", "qdisc", "show", "dev", "veth0")
     eventually(lambda: loaded("prog") <= others[0] and loaded("map") <= others[1])

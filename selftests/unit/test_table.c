@@ -4,7 +4,7 @@
 #include <bpf/bpf.h>
 
 #include "base/clock.h"
-#include "datapath/hooks.h"
+#include "datapath/links.h"
 #include "datapath/table.h"
 #include "dns/wire.h"
 #include "dns/writer.h"
@@ -52,6 +52,7 @@ static void admit(uint32_t view, enum access access)
 
 	set(LINKS_MAP, &link.ifindex, &link);
 	set(CLIENTS_MAP, &(struct client_key){ .prefix_length = 32 }, &(uint32_t){ access });
+	admission_changed(programs.shared);
 }
 
 static int load(void **state UNUSED)

@@ -25,6 +25,13 @@ static unsigned current_line(const struct reader *reader)
 	return (unsigned)reader->event.start_mark.line + 1;
 }
 
+static bool is_indented_by_tab(const char *text, size_t line)
+{
+	while (--line && (text = strchr(text, '\n')))
+		text++;
+	return text && text[strspn(text, " ")] == '\t';
+}
+
 static int syntax_error(struct reader *reader, const char *text)
 {
 	const yaml_parser_t *parser = &reader->parser;
@@ -33,6 +40,9 @@ static int syntax_error(struct reader *reader, const char *text)
 	/* A bad character is reported by offset alone. */
 	for (size_t at = 0; parser->error == YAML_READER_ERROR && at < parser->problem_offset; at++)
 		line += text[at] == '\n';
+	if (parser->error == YAML_SCANNER_ERROR && is_indented_by_tab(text, line))
+		return error_set(reader->error, "%zu: YAML is indented with spaces, not tabs",
+				 line);
 	if (!parser->context)
 		return error_set(reader->error, "%zu: %s", line, parser->problem);
 	return error_set(reader->error, "%zu: %s %s from line %zu", line, parser->problem,

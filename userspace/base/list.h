@@ -37,6 +37,19 @@ static inline void list_remove(struct list *link)
 	link->next = link->previous = NULL;
 }
 
+/* Removes and returns the first link; NULL if there is none. */
+static inline struct list *list_shift(struct list *head)
+{
+	struct list *first = head->next;
+
+	if (first == head)
+		return NULL;
+	head->next = first->next;
+	head->next->previous = head;
+	first->next = first->previous = NULL;
+	return first;
+}
+
 /* Moves all of `from` to the end of `to`. */
 static inline void list_move_all(struct list *to, struct list *from)
 {

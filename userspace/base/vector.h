@@ -21,6 +21,11 @@ NEVER_NULL static inline void *vector_grown(void *items, size_t *capacity, size_
 	return xrealloc(items, *capacity * item_size);
 }
 
+static inline size_t vector_bytes(size_t count, size_t item_size)
+{
+	return count * item_size;
+}
+
 #define vector_reserve(vector, more) \
 	((vector)->items = \
 		 vector_grown((vector)->items, &(vector)->capacity, (vector)->count + (more), \
@@ -33,7 +38,8 @@ NEVER_NULL static inline void *vector_grown(void *items, size_t *capacity, size_
 
 #define vector_append(vector, data, length) \
 	(vector_reserve(vector, length), \
-	 memcpy((vector)->items + (vector)->count, data, (length) * sizeof(*(vector)->items)), \
+	 memcpy((vector)->items + (vector)->count, data, \
+		vector_bytes(length, sizeof(*(vector)->items))), \
 	 (void)((vector)->count += (length)))
 
 #define vector_free(vector) (free((vector)->items), (void)memset(vector, 0, sizeof(*(vector))))

@@ -26,12 +26,9 @@ struct worker {
 
 static struct job *take(struct list *jobs)
 {
-	struct list *first = jobs->next;
+	struct list *first = list_shift(jobs);
 
-	if (first == jobs)
-		return NULL;
-	list_remove(first);
-	return container_of(first, struct job, link);
+	return first ? container_of(first, struct job, link) : NULL;
 }
 
 static void *work(void *argument)

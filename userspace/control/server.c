@@ -124,8 +124,7 @@ static void run_next_change(evutil_socket_t fd UNUSED, short events UNUSED, void
 
 	if (control->changing || list_is_empty(&control->queue))
 		return;
-	control->changing = container_of(control->queue.next, struct call, of_queue);
-	list_remove(&control->changing->of_queue);
+	control->changing = container_of(list_shift(&control->queue), struct call, of_queue);
 	if (control->is_stopped)
 		call_fail(control->changing, "wirednsd is stopping");
 	else

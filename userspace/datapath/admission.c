@@ -21,6 +21,11 @@ void admission_set_ports(struct shared *shared, const struct served_addresses *a
 	memcpy(shared->ports, ports, sizeof(ports));
 }
 
+void admission_changed(struct shared *shared)
+{
+	__atomic_add_fetch(&shared->admission_epoch, 1, __ATOMIC_RELEASE);
+}
+
 static void add_address(struct link_entry *entry, const struct ip *ip, uint16_t port,
 			bool intercepted)
 {

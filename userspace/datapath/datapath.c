@@ -8,7 +8,8 @@
 #include "datapath/ring.h"
 #include "host/netns.h"
 
-#define AUDIT_MS 2000
+/* The loop's clock is coarser than ours. */
+#define TIMER_SLACK_MS 10
 
 enum phase {
 	PHASE_OFF,
@@ -32,7 +33,7 @@ struct datapath {
 	link_states links;
 
 	callback_vector waiting, being_served;
-	bool is_reconciling, reconcile_again, audit_due, has_reconciled;
+	bool is_reconciling, reconcile_again, retry_due, has_reconciled;
 
 	/* The worker's, during a job: */
 	struct link_plan plan;
@@ -51,6 +52,15 @@ static void reconcile(void *context)
 
 static void request_reconcile(struct datapath *datapath);
 
+static void schedule_audit(struct datapath *datapath)
+{
+	uint64_t due = links_next_audit_ms(&datapath->links), now = clock_now_ms();
+
+	if (due)
+		evtimer_add(datapath->audit_timer,
+			    AFTER_MS((due > now ? due - now : 0) + TIMER_SLACK_MS));
+}
+
 static void on_reconciled(void *context)
 {
 	struct datapath *datapath = context;
@@ -66,8 +76,7 @@ static void on_reconciled(void *context)
 	if (!datapath->has_reconciled && datapath->ring && !datapath->is_stopping)
 		ring_start(datapath->ring);
 	datapath->has_reconciled = true;
-	if (links_need_audit(&datapath->links) && !evtimer_pending(datapath->audit_timer, NULL))
-		evtimer_add(datapath->audit_timer, AFTER_MS(AUDIT_MS));
+	schedule_audit(datapath);
 	callbacks_run(&datapath->being_served);
 	if (datapath->reconcile_again)
 		request_reconcile(datapath);
@@ -87,20 +96,17 @@ static void request_reconcile(struct datapath *datapath)
 					     .configured_access = options->configured_access,
 					     .configured = options->configured,
 					     .is_first = !datapath->has_reconciled,
-					     .is_audit = datapath->audit_due };
+					     .is_forced = datapath->retry_due };
 	vector_for_each (rule, options->overrides)
 		vector_push(&datapath->plan.overrides, *rule);
 	callbacks_move(&datapath->being_served, &datapath->waiting);
-	datapath->audit_due = false;
+	datapath->retry_due = false;
 	datapath->is_reconciling = true;
 	worker_submit(datapath->worker, reconcile, on_reconciled, datapath);
 }
 
-static void on_audit_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
+static void on_audit_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *datapath)
 {
-	struct datapath *datapath = context;
-
-	datapath->audit_due = true;
 	request_reconcile(datapath);
 }
 
@@ -242,7 +248,7 @@ static void remove_leftovers(void *context)
 void datapath_sync(struct datapath *datapath, callback_fn *done, void *context)
 {
 	vector_push(&datapath->waiting, (struct callback){ done, context });
-	datapath->audit_due = true;
+	datapath->retry_due = true;
 	if (datapath->phase != PHASE_OFF) {
 		request_reconcile(datapath);
 	} else if (rules_attach_any(datapath->options.configured) ||

@@ -114,9 +114,11 @@ static void replace_soa(struct entries *entries, uint32_t zone, uint32_t soa)
 					    BLOCK_SOA });
 }
 
-void entries_withdraw_removed(struct entries *entries)
+void entries_withdraw_removed(struct entries *entries, size_t budget)
 {
-	vector_for_each (block, &entries->removed) {
+	for (; budget && entries->removed.count; budget--) {
+		struct block *block = &entries->removed.items[--entries->removed.count];
+
 		if (block->kind == BLOCK_NAME) {
 			table_set_flags(&entries->table, block->ref, SLOT_WITHDRAWN);
 			*block = name_block(entries, block->ref);
@@ -126,7 +128,6 @@ void entries_withdraw_removed(struct entries *entries)
 		}
 		vector_push(&entries->deferred.leaving, *block);
 	}
-	entries->removed.count = 0;
 }
 
 /* A new zone has no SOA, and so passes its denials on, until its apex is published. */
@@ -272,24 +273,38 @@ void entries_take_deferred(struct entries *entries, struct deferred *batch)
 	deferred->leaving = deferred->garbage = (block_vector){ 0 };
 }
 
-void entries_complete(struct entries *entries, struct deferred *batch)
+static bool complete_one(struct entries *entries, struct deferred *batch)
 {
-	list_for_each (link, &batch->closing) {
-		struct entry *entry = entry_of(node_of(link));
+	if (!list_is_empty(&batch->closing)) {
+		struct entry *entry = entry_of(node_of(list_shift(&batch->closing)));
 
-		list_remove(link);
 		entry->is_closed = true;
 		table_set_flags(&entries->table, entry->record, SLOT_CLOSED);
+	} else if (batch->leaving.count) {
+		struct block block = batch->leaving.items[--batch->leaving.count];
+
+		if (block.kind == BLOCK_NAME)
+			table_unlink(&entries->table, block.ref);
+		vector_push(&entries->deferred.garbage, block);
+	} else if (batch->garbage.count) {
+		struct block block = batch->garbage.items[--batch->garbage.count];
+
+		table_release(&entries->table, block.ref, block.size);
+	} else {
+		return false;
 	}
-	vector_for_each (block, &batch->leaving) {
-		if (block->kind == BLOCK_NAME)
-			table_unlink(&entries->table, block->ref);
-		vector_push(&entries->deferred.garbage, *block);
+	return true;
+}
+
+bool entries_complete(struct entries *entries, struct deferred *batch, size_t budget)
+{
+	while (complete_one(entries, batch)) {
+		if (!--budget)
+			return false;
 	}
-	vector_for_each (block, &batch->garbage)
-		table_release(&entries->table, block->ref, block->size);
 	vector_free(&batch->leaving);
 	vector_free(&batch->garbage);
+	return true;
 }
 
 void entries_init(struct entries *entries, const struct store *store, enum address_order order)

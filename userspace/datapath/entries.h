@@ -42,8 +42,13 @@ void entries_free(struct entries *entries);
 void entries_changed(struct entries *entries, struct node *node, enum node_change change);
 void entries_removing(struct entries *entries, struct node *node);
 
-/* Withdraws the names of nodes that are gone. */
-void entries_withdraw_removed(struct entries *entries);
+/* Withdraws up to `budget` of the names that are gone. */
+void entries_withdraw_removed(struct entries *entries, size_t budget);
+
+static inline bool entries_are_current(const struct entries *entries)
+{
+	return !entries->dirty_count && !entries->removed.count;
+}
 
 /* Publishes the first node of `queue`, `dirty` or `withheld`. On failure it stays first there. */
 MUST_CHECK int entries_publish_first(struct entries *entries, struct list *queue);
@@ -52,8 +57,8 @@ void entries_withhold_first(struct entries *entries, struct list *queue);
 
 /* Moves all that is deferred so far into the empty `batch`. */
 void entries_take_deferred(struct entries *entries, struct deferred *batch);
-/* Carries it out, and leaves it empty. */
-void entries_complete(struct entries *entries, struct deferred *batch);
+/* Carries out up to `budget` steps of it. Returns true once it is empty. */
+bool entries_complete(struct entries *entries, struct deferred *batch, size_t budget);
 
 /* The ref of the node's table_name, or 0. */
 uint32_t entries_record_of(const struct node *node);

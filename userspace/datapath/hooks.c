@@ -22,11 +22,14 @@ void hooks_detach_all_but(const struct pins *pins, uint32_t ifindex, enum hook k
 void hooks_unload(const struct pins *pins)
 {
 	struct if_nameindex *links = if_nameindex();
+	struct owner owner;
 
 	for (const struct if_nameindex *link = links; link && link->if_index; link++)
 		hooks_detach_all_but(pins, link->if_index, HOOK_NONE);
 	if (links)
 		if_freenameindex(links);
+	if (pins_read_owner(pins->path, &owner) && owner.made_libxdp_folder)
+		rmdir(LIBXDP_FOLDER); /* unless others use it */
 	pins_prune_links(pins, NULL, NULL);
 	pins_remove_layouts(pins, false);
 	rmdir(pins->path);

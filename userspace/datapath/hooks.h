@@ -6,6 +6,8 @@
 
 #include "datapath/programs.h"
 
+#define LIBXDP_FOLDER "/sys/fs/bpf/xdp"
+
 enum hook {
 	HOOK_AUTO,
 	HOOK_NATIVE,

@@ -2,9 +2,13 @@
 
 #include <bpf/bpf.h>
 
+#include "base/clock.h"
 #include "base/hashmap.h"
 #include "base/log.h"
 #include "host/netns.h"
+
+#define AUDIT_MS 2000
+#define BACK_OFF_STEPS 5
 
 static int by_ifindex(const void *ifindex, const void *state)
 {
@@ -58,6 +62,7 @@ static int write_entry(const struct programs *programs, const struct link_plan *
 	err = bpf_map_update_elem(programs->fds[LINKS_MAP], &entry.ifindex, &entry, BPF_ANY);
 	if (err)
 		return error_system(error, err, "cannot add it to the map of links");
+	admission_changed(programs->shared);
 	state->entry_hash = hash;
 	return 0;
 }
@@ -102,21 +107,27 @@ static void attach(struct programs *programs, const struct link_plan *plan,
 	hooks_detach_all_but(&programs->pins, state->link.ifindex, state->hook);
 }
 
-static bool needs_audit(const struct link_state *state)
+/* A veth's peer can lose its GRO with no word to us. A failed try may cost a verifier's run. */
+static void plan_audit(struct link_state *state, const struct link_state *old)
 {
-	return state->error ? state->link.is_ethernet
-			    : state->hook == HOOK_NATIVE && is_veth(&state->link);
+	if (state->error && state->link.is_ethernet) {
+		state->failures = old ? old->failures + (old->failures <= BACK_OFF_STEPS) : 1;
+		state->audit_at_ms = clock_now_ms() + ((uint64_t)AUDIT_MS << (state->failures - 1));
+	} else if (state->hook == HOOK_NATIVE && is_veth(&state->link)) {
+		state->audit_at_ms = clock_now_ms() + AUDIT_MS;
+	}
 }
 
 static bool is_settled(const struct link_plan *plan, const struct link_state *old,
 		       const struct link_state *state)
 {
+	if (old->link.generation != state->link.generation || old->wanted != state->wanted ||
+	    old->preferred != state->preferred)
+		return false;
 	/* A move of the peer, or a smaller MTU, may be what a refused hook was waiting for. */
-	return old && old->link.generation == state->link.generation &&
-	       old->wanted == state->wanted && old->preferred == state->preferred &&
-	       !(plan->is_audit && needs_audit(old)) &&
-	       !(needs_audit(old) && (old->link.mtu != state->link.mtu ||
-				      old->link.parent_netns != state->link.parent_netns));
+	return !old->audit_at_ms || (!plan->is_forced && clock_now_ms() < old->audit_at_ms &&
+				     old->link.mtu == state->link.mtu &&
+				     old->link.parent_netns == state->link.parent_netns);
 }
 
 static void report(const struct link_state *old, const struct link_state *state)
@@ -140,14 +151,15 @@ static struct link_state follow_link(struct programs *programs, const struct lin
 				    .entry_hash = old ? old->entry_hash : 0 };
 	struct error error;
 
-	if (is_settled(plan, old, &state)) {
-		state.hook = old->hook;
-		state.how = old->how;
+	if (old && is_settled(plan, old, &state)) {
+		state = *old;
+		state.link = *link;
 		state.error = old->error ? xstrdup(old->error) : NULL;
 		if (state.error || !write_entry(programs, plan, &state, state.hook, &error))
 			return state;
 	}
 	attach(programs, plan, &state);
+	plan_audit(&state, old);
 	report(old, &state);
 	return state;
 }
@@ -195,6 +207,7 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 	if (admission_set_clients(programs->fds[CLIENTS_MAP], plan, &error))
 		log_error("%s", error.text);
 	admission_set_ports(programs->shared, plan->addresses);
+	admission_changed(programs->shared);
 
 	vector_for_each (link, &plan->host->links) {
 		const struct link_rule *rule =
@@ -210,6 +223,7 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 		}
 	}
 	prune_entries(programs->fds[LINKS_MAP], after);
+	admission_changed(programs->shared);
 	pins_prune_links(&programs->pins, is_attached, after);
 	if (plan->is_first) {
 		pins_remove_layouts(&programs->pins, true);
@@ -217,13 +231,15 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 	}
 }
 
-bool links_need_audit(const link_states *states)
+uint64_t links_next_audit_ms(const link_states *states)
 {
+	uint64_t next = 0;
+
 	vector_for_each (state, states) {
-		if (needs_audit(state))
-			return true;
+		if (state->audit_at_ms && (!next || state->audit_at_ms < next))
+			next = state->audit_at_ms;
 	}
-	return false;
+	return next;
 }
 
 void link_states_free(link_states *states)

@@ -15,8 +15,8 @@ struct link_plan {
 	const struct access_policy *configured_access;
 	const rule_vector *configured;
 	rule_vector overrides;
-	bool is_first; /* look at every link, for what an earlier daemon left */
-	bool is_audit; /* try again what failed, and check again what may have changed unseen */
+	bool is_first;  /* look at every link, for what an earlier daemon left */
+	bool is_forced; /* try again what failed, though its time has not come */
 };
 
 struct link_state {
@@ -26,6 +26,8 @@ struct link_state {
 	const char *how;
 	char *error;
 	uint64_t entry_hash;
+	unsigned failures;    /* in a row */
+	uint64_t audit_at_ms; /* when to look at it again, or 0 */
 };
 
 /* A link that a rule names has one, attached or not. By ifindex. */
@@ -35,11 +37,14 @@ typedef VECTOR(struct link_state) link_states;
 void links_reconcile(struct programs *programs, const struct link_plan *plan,
 		     const link_states *before, link_states *after);
 
-bool links_need_audit(const link_states *states);
+/* When a link is next due to be looked at, though nothing has changed; or 0. */
+uint64_t links_next_audit_ms(const link_states *states);
 void link_states_free(link_states *states);
 
 /* In admission.c: */
 void admission_set_ports(struct shared *shared, const struct served_addresses *addresses);
+/* The programs remember recent admissions: call this after any change to what decides them. */
+void admission_changed(struct shared *shared);
 MUST_CHECK int admission_set_clients(int map, const struct link_plan *plan, struct error *error);
 void admission_make_entry(struct link_entry *entry, const struct link_plan *plan,
 			  const struct host_link *link, enum hook hook);

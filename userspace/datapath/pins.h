@@ -14,7 +14,7 @@
 
 #define PIN_DIR_DEFAULT "/sys/fs/bpf/wiredns"
 #define NAME_PREFIX "wiredns_"
-#define OWNER_MAP_NAME NAME_PREFIX "owner"
+#define OWNER_MAP_NAME "wiredns_owner"
 
 struct pins {
 	char *name;      /* the folder as programs record it */

@@ -142,7 +142,8 @@ static void *map_value(int fd, size_t size)
 	return value == MAP_FAILED ? NULL : value;
 }
 
-static int claim(struct programs *programs, const char *socket, struct error *error)
+static int claim(struct programs *programs, const struct owner *former, const char *socket,
+		 struct error *error)
 {
 	struct netns_identity netns = netns_identify();
 	char *socket_path = path_absolute(socket);
@@ -154,6 +155,7 @@ static int claim(struct programs *programs, const char *socket, struct error *er
 	if (owner) {
 		owner->alive_until_ns = 0; /* a killed daemon's ring has no reader */
 		owner->layout_version = LAYOUT_VERSION;
+		owner->made_libxdp_folder = former->made_libxdp_folder;
 		owner->programs_hash = build_hash();
 		owner->netns_cookie = netns.cookie;
 		owner->netns_inode = netns.inode;
@@ -166,34 +168,32 @@ static int claim(struct programs *programs, const char *socket, struct error *er
 		       : error_system(error, errno, "cannot map the programs' state");
 }
 
-static void adopt_pins(struct programs *programs)
+static void adopt_pins(struct programs *programs, const struct owner *former)
 {
-	struct owner owner;
-
-	if (!pins_read_owner(programs->pins.path, &owner))
-		return;
 	/* Its link entries are by index, and would mean other links here. */
-	if (owner.netns_cookie != netns_identify().cookie) {
+	if (former->netns_cookie != netns_identify().cookie) {
 		pins_prune_links(&programs->pins, NULL, NULL);
 		pins_remove_layouts(&programs->pins, false);
 		return;
 	}
 	programs->adopted_maps = adopt(programs, 0, SCRATCH_MAP);
 	programs->adopted_programs =
-		programs->adopted_maps && owner.layout_version == LAYOUT_VERSION &&
-		owner.programs_hash == build_hash() && adopt(programs, SCRATCH_MAP, OBJECT_COUNT);
+		programs->adopted_maps && former->layout_version == LAYOUT_VERSION &&
+		former->programs_hash == build_hash() && adopt(programs, SCRATCH_MAP, OBJECT_COUNT);
 }
 
 int programs_open(struct programs *programs, const char *socket, struct error *error)
 {
+	struct owner former = { 0 };
 	int err = 0;
 
 	memset(programs->fds, -1, sizeof(programs->fds));
-	adopt_pins(programs);
+	if (pins_read_owner(programs->pins.path, &former))
+		adopt_pins(programs, &former);
 	if (!programs->adopted_programs)
 		err = load(programs, error);
 	if (!err)
-		err = claim(programs, socket, error);
+		err = claim(programs, &former, socket, error);
 	if (!err && !programs->adopted_programs)
 		err = pin(programs, error);
 	if (err)

@@ -9,6 +9,8 @@
 
 /* Names published between two turns of the loop: a few milliseconds' worth. */
 #define SLICE 2048
+/* The same for steps that only change a slot. */
+#define QUICK_SLICE 16384
 #define REBUILD_TRIES 3
 #define AFTER_FAILURE_MS 5000
 
@@ -27,13 +29,15 @@ struct publisher {
 	size_t rebuilds;
 	uint64_t no_rebuild_until_ms;
 
-	/* The worker does one thing at a time. While it rebuilds, the table must not change. */
+	/* One at a time. While the worker rebuilds the table, it must not change. */
 	enum {
 		IDLE,
 		AWAITING_GRACE,
+		COMPLETING,
 		REBUILDING
 	} activity;
 	struct deferred batch;
+	bool batch_frees_room;
 	callback_vector batch_waiters;
 	struct table rebuilt;
 	struct table_shape rebuilt_shape;
@@ -67,15 +71,8 @@ static void on_grace(void *context)
 
 	if (publisher->err)
 		log_error("%s", publisher->error.text);
-	publisher->activity = IDLE;
-	publisher->retry_withheld |= publisher->batch.garbage.count > 0;
-	entries_complete(&publisher->entries, &publisher->batch);
-	if (publisher->denials_paused && !publisher->lagged) {
-		publisher->denials_paused = false;
-		table_pause_denials(&publisher->entries.table, false);
-	}
+	publisher->activity = COMPLETING;
 	run(publisher);
-	callbacks_run(&publisher->batch_waiters);
 }
 
 static void start_grace(struct publisher *publisher)
@@ -87,13 +84,30 @@ static void start_grace(struct publisher *publisher)
 	    !deferred->garbage.count)
 		return;
 	entries_take_deferred(&publisher->entries, &publisher->batch);
-	if (!publisher->is_live)
-		entries_complete(&publisher->entries, &publisher->batch); /* nobody reads it yet */
+	publisher->batch_frees_room = publisher->batch.garbage.count;
+	publisher->lagged = false;
+	/* A table that nobody reads yet needs no grace, and goes live only when it is complete. */
+	if (!publisher->is_live && !list_is_empty(&publisher->batch.closing)) {
+		publisher->activity = COMPLETING;
+		return;
+	}
 	callbacks_move(&publisher->batch_waiters, &publisher->waiters);
 	publisher->is_live = true;
-	publisher->lagged = false;
 	publisher->activity = AWAITING_GRACE;
 	worker_submit(publisher->worker, await_grace, on_grace, publisher);
+}
+
+static void complete_slice(struct publisher *publisher)
+{
+	if (!entries_complete(&publisher->entries, &publisher->batch, QUICK_SLICE))
+		return;
+	publisher->activity = IDLE;
+	publisher->retry_withheld |= publisher->batch_frees_room;
+	if (publisher->denials_paused && !publisher->lagged) {
+		publisher->denials_paused = false;
+		table_pause_denials(&publisher->entries.table, false);
+	}
+	callbacks_run(&publisher->batch_waiters);
 }
 
 static void rebuild(void *context)
@@ -175,11 +189,11 @@ static bool publish_slice(struct publisher *publisher)
 {
 	struct entries *entries = &publisher->entries;
 
+	entries_withdraw_removed(entries, QUICK_SLICE);
 	for (size_t budget = SLICE; budget; budget--) {
 		struct list *queue = entries->dirty_count ? &entries->dirty : &entries->withheld;
 		int err;
 
-		entries_withdraw_removed(entries);
 		if (list_is_empty(queue) || (!entries->dirty_count && !publisher->retry_withheld)) {
 			publisher->retry_withheld = false;
 			break;
@@ -190,20 +204,28 @@ static bool publish_slice(struct publisher *publisher)
 		if (err)
 			withhold(publisher, queue, err);
 	}
-	entries_withdraw_removed(entries);
+	entries_withdraw_removed(entries, QUICK_SLICE);
 	return true;
 }
 
 static void run(struct publisher *publisher)
 {
+	const struct entries *entries = &publisher->entries;
+
 	if (publisher->is_closing || publisher->activity == REBUILDING ||
-	    publisher->options.store->half_updated || !publish_slice(publisher))
+	    publisher->options.store->half_updated)
 		return;
-	if (publisher->entries.dirty_count)
-		note_lag(publisher);
-	else if (publisher->activity == IDLE)
-		start_grace(publisher);
-	if (publisher->entries.dirty_count || publisher->retry_withheld)
+	if (publisher->activity == COMPLETING)
+		complete_slice(publisher);
+	if (publish_slice(publisher)) {
+		if (!entries_are_current(entries))
+			note_lag(publisher);
+		else if (publisher->activity == IDLE)
+			start_grace(publisher);
+		if (!entries_are_current(entries) || publisher->retry_withheld)
+			evtimer_add(publisher->timer, AFTER_MS(0));
+	}
+	if (publisher->activity == COMPLETING)
 		evtimer_add(publisher->timer, AFTER_MS(0));
 }
 
@@ -265,6 +287,9 @@ void publisher_close(struct publisher *publisher)
 		return;
 	publisher->is_closing = true;
 	worker_free(publisher->worker);
+	if (publisher->activity == COMPLETING)
+		entries_complete(&publisher->entries, &publisher->batch, SIZE_MAX);
+	callbacks_run(&publisher->batch_waiters);
 	callbacks_run(&publisher->waiters);
 	publisher->options.store->observer = (struct store_observer){ 0 };
 	entries_free(&publisher->entries);

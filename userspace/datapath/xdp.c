@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <linux/if_link.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xdp/libxdp.h>
 
@@ -88,6 +89,8 @@ static int attach_copy(const struct programs *programs, uint32_t ifindex, enum h
 
 	if (!object)
 		return -ENOMEM;
+	if (!mkdir(LIBXDP_FOLDER, 0700))
+		programs->owner->made_libxdp_folder = true;
 	program = xdp_program__from_bpf_obj(object, "xdp");
 	err = (int)libxdp_get_error(program);
 	if (!err) {

@@ -45,9 +45,13 @@ static int read_items(struct reading *reading, json_object *items, const char *i
 	return err;
 }
 
-static bool has_endpoints(json_object *object)
+/* Other kinds have a spec.endpoints too, but none with a dnsName. */
+static bool looks_like_dnsendpoint(json_object *object)
 {
-	return document_get(document_get(object, "spec"), "endpoints") != NULL;
+	json_object *endpoints = document_get(document_get(object, "spec"), "endpoints");
+
+	return json_length(endpoints) &&
+	       document_get(json_object_array_get_idx(endpoints, 0), "dnsName");
 }
 
 static int read_kind(struct reading *reading, json_object *object, const char *kind,
@@ -64,7 +68,7 @@ static int read_kind(struct reading *reading, json_object *object, const char *k
 
 		vector_push(reading->drafts, dnsendpoint_decode(object, label, reading->decoding));
 		free(label);
-	} else if (!strncasecmp(kind, "DNS", 3) && has_endpoints(object)) {
+	} else if (looks_like_dnsendpoint(object)) {
 		problems_warn(reading->decoding->problems, document_line(object),
 			      "the kind \"%s\" is ignored; is it meant to be " DNSENDPOINT_KIND "?",
 			      kind);

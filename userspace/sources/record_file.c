@@ -143,6 +143,8 @@ static enum record_file_result take_text(struct record_file *file, byte_vector *
 	problems_clear(&file->problems);
 	if (parse(file->path, text, &decoding, drafts, &error))
 		return break_down(file, &error, options, drafts);
+	if (!text->count)
+		problems_warn(&file->problems, 0, "the file is empty, so it has no records");
 	file->is_broken = false;
 	file->is_served = true;
 	if (options->state) {

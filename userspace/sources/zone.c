@@ -77,6 +77,9 @@ static int place_record(struct zone_reader *reader, uint16_t type)
 	if (!reader->has_apex) {
 		name_copy(reader->apex, type == DNS_SOA ? reader->owner : reader->origin);
 		reader->has_apex = true;
+		if (!*reader->apex && type != DNS_SOA)
+			return error_set(reader->error, "with no SOA first, this zone would be the "
+							"root and deny every other name");
 		if (!reader->has_origin_directive)
 			name_copy(reader->origin, reader->apex);
 	}

@@ -291,7 +291,7 @@ static void run_slice(struct updater *updater)
 	if (update->conflicts > CONFLICTS_LOGGED_MAX)
 		log_warning("and %zu more conflicts", update->conflicts - CONFLICTS_LOGGED_MAX);
 	updater->conflicts += update->conflicts;
-	list_remove(&update->link);
+	list_shift(&updater->queue);
 	if (update->done)
 		update->done(update->context);
 	update_free(update);
