@@ -50,6 +50,7 @@ struct update {
 struct updater {
 	struct store *store;
 	struct event *timer;
+	struct update *current;
 	struct list queue;
 	uint32_t stamp;
 	size_t conflicts;
@@ -273,9 +274,18 @@ static bool step(struct store *store, struct update *update)
 	}
 }
 
+static bool has_work(struct updater *updater)
+{
+	struct list *next = updater->current ? NULL : list_shift(&updater->queue);
+
+	if (next)
+		updater->current = container_of(next, struct update, link);
+	return updater->current;
+}
+
 static void run_slice(struct updater *updater)
 {
-	struct update *update = container_of(updater->queue.next, struct update, link);
+	struct update *update = updater->current;
 
 	for (size_t budget = SLICE; budget && update->phase != PHASE_DONE; budget--) {
 		if (step(updater->store, update))
@@ -291,7 +301,7 @@ static void run_slice(struct updater *updater)
 	if (update->conflicts > CONFLICTS_LOGGED_MAX)
 		log_warning("and %zu more conflicts", update->conflicts - CONFLICTS_LOGGED_MAX);
 	updater->conflicts += update->conflicts;
-	list_shift(&updater->queue);
+	updater->current = NULL;
 	if (update->done)
 		update->done(update->context);
 	update_free(update);
@@ -301,9 +311,9 @@ static void on_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *conte
 {
 	struct updater *updater = context;
 
-	if (!list_is_empty(&updater->queue))
+	if (has_work(updater))
 		run_slice(updater);
-	if (!list_is_empty(&updater->queue))
+	if (has_work(updater))
 		evtimer_add(updater->timer, AFTER_MS(0));
 }
 
@@ -329,7 +339,7 @@ void updater_submit(struct updater *updater, struct update *update, void (*done)
 
 void updater_drain(struct updater *updater)
 {
-	while (!list_is_empty(&updater->queue))
+	while (has_work(updater))
 		run_slice(updater);
 }
 
