@@ -3,10 +3,13 @@
 #include <linux/if_link.h>
 #include <net/if_arp.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "host/netlink.h"
 
-#define DUMP_TRIES 20
+/* A burst of new pods interrupts one dump after another. */
+#define DUMP_TRIES 500
+#define DUMP_PAUSE_US 10000
 /* A route any wider with no gateway is a default route into a tunnel, not a neighbour. */
 #define CONNECTED_IPV4_LENGTH_MIN 8
 #define CONNECTED_IPV6_LENGTH_MIN 32
@@ -148,6 +151,7 @@ int host_read(struct host **out, struct error *error)
 			return 0;
 		}
 		host_release(host);
+		usleep(DUMP_PAUSE_US);
 	}
 	return error_system(error, err, "cannot list the host's links, addresses and routes");
 }
