@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from support.load import steady_hits
 from support.net import NODE, eventually
 from support.queries import ask, data, rcode
 from support.wiredns import SERVE, dnsendpoint, endpoint
@@ -72,6 +73,31 @@ def test_a_configmap_swap(served, tmp_path, named):
     for version in (2, 3, 4):
         publish(version)
         served.becomes([f"192.0.2.{version}"])
+
+
+def test_a_record_may_move_between_files_in_the_middle_of_a_scan(net, served, tmp_path):
+    volume = tmp_path / "volume"
+
+    def publish(version):
+        folder = volume / f"..{version}"
+        folder.mkdir(parents=True)
+        (folder / "a.yaml").write_text(web("192.0.2.1") if version % 2 else "---")
+        # Slow to read, so that the next swap comes between the other two.
+        (folder / "m.zone").write_text(f"@ TXT v{version}\n" + "a A 192.0.2.1\n" * 100000)
+        (folder / "z.yaml").write_text("---" if version % 2 else web("192.0.2.1"))
+        (volume / "..data_tmp").symlink_to(folder.name)
+        (volume / "..data_tmp").rename(volume / "..data")
+
+    publish(1)
+    for name in ("a.yaml", "m.zone", "z.yaml"):
+        (volume / name).symlink_to(f"..data/{name}")
+    served.serve("--records", volume)
+    with steady_hits(net.pod, NODE[4], "web.z.test", ["192.0.2.1"]):
+        for version in range(2, 22, 2):
+            publish(version)
+            time.sleep(0.02)
+            publish(version + 1)
+            eventually(lambda: served.answer("m", "TXT") == [f'"v{version + 1}"'])
 
 
 def test_a_replaced_folder_and_a_linked_file_are_followed(served, tmp_path):

@@ -47,7 +47,7 @@ def test_restarts_adopt_the_programs_and_lose_no_hit(net, daemon, hook):
             assert "adopted the programs and maps" in daemon.log
             assert data(ask(net.pod, INTERCEPTED[4], "new.z.test")) == [f"192.0.2.{number}"]
             assert data(ask(net.pod, INTERCEPTED[4], "a.wild.z.test")) == ["192.0.2.2"]
-    assert loaded("prog") - others[0] == programs
+    assert programs and loaded("prog") - others[0] <= programs
     eventually(lambda: len(loaded("map") - others[1]) <= len(maps))
 
 

@@ -17,6 +17,7 @@
 /* Some editors remove a file and then write it anew. */
 #define MISSING_GRACE_MS 300
 #define FIRST_READING_TRIES 400
+#define PASSES_MAX 4
 
 #define WATCHED_EVENTS \
 	(IN_CLOSE_WRITE | IN_MOVED_TO | IN_MOVED_FROM | IN_CREATE | IN_DELETE | IN_ATTRIB | \
@@ -65,7 +66,7 @@ static void watch_parent(const struct files *files, const char *path)
 	free(parent);
 }
 
-/* Files that we cannot list are not gone, so those that we know stay on the list. */
+/* If the folder cannot be listed, the files that we know there are still looked at. */
 static void list_folder(struct files *files, const char *path, string_vector *found)
 {
 	string_vector entries = { 0 };
@@ -113,32 +114,21 @@ static void discover(struct files *files)
 	string_vector_free(&found);
 }
 
-static void replace_records(struct files *files, const struct record_file *file,
-			    draft_vector *drafts)
+static void set_drafts(struct record_file *file, draft_vector drafts)
 {
-	if (!files->update)
-		files->update = update_new();
-	update_replace_origin(files->update, file->path, drafts);
+	draft_vector_free(&file->drafts);
+	file->drafts = drafts;
+	file->has_drafts = true;
 }
 
-/* Returns true once the file is to be forgotten. */
-static bool note_missing(struct files *files, struct record_file *file)
+static void note_missing(struct files *files, struct record_file *file)
 {
-	if (!file->is_served)
-		return true;
 	if (!file->missing_since_ms)
 		file->missing_since_ms = clock_now_ms();
-	if (clock_now_ms() - file->missing_since_ms < MISSING_GRACE_MS) {
-		files->unsettled = true;
-		return false;
-	}
-	log_info("%s is gone, and so are its records", file->path);
-	replace_records(files, file, &(draft_vector){ 0 });
-	if (files->options.state)
-		record_file_remove_copy(file, files->options.state);
-	return true;
+	files->unsettled |= file->is_served;
 }
 
+/* Returns whether it has new records. */
 static bool refresh(struct files *files, struct record_file *file)
 {
 	struct stat status = { .st_mode = S_IFREG };
@@ -146,21 +136,45 @@ static bool refresh(struct files *files, struct record_file *file)
 	enum record_file_result result;
 
 	if ((stat(file->path, &status) && (errno == ENOENT || errno == ENOTDIR)) ||
-	    !S_ISREG(status.st_mode))
-		return !note_missing(files, file);
+	    !S_ISREG(status.st_mode)) {
+		note_missing(files, file);
+		return false;
+	}
 	file->missing_since_ms = 0;
 	watch(files, file->path); /* through a link or a bind mount, to wherever it really is */
 
 	result = record_file_refresh(file, &status, &files->options, &drafts);
 	files->busy |= result == FILE_BUSY;
 	files->unsettled |= result == FILE_BUSY || (!file->seen_is_sure && !file->is_broken);
-	if (result == FILE_NEW_DRAFTS) {
-		log_debug("read %s", file->path);
-		replace_records(files, file, &drafts);
-	}
 	if (result == FILE_NEW_DRAFTS || result == FILE_NEW_PROBLEMS)
 		problems_log(&file->problems);
+	if (result != FILE_NEW_DRAFTS)
+		return false;
+	log_debug("read %s", file->path);
+	set_drafts(file, drafts);
 	return true;
+}
+
+/* Puts what is new of the file into the update. Returns false once it is to be forgotten. */
+static bool collect(struct files *files, struct record_file *file)
+{
+	bool is_gone =
+		file->missing_since_ms &&
+		(!file->is_served || clock_now_ms() - file->missing_since_ms >= MISSING_GRACE_MS);
+
+	if (is_gone && file->is_served) {
+		log_info("%s is gone, and so are its records", file->path);
+		set_drafts(file, (draft_vector){ 0 });
+		if (files->options.state)
+			record_file_remove_copy(file, files->options.state);
+	}
+	if (file->has_drafts) {
+		if (!files->update)
+			files->update = update_new();
+		update_replace_origin(files->update, file->path, &file->drafts);
+		file->has_drafts = false;
+	}
+	return !is_gone;
 }
 
 static void describe(struct files *files, const struct record_file *file)
@@ -179,18 +193,31 @@ static void describe(struct files *files, const struct record_file *file)
 	files->new_refusals += file->problems.refusals;
 }
 
+/* A ConfigMap may be swapped between two files, so a pass that read anything is checked by another.
+ */
+static void refresh_all(struct files *files)
+{
+	bool has_read = true;
+
+	for (int pass = 0; pass < PASSES_MAX && has_read; pass++) {
+		has_read = files->busy = files->unsettled = false;
+		discover(files);
+		vector_for_each (file, &files->known)
+			has_read |= refresh(files, *file) && files->known.count > 1;
+	}
+}
+
 /* All that changed goes into one update, so that a record may move from file to file. */
 static void scan(void *context)
 {
 	struct files *files = context;
 	size_t kept = 0;
 
-	files->busy = files->unsettled = false;
+	refresh_all(files);
 	files->new_status = json_object_new_array();
 	files->new_refusals = 0;
-	discover(files);
 	vector_for_each (file, &files->known) {
-		if (refresh(files, *file)) {
+		if (collect(files, *file)) {
 			describe(files, *file);
 			files->known.items[kept++] = *file;
 		} else {

@@ -27,6 +27,7 @@ struct record_file *record_file_new(const char *path)
 void record_file_free(struct record_file *file)
 {
 	problems_clear(&file->problems);
+	draft_vector_free(&file->drafts);
 	vector_free(&file->unsaved);
 	free(file->path);
 	free(file);

@@ -15,6 +15,8 @@ struct record_file {
 	bool is_broken; /* what it holds now is not what is served */
 	bool is_served;
 	uint64_t missing_since_ms;
+	draft_vector drafts; /* read, and not yet on their way to the store */
+	bool has_drafts;
 
 	struct stat seen; /* when it was last read */
 	bool seen_is_sure;
