@@ -1,3 +1,4 @@
+import concurrent.futures
 import json
 import pathlib
 
@@ -88,6 +89,16 @@ def test_a_refused_change_is_undone(net, zone, words, message):
     assert message in zone.error("link", *words)
     assert hooks(zone) == {"veth0": "tc"} and not (zone.state / "links.json").exists()
     assert_hit(net, zone)
+
+
+def test_a_change_under_way_is_finished_before_the_daemon_stops(net, zone):
+    zone.start(*SERVE)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        attaching = pool.submit(zone.ctl, "link", "attach", "veth0")
+        eventually(zone.pins.exists)
+        zone.stop()
+        attaching.result()
+    assert data(ask(net.pod, NODE[4], "web.z.test")) == ["192.0.2.1"]
 
 
 def test_native_xdp_follows_whether_the_peer_can_receive(net, zone):

@@ -25,7 +25,8 @@ struct datapath {
 	struct worker *worker;
 	struct event *audit_timer;
 	enum phase phase;
-	bool is_stopping;
+	bool is_stopping; /* it takes no more misses, but a command under way may still attach */
+	bool is_closing;
 	char *failure;
 	struct programs programs;
 	struct publisher *publisher;
@@ -86,7 +87,7 @@ static void request_reconcile(struct datapath *datapath)
 {
 	const struct datapath_options *options = &datapath->options;
 
-	if (datapath->phase != PHASE_ON || datapath->is_stopping)
+	if (datapath->phase != PHASE_ON || datapath->is_closing)
 		return;
 	datapath->reconcile_again = datapath->is_reconciling;
 	if (datapath->is_reconciling)
@@ -303,6 +304,7 @@ void datapath_free(struct datapath *datapath)
 	if (!datapath)
 		return;
 	datapath_stop(datapath);
+	datapath->is_closing = true;
 	worker_free(datapath->worker);
 	close_consumers(datapath);
 	/* XDP and clsact attachments would outlive private pins, with no daemon to come back. */
