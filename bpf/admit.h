@@ -1,5 +1,4 @@
-/* Decides whether a frame is a sound UDP datagram, for an address we serve, from a client we may.
- */
+/* Decides whether a frame is a sound datagram, for an address and from a client that we serve. */
 #pragma once
 
 #include "bpf/hook.h"

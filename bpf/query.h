@@ -96,8 +96,7 @@ static __always_inline enum reason parse_query(struct scratch *s)
 		return REASON_MALFORMED;
 
 	query->name_length = measure_name(s);
-	/* Read back from memory, the length is one unknown to the verifier, not one for each label.
-	 */
+	/* Read back from memory, the length is one unknown to the verifier, not 128 cases. */
 	asm volatile("" ::: "memory");
 	end = question_end(query);
 	if (!query->name_length || end > s->packet.frame.message_length)

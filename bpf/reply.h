@@ -206,12 +206,7 @@ static __always_inline enum reason use_record(struct scratch *s, const struct wa
 	const struct table_name *record = page ? page_at(page, at) : NULL;
 	int choice;
 
-	if (!record)
-		return REASON_INTERNAL;
-	/* The answer is in a later cache line: fetch that along with the name's, not after it. */
-	(void)READ_ONCE(((const __u8 *)record)[64]);
-	(void)READ_ONCE(((const __u8 *)record)[111]);
-	if (!is_suffix_record(s, page, at))
+	if (!record || !is_suffix_record(s, page, at))
 		return REASON_UNKNOWN_NAME;
 	answer->zone = record->zone;
 	if (s->suffix_at) {

@@ -1,5 +1,4 @@
-/* wirednsctl: a command builds a JSON result, which is then printed for a script or for a person.
- */
+/* wirednsctl: a command builds a JSON result, which is then printed for a script or a person. */
 #pragma once
 
 #include "base/error.h"

@@ -38,8 +38,7 @@ int records_open(struct records *records, struct event_base *loop, const struct 
 		options.state = &records->state;
 	records->updater = updater_new(loop, &records->store);
 	add_zones(records, config);
-	/* Before the files: a record was only ever added where no file had one, so it is the older.
-	 */
+	/* Before the files: a record is only added where no file has one, so it is the older. */
 	records->added = added_open(loop, &records->store, records->updater, &records->state,
 				    config->default_ttl);
 	if (files_open(&records->files, loop, records->updater, &config->records, &options, error))

@@ -13,8 +13,7 @@ struct records {
 	struct files *files;
 };
 
-/* Fills zeroed `records`, which need records_close() either way. Under --check nothing is written.
- */
+/* Fills zeroed `records`, which need records_close() either way. --check writes nothing. */
 MUST_CHECK int records_open(struct records *records, struct event_base *loop,
 			    const struct config *config, struct error *error);
 void records_close(struct records *records);

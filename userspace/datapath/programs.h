@@ -1,5 +1,4 @@
-/* The BPF programs and their maps: adopted from the pins where they can be, else loaded. It blocks.
- */
+/* The BPF programs and their maps: adopted from the pins if possible, else loaded. It blocks. */
 #pragma once
 
 #include "datapath/pins.h"

@@ -47,8 +47,7 @@ struct publisher {
 
 static void run(struct publisher *publisher);
 
-/* The kernel returns from this only when every program that may have seen the old value has ended.
- */
+/* It returns only when every program that may have seen the old value has ended. */
 static int install(const struct publisher *publisher, const struct table *table,
 		   struct error *error)
 {

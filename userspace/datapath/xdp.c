@@ -1,5 +1,4 @@
-/* The XDP hooks: through libxdp's dispatcher, which lets programs share a link, or else directly.
- */
+/* The XDP hooks: through libxdp's dispatcher, which lets programs share a link, or directly. */
 #include "datapath/hooks.h"
 
 #include <bpf/bpf.h>

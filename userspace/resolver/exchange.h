@@ -8,8 +8,7 @@
 
 struct exchange;
 
-/* `response` is NULL if the upstream is unreachable or its reply unusable. May free the exchange.
- */
+/* `response` is NULL if there is no usable reply to wait for. It may free the exchange. */
 typedef void exchange_fn(void *context, const struct response *response);
 
 /*

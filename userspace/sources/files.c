@@ -193,8 +193,7 @@ static void describe(struct files *files, const struct record_file *file)
 	files->new_refusals += file->problems.refusals;
 }
 
-/* A ConfigMap may be swapped between two files, so a pass that read anything is checked by another.
- */
+/* A ConfigMap may be swapped between two files, so a pass that read anything is repeated. */
 static void refresh_all(struct files *files)
 {
 	bool has_read = true;

@@ -46,8 +46,10 @@ static uint64_t age_ms(const struct stat *status)
 	return (clock_read_ns(CLOCK_REALTIME) - timespec_ns(status->st_ctim)) / NS_PER_MS;
 }
 
-/* Half a file often parses, and would deny the other half. A read lease is refused to anyone
- * while the file is open for writing, which tells the two apart. */
+/*
+ * Half a file often parses, and would deny the other half. The kernel refuses a read lease while
+ * anyone has the file open for writing.
+ */
 static bool is_being_written(int fd, const struct stat *status)
 {
 	if (!fcntl(fd, F_SETLEASE, F_RDLCK)) {

@@ -1,5 +1,4 @@
-/* One file of records: noticing that it changed, and reading it only when it is whole. It blocks.
- */
+/* One file of records: noticing a change, and reading it only when it is whole. It blocks. */
 #pragma once
 
 #include <sys/stat.h>

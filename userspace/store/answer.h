@@ -1,5 +1,4 @@
-/* What the store says to a question: RFC 1034's algorithm, with wildcards (4592) and DNAME (6672).
- */
+/* What the store says to a question, by RFC 1034, with wildcards (4592) and DNAME (6672). */
 #pragma once
 
 #include "dns/writer.h"

@@ -1,5 +1,4 @@
-/* One object's records on their way to the store. A draft needs no store, so any thread can make
- * it. */
+/* One object's records on their way to the store. Any thread can make a draft. */
 #pragma once
 
 #include "dns/writer.h"
@@ -34,8 +33,7 @@ void draft_vector_free(draft_vector *drafts);
 /* Copies the record. Its names must be in lower case. */
 void draft_add(struct draft *draft, const struct record *record, unsigned line);
 
-/* A refused edit loses nothing: what the object has there now stays, unless the draft replaces it.
- */
+/* A refused edit loses nothing: what the object has there stays, unless the draft replaces it. */
 void draft_keep(struct draft *draft, const uint8_t *name, uint16_t type);
 
 /*

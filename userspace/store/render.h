@@ -1,5 +1,4 @@
-/* An answer as the records of a reply. The daemon's replies and the kernel's both come from here.
- */
+/* An answer as the records of a reply, for the daemon's replies and the kernel's alike. */
 #pragma once
 
 #include "store/answer.h"
