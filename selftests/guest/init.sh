@@ -23,10 +23,11 @@ check() {
 }
 
 start() {
+	: >/run/log # the background job may open it later than we look
 	wirednsd --records /run/z.test.zone --listen 0.0.0.0 --intercept 10.96.0.10 \
 		--intercept fd00:96::a --upstream 192.0.2.1 --state-dir /run/state "$@" 2>/run/log &
 	daemon=$!
-	until grep -q ready /run/log || ! kill -0 $daemon; do sleep 0.2; done
+	until grep -q 'info: ready' /run/log || ! kill -0 $daemon; do sleep 0.2; done
 }
 
 stop() {

@@ -68,7 +68,7 @@ class Daemon:
         with open(self.log_file, "w") as log:
             self.process = subprocess.Popen(
                 self.namespace.prefix + list(wrapper) + self.command(*self.flags), stderr=log)
-        eventually(lambda: "ready" in self.log or self.process.poll() is not None, 60)
+        eventually(lambda: "info: ready" in self.log or self.process.poll() is not None, 60)
         assert self.process.poll() is None, self.log
         return self
 
