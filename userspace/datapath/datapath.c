@@ -34,7 +34,7 @@ struct datapath {
 	link_states links;
 
 	callback_vector waiting, being_served;
-	bool is_reconciling, reconcile_again, retry_due, has_reconciled;
+	bool is_reconciling, reconcile_again, has_reconciled;
 
 	/* The worker's, during a job: */
 	struct link_plan plan;
@@ -97,11 +97,10 @@ static void request_reconcile(struct datapath *datapath)
 					     .configured_access = options->configured_access,
 					     .configured = options->configured,
 					     .is_first = !datapath->has_reconciled,
-					     .is_forced = datapath->retry_due };
+					     .is_forced = datapath->waiting.count > 0 };
 	vector_for_each (rule, options->overrides)
 		vector_push(&datapath->plan.overrides, *rule);
 	callbacks_move(&datapath->being_served, &datapath->waiting);
-	datapath->retry_due = false;
 	datapath->is_reconciling = true;
 	worker_submit(datapath->worker, reconcile, on_reconciled, datapath);
 }
@@ -249,7 +248,6 @@ static void remove_leftovers(void *context)
 void datapath_sync(struct datapath *datapath, callback_fn *done, void *context)
 {
 	vector_push(&datapath->waiting, (struct callback){ done, context });
-	datapath->retry_due = true;
 	if (datapath->phase != PHASE_OFF) {
 		request_reconcile(datapath);
 	} else if (rules_attach_any(datapath->options.configured) ||
