@@ -4,16 +4,24 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/unit/test_*.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/tools/*.c))
 BPF_SOURCES := $(wildcard bpf/*.bpf.c selftests/bpf/*.bpf.c)
 TEST_BPF := $(patsubst %.c,$(BPF_BUILD)/%.o,$(filter selftests/%,$(BPF_SOURCES)))
-C_SOURCES := $(wildcard userspace/*/*.c selftests/unit/*.c selftests/tools/*.c)
+TEST_CLIENTS := $(addprefix build/selftests/clients/,glibc musl c-ares)
+C_SOURCES := $(wildcard userspace/*/*.c $(addprefix selftests/,unit/*.c tools/*.c clients/*.c))
 C_FILES := $(C_SOURCES) $(BPF_SOURCES) $(wildcard headers/*.h bpf/*.h userspace/*/*.h selftests/*/*.h)
 SHELL_FILES := .ci/run $(wildcard scripts/* selftests/guest/*.sh)
 
 .PHONY: test-programs lint-format lint-scripts
 
-test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(TEST_BPF)
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(TEST_BPF) $(TEST_CLIENTS)
 
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(BUILD)/libwiredns.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(if $(filter $@,$(UNIT_TESTS)),-lcmocka)
+
+build/selftests/clients/glibc build/selftests/clients/musl: selftests/clients/getaddrinfo.c
+build/selftests/clients/c-ares: selftests/clients/cares.c
+$(TEST_CLIENTS):
+	mkdir -p $(@D)
+	$(if $(filter %/musl,$@),musl-gcc -static,$(CC)) -D_GNU_SOURCE $(WARNINGS) -o $@ $^ \
+		$(if $(filter %/c-ares,$@),-lcares)
 
 lint: lint-format lint-scripts $(addprefix tidy/,$(C_SOURCES)) $(addprefix tidy-bpf/,$(BPF_SOURCES))
 
@@ -23,7 +31,7 @@ lint-format:
 lint-scripts:
 	shellcheck --external-sources $(SHELL_FILES)
 	flake8 selftests
-	mypy --strict --cache-dir build/mypy selftests/bench
+	MYPYPATH=selftests mypy --strict --follow-imports skip --cache-dir build/mypy selftests/bench
 
 # The pipe drops the count of warnings in system headers.
 TIDY = bash -o pipefail -c 'clang-tidy --quiet "$$@" 2>&1 | sed "/ warnings\? generated\.$$/d"' --

@@ -6,14 +6,17 @@ from support.queries import data, decode, exchange, query
 
 
 @contextlib.contextmanager
-def steady_hits(namespace, server, name, expected):
+def steady_hits(namespace, server, name, *allowed, pause=0):
+    """`allowed` has the addresses that may come, in the only order in which they may."""
     done, outcome = threading.Event(), []
 
     def keep_asking(client):
-        wire = query(name).to_wire()
+        wire, ahead = query(name).to_wire(), list(allowed)
         try:
-            while not done.is_set():
-                assert data(decode(exchange(client, wire))) == expected
+            while not done.wait(pause):
+                reply = decode(exchange(client, wire))
+                assert data(reply) in ahead, reply
+                del ahead[:ahead.index(data(reply))]
                 outcome.append(True)
         except (AssertionError, OSError) as error:
             outcome.append(error)

@@ -19,12 +19,12 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _numbers = itertools.count()
 
 
-def eventually(probe, seconds=10):
+def eventually(probe, seconds=10, pause=0.01):
     """Returns the probe's first true result."""
     deadline = time.monotonic() + seconds
     while not (result := probe()):
         assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 

@@ -1,9 +1,11 @@
 """Runs wirednsd and wirednsctl, from the build that WIREDNS_BUILD names."""
 import contextlib
+import http.client
 import json
 import os
 import pathlib
 import signal
+import socket
 import subprocess
 
 from support.net import INTERCEPTED, NODE, eventually
@@ -12,6 +14,7 @@ TOP = pathlib.Path(__file__).resolve().parents[2]
 BUILD = TOP / os.environ.get("WIREDNS_BUILD", "build")
 TEST_BPF = TOP / "build/bpf/selftests/bpf"
 UPSTREAM = "127.0.0.53"
+HTTP = "127.0.0.1:8080"
 
 SERVE = ["--listen", NODE[4], "--listen", NODE[6],
          "--intercept", INTERCEPTED[4], "--intercept", INTERCEPTED[6]]
@@ -107,6 +110,25 @@ class Daemon:
     def settle(self):
         """A change returns only once the kernel has caught up with all before it."""
         self.ctl("record", "add", "barrier.invalid", "TXT", "-")
+
+    def probe(self, path, method="GET"):
+        """The status and the text of a page on `--http HTTP`."""
+        connection = http.client.HTTPConnection(HTTP)
+        connection.sock = self.namespace.client("127.0.0.1", 8080, socket.SOCK_STREAM)
+        with contextlib.closing(connection):
+            connection.request(method, path)
+            reply = connection.getresponse()
+            return reply.status, reply.read().decode()
+
+    def api(self):
+        return self.ctl("status")["cluster"]["api"]
+
+    def watch(self, name):
+        return next(watch for watch in self.api()["watches"] if watch["name"] == name)
+
+    def await_sync(self):
+        eventually(lambda: "info: synced" in self.log, 30)
+        self.settle()
 
     def table(self):
         return self.ctl("status")["kernel"]["table"]

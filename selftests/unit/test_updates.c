@@ -76,8 +76,9 @@ static char *zone_of_many(const char *first_line)
 
 static int start(void **state UNUSED)
 {
-	struct publisher_options options = { &store, programs.fds[TABLE_MAP], 64 << 20,
-					     ORDER_FIXED };
+	struct publisher_options options = { .store = &store,
+					     .tables_fd = programs.fds[TABLE_MAP],
+					     .memory_max = 64 << 20 };
 	struct error error;
 
 	loop = must(event_base_new());

@@ -34,12 +34,20 @@ bool ip_is_link_local(const struct ip *ip)
 	return ip->is_ipv6 && ip->bytes[0] == 0xfe && (ip->bytes[1] & 0xc0) == 0x80;
 }
 
-static int ip_parse(const char *text, struct ip *ip, struct error *error)
+int ip_parse(const char *text, struct ip *ip, struct error *error)
 {
 	*ip = (struct ip){ .is_ipv6 = strchr(text, ':') != NULL };
 	if (inet_pton(ip->is_ipv6 ? AF_INET6 : AF_INET, text, ip->bytes) != 1)
 		return error_set(error, "\"%s\" is not an IP address", text);
 	return 0;
+}
+
+struct address_text ip_text(const struct ip *ip)
+{
+	struct address_text out;
+
+	inet_ntop(ip->is_ipv6 ? AF_INET6 : AF_INET, ip->bytes, out.text, sizeof(out.text));
+	return out;
 }
 
 struct prefix prefix_make(struct ip ip, unsigned length)
@@ -81,6 +89,23 @@ bool prefix_covers(const struct prefix *outer, const struct prefix *inner)
 	return !bits || !((outer->ip.bytes[whole] ^ inner->ip.bytes[whole]) >> (8 - bits));
 }
 
+union endpoint endpoint_make(const struct ip *ip, uint16_t port)
+{
+	union endpoint endpoint;
+
+	memset(&endpoint, 0, sizeof(endpoint));
+	if (ip->is_ipv6) {
+		endpoint.ipv6.sin6_family = AF_INET6;
+		endpoint.ipv6.sin6_port = htons(port);
+		memcpy(&endpoint.ipv6.sin6_addr, ip->bytes, 16);
+	} else {
+		endpoint.ipv4.sin_family = AF_INET;
+		endpoint.ipv4.sin_port = htons(port);
+		memcpy(&endpoint.ipv4.sin_addr, ip->bytes, 4);
+	}
+	return endpoint;
+}
+
 /* Cuts `text` in place. Returns the address, or NULL if the brackets are wrong. */
 static char *split_endpoint(char *text, char **port, char **scope)
 {
@@ -116,17 +141,9 @@ static int parse_parts(char *text, uint64_t port, union endpoint *endpoint, stru
 	if (scope && (!ip.is_ipv6 || !if_nametoindex(scope)))
 		return error_set(error, "%%%s is not the interface of an IPv6 address", scope);
 
-	memset(endpoint, 0, sizeof(*endpoint));
-	if (ip.is_ipv6) {
-		endpoint->ipv6.sin6_family = AF_INET6;
-		endpoint->ipv6.sin6_port = htons((uint16_t)port);
-		endpoint->ipv6.sin6_scope_id = scope ? if_nametoindex(scope) : 0;
-		memcpy(&endpoint->ipv6.sin6_addr, ip.bytes, 16);
-	} else {
-		endpoint->ipv4.sin_family = AF_INET;
-		endpoint->ipv4.sin_port = htons((uint16_t)port);
-		memcpy(&endpoint->ipv4.sin_addr, ip.bytes, 4);
-	}
+	*endpoint = endpoint_make(&ip, (uint16_t)port);
+	if (scope)
+		endpoint->ipv6.sin6_scope_id = if_nametoindex(scope);
 	return 0;
 }
 
@@ -163,14 +180,21 @@ bool endpoint_equal(const union endpoint *a, const union endpoint *b)
 	return a->any.sa_family == b->any.sa_family && !memcmp(a, b, endpoint_size(a));
 }
 
+bool endpoints_equal(const endpoint_vector *a, const endpoint_vector *b)
+{
+	for (size_t i = 0; i < a->count && i < b->count; i++) {
+		if (!endpoint_equal(&a->items[i], &b->items[i]))
+			return false;
+	}
+	return a->count == b->count;
+}
+
 struct address_text endpoint_text(const union endpoint *endpoint)
 {
 	struct ip ip = endpoint_ip(endpoint);
-	char address[INET6_ADDRSTRLEN];
 	struct address_text out;
 
-	inet_ntop(endpoint->any.sa_family, ip.bytes, address, sizeof(address));
-	snprintf(out.text, sizeof(out.text), ip.is_ipv6 ? "[%s]:%u" : "%s:%u", address,
-		 endpoint_port(endpoint));
+	snprintf(out.text, sizeof(out.text), ip.is_ipv6 ? "[%.45s]:%u" : "%.45s:%u",
+		 ip_text(&ip).text, endpoint_port(endpoint));
 	return out;
 }

@@ -42,6 +42,14 @@ static inline size_t vector_bytes(size_t count, size_t item_size)
 		vector_bytes(length, sizeof(*(vector)->items))), \
 	 (void)((vector)->count += (length)))
 
+/* For one that is kept for long. */
+#define vector_shrink(vector) \
+	((vector)->count ? (void)((vector)->items = xrealloc( \
+					  (vector)->items, \
+					  vector_bytes((vector)->capacity = (vector)->count, \
+						       sizeof(*(vector)->items)))) \
+			 : (void)0)
+
 #define vector_free(vector) (free((vector)->items), (void)memset(vector, 0, sizeof(*(vector))))
 
 #define vector_sort(vector, compare) \

@@ -1,11 +1,10 @@
 #include "base/worker.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/list.h"
+#include "base/thread.h"
 
 struct job {
 	struct list link;
@@ -85,7 +84,6 @@ struct worker *worker_new(struct event_base *loop, const char *name)
 {
 	struct worker *worker = xzalloc(sizeof(*worker));
 	int fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-	sigset_t all, before;
 
 	list_init(&worker->waiting);
 	list_init(&worker->finished);
@@ -95,12 +93,7 @@ struct worker *worker_new(struct event_base *loop, const char *name)
 		must(fd < 0 ? NULL : event_new(loop, fd, EV_READ | EV_PERSIST, on_wakeup, worker));
 	event_add(worker->wakeup, NULL);
 
-	/* A signal would abort the verifier's run in this thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	must(pthread_create(&worker->thread, NULL, work, worker) ? NULL : worker);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	pthread_setname_np(worker->thread, name);
+	worker->thread = thread_start(work, worker, name);
 	return worker;
 }
 

@@ -18,23 +18,40 @@ static void print_problems(json_object *problems)
 	}
 }
 
+/* Takes the rows out of `parent`. */
+static json_object *take_rows(json_object *parent, const char *key)
+{
+	json_object *rows = json_object_get(json_get(parent, key));
+
+	if (rows)
+		json_object_object_del(parent, key);
+	return rows;
+}
+
+static void print_rows(json_object *rows, const char *const *keys)
+{
+	if (json_length(rows)) {
+		putchar('\n');
+		print_table(rows, keys);
+	}
+	for (size_t i = 0; i < json_length(rows); i++)
+		print_problems(json_get(json_object_array_get_idx(rows, i), "problems"));
+	json_object_put(rows);
+}
+
 static void print_status(json_object *status)
 {
-	json_object *files = json_object_get(json_get(status, "files"));
+	json_object *watches = take_rows(json_get(json_get(status, "cluster"), "api"), "watches");
+	json_object *files = take_rows(status, "files");
 
-	json_object_object_del(status, "files");
 	print_tree(status);
-	if (json_length(files)) {
-		putchar('\n');
-		print_table(files, (const char *[]){ "path", "state", "problem_count", NULL });
-	}
-	for (size_t i = 0; i < json_length(files); i++)
-		print_problems(json_get(json_object_array_get_idx(files, i), "problems"));
-	json_object_put(files);
+	print_rows(watches, (const char *[]){ "name", "state", "age_seconds", "objects", "lists",
+					      "events", "error", NULL });
+	print_rows(files, (const char *[]){ "path", "state", "problem_count", NULL });
 }
 
 static const struct verb status_verbs[] = {
-	{ "", "", "Show the daemon's addresses, kernel path, files and problems", NULL,
+	{ "", "", "Show the daemon's addresses, kernel path, cluster, files and problems", NULL,
 	  print_status },
 	{ 0 },
 };

@@ -12,8 +12,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/version.h"
 
-#define WIREDNS_VERSION "0.1.0"
 #define SOCKET_DEFAULT "/run/wiredns/wirednsd.sock"
 #define REQUEST_MAX (1 << 20)
 

@@ -96,7 +96,7 @@ static void describe_records(struct hash_link *link, void *context)
 	for (const struct claim *claim = container_of(link, struct node, link)->claims; claim;
 	     claim = claim->next) {
 		claim_for_each (rrset, claim) {
-			if (rrset->active || !claim->owner->is_default)
+			if (rrset->active || claim->owner->standing < STANDING_DEFAULT)
 				describe_rrset(listing->items, claim, rrset);
 		}
 	}

@@ -26,6 +26,7 @@ static void add_daemon_counters(json_object *out, const struct resolver_stats *s
 {
 	json_set_number(out, "answered", stats->answered);
 	json_set_number(out, "forwarded", stats->forwarded);
+	json_set_number(out, "forwarded_to_cluster_dns", stats->forwarded_to_peers);
 	json_set_number(out, "forward_failed", stats->forward_failed);
 	json_set_number(out, "refused", stats->refused);
 	json_set_number(out, "malformed", stats->malformed);
@@ -100,6 +101,15 @@ static void add_state(json_object *out, const struct records *records)
 		json_append_text(problems, *message);
 }
 
+static void add_cluster(json_object *out, const struct daemon *daemon)
+{
+	const struct api_source *api = daemon->records.api;
+
+	json_set_text(out, "domain", name_text(daemon->config->cluster.domain).text);
+	add_endpoints(out, "dns", &daemon->cluster_dns);
+	json_object_object_add(out, "api", api ? api_source_status(api) : NULL);
+}
+
 void command_status(void *context, struct call *call)
 {
 	const struct daemon *daemon = context;
@@ -114,6 +124,7 @@ void command_status(void *context, struct call *call)
 	json_set_number(out, "records", daemon->records.store.record_count);
 	json_set_number(out, "zones", daemon->records.store.zone_count);
 	add_kernel(json_set_object(out, "kernel"), daemon);
+	add_cluster(json_set_object(out, "cluster"), daemon);
 	add_state(json_set_object(out, "state"), &daemon->records);
 	json_object_object_add(out, "files", files_status(daemon->records.files));
 	call_succeed(call, out);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 #define CONFIG_FILE_MAX (1 << 20)
-#define HELP_COLUMN 30
+#define HELP_COLUMN 32
 
 struct loading {
 	struct config *config;

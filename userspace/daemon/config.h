@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "cluster/options.h"
 #include "datapath/links.h"
+#include "kube/config.h"
 #include "store/render.h"
 
 #define STATE_DIR_DEFAULT "/var/lib/wiredns"
@@ -24,6 +26,11 @@ struct config {
 	uint32_t default_ttl;
 	uint64_t table_memory;
 	unsigned tcp_idle_seconds;
+	struct cluster_options cluster;
+	struct kube_origin kube;
+	bool watches_cluster, ignores_cluster;
+	unsigned kube_timeout_seconds;
+	union endpoint http; /* with no family: none */
 	enum log_level log_level;
 	char *state_dir, *pin_dir, *socket; /* NULL: the default */
 	bool check, dump, help, version;
@@ -51,6 +58,17 @@ struct setting {
 
 /* It ends with one that has no name. */
 extern const struct setting settings[];
+
+/* For that table, from cluster_settings.c. */
+typedef int setter_fn(struct config *config, const char *value, struct error *error);
+setter_fn set_kubeconfig, set_kube_context, set_kube_timeout, set_cluster_domain, set_cluster_ttl,
+	set_pods, set_endpoints, add_cluster_dns, set_dns_service;
+MUST_CHECK int cluster_settings_finish(struct config *config, struct error *error);
+
+/* For both files. */
+MUST_CHECK int add_endpoint(endpoint_vector *list, size_t max, bool may_be_any, const char *value,
+			    struct error *error);
+MUST_CHECK int parse_timeout(const char *value, unsigned *seconds, struct error *error);
 
 /* What no single setting can tell. */
 MUST_CHECK int settings_finish(struct config *config, struct error *error);

@@ -7,8 +7,7 @@
 #include "base/clock.h"
 #include "base/worker.h"
 
-#define RESOLV_CONF "/etc/resolv.conf"
-#define SPARE_DESCRIPTORS 64
+#define SPARE_DESCRIPTORS (80 + HTTP_CONNECTIONS_MAX)
 /* The sockets wait this long for the kernel path, so that a first answer means all is in place. */
 #define DATAPATH_PATIENCE_MS 3000
 #define STOP_POLL_MS 20
@@ -68,42 +67,6 @@ static int bind_sockets(struct daemon *daemon, struct error *error)
 	return 0;
 }
 
-static bool is_ourselves(const struct daemon *daemon, const union endpoint *upstream)
-{
-	struct ip ip = endpoint_ip(upstream);
-	bool is_local = ip_is_loopback(&ip) || host_owns(watcher_host(daemon->watcher), &ip);
-
-	vector_for_each (address, &daemon->config->addresses.listen) {
-		struct ip bound = endpoint_ip(address);
-
-		if (endpoint_port(address) == endpoint_port(upstream) &&
-		    bound.is_ipv6 == ip.is_ipv6 &&
-		    (ip_is_unspecified(&bound) ? is_local : ip_equal(&bound, &ip)))
-			return true;
-	}
-	return false;
-}
-
-static void choose_upstreams(struct daemon *daemon)
-{
-	const endpoint_vector *given = &daemon->config->upstreams;
-	endpoint_vector system = { 0 };
-	struct error error;
-
-	if (!given->count && upstreams_from_resolv_conf(RESOLV_CONF, &system, &error))
-		log_warning("%s", error.text);
-	vector_for_each (upstream, given->count ? given : &system) {
-		if (is_ourselves(daemon, upstream))
-			log_warning("the upstream %s is this daemon, and is not used",
-				    endpoint_text(upstream).text);
-		else if (daemon->upstreams.count < UPSTREAMS_MAX)
-			vector_push(&daemon->upstreams, *upstream);
-	}
-	if (!daemon->upstreams.count)
-		log_warning("there is no upstream, so names that are not ours get SERVFAIL");
-	vector_free(&system);
-}
-
 static size_t at_most(size_t value, size_t limit)
 {
 	return value < limit ? value : limit;
@@ -113,23 +76,29 @@ static size_t at_most(size_t value, size_t limit)
 static void open_resolver(struct daemon *daemon)
 {
 	struct rlimit limit = { 1024, 1024 };
-	size_t descriptors, connections, forwards;
+	size_t descriptors, connections, forwards, peer_forwards;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
 	descriptors = limit.rlim_max - at_most(SPARE_DESCRIPTORS, limit.rlim_max / 2);
 	connections = at_most(descriptors / 4 + 1, TCP_CONNECTIONS_MAX);
-	choose_upstreams(daemon);
-	forwards = at_most((descriptors - connections) /
-				   (daemon->upstreams.count + !daemon->upstreams.count),
+	daemon_choose_upstreams(daemon);
+	descriptors -= connections;
+	/* A forward holds a descriptor for each server that it has asked. */
+	peer_forwards = at_most(descriptors / 4 / UPSTREAMS_MAX + 1, FORWARDS_MAX);
+	descriptors -= at_most(peer_forwards * UPSTREAMS_MAX, descriptors / 4);
+	forwards = at_most(descriptors / (daemon->upstreams.count + !daemon->upstreams.count),
 			   FORWARDS_MAX);
 
 	daemon->forwarder = forwarder_new(daemon->loop, &daemon->upstreams, forwards);
+	daemon->peers = forwarder_new(daemon->loop, &daemon->cluster_dns, peer_forwards);
+	daemon_choose_cluster_dns(daemon);
 	daemon->resolver = resolver_new(
 		daemon->loop, &(struct resolver_options){ .store = &daemon->records.store,
 							  .access = &daemon->access,
 							  .forwarder = daemon->forwarder,
+							  .peers = daemon->peers,
 							  .order = daemon->config->order });
 	daemon->udp = udp_server_new(daemon->loop, daemon->resolver);
 	daemon->tcp = tcp_server_new(daemon->loop, daemon->resolver, connections,
@@ -173,6 +142,7 @@ static void open_datapath(struct daemon *daemon)
 					    .overrides = &daemon->overrides,
 					    .table_memory = config->table_memory,
 					    .order = config->order,
+					    .former_table_ms = config->kube_timeout_seconds * 1000,
 					    .store = &daemon->records.store,
 					    .resolver = daemon->resolver,
 					    .watcher = daemon->watcher };
@@ -205,10 +175,39 @@ static void on_datapath_ready(void *context)
 	if (daemon->stopping_ms)
 		return;
 	start_serving(daemon);
+	daemon->is_ready = true;
 	if (daemon->control)
 		control_start(daemon->control);
 	log_info("ready: %zu records, %zu zones", daemon->records.store.record_count,
 		 daemon->records.store.zone_count);
+}
+
+static void on_sync_published(void *daemon)
+{
+	((struct daemon *)daemon)->sync_is_published = true;
+}
+
+static void on_cluster_changed(void *context)
+{
+	struct daemon *daemon = context;
+
+	if (!daemon->datapath)
+		return; /* it is closing */
+	daemon_choose_cluster_dns(daemon);
+	if (!daemon->has_synced && daemon->records.api &&
+	    api_source_has_synced(daemon->records.api)) {
+		daemon->has_synced = true;
+		datapath_wait(daemon->datapath, on_sync_published, daemon);
+	}
+}
+
+static int open_http(struct daemon *daemon, struct error *error)
+{
+	if (daemon->config->http.any.sa_family &&
+	    http_server_open(&daemon->http, daemon->loop, &daemon->config->http, health_routes,
+			     daemon, error))
+		return error_wrap(error, "--http");
+	return 0;
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
@@ -250,8 +249,9 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 		return -EINVAL;
 	on_host_changed(daemon);
 	/* Bound first: queries that come during a long load then wait instead of being refused. */
-	if (bind_sockets(daemon, error) ||
-	    records_open(&daemon->records, daemon->loop, daemon->config, error) ||
+	if (bind_sockets(daemon, error) || open_http(daemon, error) ||
+	    records_open(&daemon->records, daemon->loop, daemon->config,
+			 (struct callback){ on_cluster_changed, daemon }, error) ||
 	    open_control(daemon, error))
 		return -EINVAL;
 	open_resolver(daemon);
@@ -270,11 +270,13 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 
 static void daemon_close(struct daemon *daemon)
 {
+	http_server_close(daemon->http);
 	control_close(daemon->control);
 	worker_free(daemon->disk);
 	datapath_free(daemon->datapath);
 	daemon->datapath = NULL;
 	forwarder_free(daemon->forwarder);
+	forwarder_free(daemon->peers);
 	resolver_free(daemon->resolver);
 	udp_server_free(daemon->udp);
 	tcp_server_free(daemon->tcp);
@@ -288,6 +290,7 @@ static void daemon_close(struct daemon *daemon)
 	records_close(&daemon->records);
 	access_policy_free(&daemon->access);
 	vector_free(&daemon->upstreams);
+	vector_free(&daemon->cluster_dns);
 	vector_free(&daemon->overrides);
 	free(daemon->overrides_path);
 	if (daemon->timer) {

@@ -4,6 +4,7 @@
 #include "control/server.h"
 #include "daemon/records.h"
 #include "datapath/datapath.h"
+#include "server/http.h"
 #include "server/server.h"
 
 struct daemon {
@@ -12,13 +13,14 @@ struct daemon {
 	struct records records;
 	struct watcher *watcher;
 	struct access_policy access;
-	endpoint_vector upstreams;
-	struct forwarder *forwarder;
+	endpoint_vector upstreams, cluster_dns;
+	struct forwarder *forwarder, *peers; /* to each of those */
 	struct resolver *resolver;
 	struct udp_server *udp;
 	struct tcp_server *tcp;
 	VECTOR(int) udp_sockets, tcp_sockets; /* bound, and not served yet */
 	struct control *control;
+	struct http_server *http;
 
 	struct datapath *datapath;
 	rule_vector overrides; /* from `link attach` and `link detach` */
@@ -27,11 +29,19 @@ struct daemon {
 
 	struct event *signals[2], *timer;
 	uint64_t started_ms, stopping_ms;
-	bool is_serving;
+	bool is_serving, is_ready;
+	bool has_synced, sync_is_published; /* with the cluster */
 };
 
 /* Serves until SIGTERM or SIGINT. Returns the exit status. */
 int daemon_run(struct event_base *loop, const struct config *config);
+
+/* In upstreams.c. */
+void daemon_choose_upstreams(struct daemon *daemon);
+void daemon_choose_cluster_dns(struct daemon *daemon);
+
+/* In health.c. Their context is the daemon. */
+extern const struct http_route health_routes[];
 
 /* The commands. Each `context` is the daemon. */
 void command_record_add(void *context, struct call *call);

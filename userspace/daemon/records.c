@@ -27,21 +27,46 @@ static void add_zones(struct records *records, const struct config *config)
 	updater_submit(records->updater, update, NULL, NULL);
 }
 
-int records_open(struct records *records, struct event_base *loop, const struct config *config,
-		 struct error *error)
+static int open_api(struct records *records, struct event_base *loop, const struct config *config,
+		    struct callback changed, struct error *error)
 {
-	struct record_file_options options = { .default_ttl = config->default_ttl };
+	struct api_source_options options = { .cluster = &config->cluster,
+					      .origin = &config->kube,
+					      .silence_ms = config->kube_timeout_seconds * 1000,
+					      .updater = records->updater,
+					      .changed = changed };
+	struct kube_config checked;
+	int err;
+
+	if (!config->check)
+		return api_source_open(&records->api, loop, &options, error);
+	err = kube_config_load(&checked, &config->kube, error);
+	kube_config_free(&checked);
+	return err;
+}
+
+int records_open(struct records *records, struct event_base *loop, const struct config *config,
+		 struct callback cluster_changed, struct error *error)
+{
+	struct files_options options = { .reading.default_ttl = config->default_ttl,
+					 .cluster = &config->cluster,
+					 .zone_keeper = config->watches_cluster
+								? ZONE_KEPT_ELSEWHERE
+								: ZONE_KEPT_WITH_OBJECTS,
+					 .dns_servers_changed = cluster_changed };
 
 	if (open_state(records, config, error))
 		return -EINVAL;
 	if (records->state.path && !config->check)
-		options.state = &records->state;
-	records->updater = updater_new(loop, &records->store);
+		options.reading.state = &records->state;
+	options.updater = records->updater = updater_new(loop, &records->store);
+	if (config->watches_cluster && open_api(records, loop, config, cluster_changed, error))
+		return -EINVAL;
 	add_zones(records, config);
 	/* Before the files: a record is only added where no file has one, so it is the older. */
 	records->added = added_open(loop, &records->store, records->updater, &records->state,
 				    config->default_ttl);
-	if (files_open(&records->files, loop, records->updater, &config->records, &options, error))
+	if (files_open(&records->files, loop, &config->records, &options, error))
 		return -EINVAL;
 	updater_drain(records->updater);
 	return 0;
@@ -49,11 +74,19 @@ int records_open(struct records *records, struct event_base *loop, const struct 
 
 void records_close(struct records *records)
 {
+	api_source_close(records->api);
+	records->api = NULL;
 	files_close(records->files);
 	added_close(records->added);
 	updater_free(records->updater);
 	store_clear(&records->store);
 	state_close(&records->state);
+}
+
+const endpoint_vector *records_dns_servers(const struct records *records)
+{
+	return records->api ? api_source_dns_servers(records->api)
+			    : files_dns_servers(records->files);
 }
 
 static void collect_lines(struct hash_link *link, void *context)
@@ -66,7 +99,7 @@ static void collect_lines(struct hash_link *link, void *context)
 			rrset_for_each (rdata, rrset) {
 				struct record record = rrset_record(node->name, rrset, rdata);
 
-				if (rrset->active && !claim->owner->is_default)
+				if (rrset->active && claim->owner->standing < STANDING_DEFAULT)
 					vector_push(lines, record_text(&record));
 			}
 		}
@@ -91,7 +124,7 @@ int records_check(struct event_base *loop, const struct config *config)
 	struct error error;
 	size_t problems = 1;
 
-	if (records_open(&records, loop, config, &error)) {
+	if (records_open(&records, loop, config, (struct callback){ 0 }, &error)) {
 		log_error("%s", error.text);
 	} else {
 		problems = files_refusal_count(records.files) +

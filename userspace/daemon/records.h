@@ -1,6 +1,7 @@
 /* The store with all its sources, as both the daemon and --check load it. */
 #pragma once
 
+#include "cluster/api.h"
 #include "daemon/config.h"
 #include "sources/added.h"
 #include "sources/files.h"
@@ -11,12 +12,20 @@ struct records {
 	struct updater *updater;
 	struct added *added;
 	struct files *files;
+	struct api_source *api; /* NULL: no cluster is watched */
 };
 
-/* Fills zeroed `records`, which need records_close() either way. --check writes nothing. */
+/*
+ * Fills zeroed `records`, which need records_close() either way. --check writes nothing, and
+ * connects to nothing. `cluster_changed` is for the first sync and for the cluster's DNS servers.
+ */
 MUST_CHECK int records_open(struct records *records, struct event_base *loop,
-			    const struct config *config, struct error *error);
+			    const struct config *config, struct callback cluster_changed,
+			    struct error *error);
 void records_close(struct records *records);
+
+/* The ready endpoints of the cluster's DNS; NULL until that is known. */
+const endpoint_vector *records_dns_servers(const struct records *records);
 
 /* All of --check. Returns the exit status. */
 int records_check(struct event_base *loop, const struct config *config);

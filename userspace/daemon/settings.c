@@ -9,7 +9,7 @@
 #define INTERCEPTS_MAX (LINK_ADDRESSES_MAX / 2)
 #define LISTENS_MAX 256
 #define ALLOWED_PREFIXES_MAX 4096
-#define TCP_IDLE_SECONDS_MAX 3600
+#define TIMEOUT_SECONDS_MAX 3600
 
 static int add_records(struct config *config, const char *value, struct error *error UNUSED)
 {
@@ -33,8 +33,8 @@ static int add_zone(struct config *config, const char *value, struct error *erro
 	return 0;
 }
 
-static int add_endpoint(endpoint_vector *list, size_t max, bool may_be_any, const char *value,
-			struct error *error)
+int add_endpoint(endpoint_vector *list, size_t max, bool may_be_any, const char *value,
+		 struct error *error)
 {
 	union endpoint endpoint;
 	struct ip ip;
@@ -136,15 +136,29 @@ static int set_table_memory(struct config *config, const char *value, struct err
 	return 0;
 }
 
+int parse_timeout(const char *value, unsigned *seconds, struct error *error)
+{
+	if (ttl_parse(value, seconds, error) || !*seconds || *seconds > TIMEOUT_SECONDS_MAX)
+		return error_set(error, "\"%s\" is not a number of seconds from 1 to %d", value,
+				 TIMEOUT_SECONDS_MAX);
+	return 0;
+}
+
 static int set_tcp_idle(struct config *config, const char *value, struct error *error)
 {
-	uint32_t seconds;
+	return parse_timeout(value, &config->tcp_idle_seconds, error);
+}
 
-	if (ttl_parse(value, &seconds, error) || !seconds || seconds > TCP_IDLE_SECONDS_MAX)
-		return error_set(error, "\"%s\" is not a number of seconds from 1 to %d", value,
-				 TCP_IDLE_SECONDS_MAX);
-	config->tcp_idle_seconds = seconds;
-	return 0;
+/* As in Go, ":8080" is a port on every address; here, every IPv4 one. */
+static int set_http(struct config *config, const char *value, struct error *error)
+{
+	char *whole = xformat("%s%s", value[0] == ':' && value[1] != ':' ? "0.0.0.0" : "", value);
+	int err = endpoint_parse(whole, 0, &config->http, error);
+
+	free(whole);
+	if (!err && !endpoint_port(&config->http))
+		return error_set(error, "\"%s\" has no port", value);
+	return err;
 }
 
 static int set_path(char **path, const char *value)
@@ -197,7 +211,7 @@ static int set_version(struct config *config, const char *value UNUSED, struct e
 
 const struct setting settings[] = {
 	{ "records", "PATH", add_records, NULL, true,
-	  "A file or folder of DNSEndpoint objects and *.zone files" },
+	  "A file or folder of objects and *.zone files" },
 	{ "zone", "NAME", add_zone, NULL, true,
 	  "A zone that is wholly ours: missing names are NXDOMAIN" },
 	{ "listen", "ADDR[:PORT]", add_listen, NULL, true,
@@ -208,6 +222,23 @@ const struct setting settings[] = {
 	  "A name or glob; HOOK is auto, native, generic or tc" },
 	{ "upstream", "ADDR[:PORT]", add_upstream, NULL, true,
 	  "Where other names go (default /etc/resolv.conf)" },
+	{ "kubeconfig", "FILE", set_kubeconfig, NULL, false,
+	  "The cluster to watch, or none (default a pod's own)" },
+	{ "kube-context", "NAME", set_kube_context, NULL, false,
+	  "In place of the file's current-context" },
+	{ "kube-timeout", "SECONDS", set_kube_timeout, "90", false,
+	  "How long the API server may be silent" },
+	{ "cluster-domain", "NAME", set_cluster_domain, "cluster.local", false,
+	  "Where the cluster's names are" },
+	{ "cluster-ttl", "SECONDS", set_cluster_ttl, "5", false,
+	  "For those names, and their denials" },
+	{ "pods", "MODE", set_pods, "insecure", false, "Pod names: insecure or disabled" },
+	{ "endpoints", "WHICH", set_endpoints, "headless", false,
+	  "Whose endpoints get names: headless or all" },
+	{ "dns-service", "NAMESPACE/NAME", set_dns_service, NULL, false,
+	  "The cluster's DNS (default kube-dns, or OpenShift's)" },
+	{ "cluster-dns", "ADDR[:PORT]", add_cluster_dns, NULL, true,
+	  "In place of that Service's endpoints; or none" },
 	{ "allow-query", "CIDR", add_allow_query, NULL, true,
 	  "Clients that get any answer (default all)" },
 	{ "allow-recursion", "CIDR", add_allow_recursion, NULL, true,
@@ -224,6 +255,7 @@ const struct setting settings[] = {
 	  "A folder on a bpffs (default " PIN_DIR_DEFAULT ")" },
 	{ "socket", "PATH", set_socket, NULL, false,
 	  "The control socket (default " SOCKET_DEFAULT ")" },
+	{ "http", "ADDR:PORT", set_http, NULL, false, "Where to serve /healthz and /readyz" },
 	{ "log-level", "LEVEL", set_log_level, "info", false, "error, warning, info or debug" },
 	{ "config", "FILE", NULL, NULL, false, "A YAML file with any of the above as its keys" },
 	{ "check", NULL, set_check, NULL, false, "Check the settings and the records, and exit" },
@@ -235,9 +267,10 @@ const struct setting settings[] = {
 
 int settings_finish(struct config *config, struct error *error)
 {
-	if (!config->addresses.listen.count && !config->addresses.intercept.count)
-		return add_listen(config, LISTEN_DEFAULT, error);
-	return 0;
+	if (!config->addresses.listen.count && !config->addresses.intercept.count &&
+	    add_listen(config, LISTEN_DEFAULT, error))
+		return -EINVAL;
+	return cluster_settings_finish(config, error);
 }
 
 void config_free(struct config *config)
@@ -249,6 +282,11 @@ void config_free(struct config *config)
 	vector_free(&config->attach);
 	vector_free(&config->upstreams);
 	access_policy_free(&config->access);
+	vector_free(&config->cluster.dns_services);
+	vector_free(&config->cluster.stated_dns);
+	vector_free(&config->cluster.own_addresses);
+	free(config->kube.kubeconfig);
+	free(config->kube.context);
 	free(config->state_dir);
 	free(config->pin_dir);
 	free(config->socket);

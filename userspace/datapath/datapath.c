@@ -185,7 +185,8 @@ static int open_consumers(struct datapath *datapath)
 	struct publisher_options publishing = { .store = options->store,
 						.tables_fd = datapath->programs.fds[TABLE_MAP],
 						.memory_max = options->table_memory,
-						.order = options->order };
+						.order = options->order,
+						.former_table_ms = options->former_table_ms };
 
 	if (datapath->ring_fd >= 0 &&
 	    ring_open(&datapath->ring, datapath->ring_fd, datapath->loop, &datapath->programs,
@@ -227,7 +228,10 @@ static void on_loaded(void *context)
 			 programs->adopted_programs ? "programs and maps" : "maps",
 			 programs->pins.name);
 	datapath->phase = PHASE_PUBLISHING;
-	publisher_wait(datapath->publisher, on_published, datapath);
+	if (publisher_keeps_former_table(datapath->publisher))
+		on_published(datapath);
+	else
+		publisher_wait(datapath->publisher, on_published, datapath);
 }
 
 static void remove_leftovers(void *context)

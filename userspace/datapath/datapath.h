@@ -16,6 +16,7 @@ struct datapath_options {
 	const rule_vector *overrides; /* the caller's; call datapath_sync() after changing them */
 	size_t table_memory;
 	enum address_order order;
+	unsigned former_table_ms; /* as for the publisher */
 	struct store *store;
 	struct resolver *resolver;
 	const struct watcher *watcher;

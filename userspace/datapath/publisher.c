@@ -21,6 +21,7 @@ struct publisher {
 	struct event *timer;
 	callback_vector waiters;
 	bool is_live; /* the programs read our table */
+	bool keeps_former_table;
 	bool is_closing;
 	bool denials_paused;
 	bool lagged;         /* since the running grace period began */
@@ -211,8 +212,8 @@ static void run(struct publisher *publisher)
 {
 	const struct entries *entries = &publisher->entries;
 
-	if (publisher->is_closing || publisher->activity == REBUILDING ||
-	    publisher->options.store->half_updated)
+	if (publisher->is_closing || publisher->keeps_former_table ||
+	    publisher->activity == REBUILDING || publisher->options.store->half_updated)
 		return;
 	if (publisher->activity == COMPLETING)
 		complete_slice(publisher);
@@ -228,9 +229,17 @@ static void run(struct publisher *publisher)
 		evtimer_add(publisher->timer, AFTER_MS(0));
 }
 
+static void on_committed(void *context)
+{
+	struct publisher *publisher = context;
+
+	publisher->keeps_former_table = false;
+	run(publisher);
+}
+
 static void on_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *publisher)
 {
-	run(publisher);
+	on_committed(publisher);
 }
 
 static void on_changed(void *publisher, struct node *node, enum node_change change)
@@ -241,11 +250,6 @@ static void on_changed(void *publisher, struct node *node, enum node_change chan
 static void on_removing(void *publisher, struct node *node)
 {
 	entries_removing(&((struct publisher *)publisher)->entries, node);
-}
-
-static void on_committed(void *publisher)
-{
-	run(publisher);
 }
 
 static void mark_root(struct hash_link *link, void *publisher)
@@ -275,9 +279,17 @@ int publisher_open(struct publisher **out, struct event_base *loop,
 	options->store->observer =
 		(struct store_observer){ on_changed, on_removing, on_committed, publisher };
 	hashmap_scan(&options->store->nodes, &cursor, SIZE_MAX, mark_root, publisher);
-	evtimer_add(publisher->timer, AFTER_MS(0));
+	publisher->keeps_former_table = options->store->incomplete_count &&
+					table_pause_installed_denials(options->tables_fd);
+	evtimer_add(publisher->timer,
+		    AFTER_MS(publisher->keeps_former_table ? options->former_table_ms : 0));
 	*out = publisher;
 	return 0;
+}
+
+bool publisher_keeps_former_table(const struct publisher *publisher)
+{
+	return publisher->keeps_former_table;
 }
 
 void publisher_close(struct publisher *publisher)

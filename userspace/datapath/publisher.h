@@ -19,6 +19,7 @@ struct publisher_options {
 	int tables_fd; /* the map-in-map that the programs read */
 	size_t memory_max;
 	enum address_order order;
+	unsigned former_table_ms; /* see publisher_keeps_former_table() */
 };
 
 struct publisher_stats {
@@ -32,6 +33,12 @@ struct publisher_stats {
 /* The programs keep their former table until this one has every name. */
 MUST_CHECK int publisher_open(struct publisher **publisher, struct event_base *loop,
 			      const struct publisher_options *options, struct error *error);
+
+/*
+ * While the store is incomplete, an earlier daemon's table knows more than ours would. It goes on
+ * answering, though not denying, until the store changes or `former_table_ms` have passed.
+ */
+bool publisher_keeps_former_table(const struct publisher *publisher);
 
 /* The table stays with the programs. Callers that still wait are called. */
 void publisher_close(struct publisher *publisher);

@@ -136,7 +136,7 @@ static void collect_types(struct building *building)
 		consider_type(building, DNS_CNAME);
 	if (answer->referral)
 		consider_type(building, DNS_DS);
-	if (answer->foreign) {
+	if (answer->foreign || answer->is_spelt) {
 		consider_type(building, DNS_A);
 		consider_type(building, DNS_AAAA);
 	}
@@ -249,8 +249,8 @@ void record_build(struct record_builder *builder, const struct node *node)
 	start_building(&building, builder, node);
 	question = question_for(&building, CHOICE_OTHER_TYPES);
 	at = store_locate(&question, node->name);
-	builder->closed =
-		at.zone && !at.redirect && !node->has_wildcard && !(node->roles & ROLE_DNAME);
+	builder->closed = at.zone && !at.redirect && !at.incomplete && !node->has_wildcard &&
+			  !(node->roles & (ROLE_DNAME | ROLE_PEER_HOSTS | ROLE_ADDRESS_NAMES));
 
 	header.flags = add_choices(&building, choices_at);
 	if (!at.zone && !building.choice_count) {

@@ -213,6 +213,23 @@ void table_pause_denials(struct table *table, bool paused)
 	__atomic_store_n(&header_of(table)->denials_paused, paused, __ATOMIC_RELEASE);
 }
 
+bool table_pause_installed_denials(int tables_fd)
+{
+	struct table table;
+	uint32_t id;
+
+	if (bpf_map_lookup_elem(tables_fd, &(uint32_t){ 0 }, &id) ||
+	    (table.fd = bpf_map_get_fd_by_id(id)) < 0)
+		return false;
+	table.memory = mmap(NULL, TABLE_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, table.fd, 0);
+	close(table.fd);
+	if (table.memory == MAP_FAILED)
+		return false;
+	table_pause_denials(&table, true);
+	munmap(table.memory, TABLE_PAGE_SIZE);
+	return true;
+}
+
 /* Building and rebuilding. */
 
 static int map_memory(struct table *table, struct error *error)

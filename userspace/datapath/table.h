@@ -69,3 +69,5 @@ uint64_t table_slot_of(const struct table *table, uint32_t ref);
 
 void table_set_soa(struct table *table, uint32_t zone, uint32_t soa);
 void table_pause_denials(struct table *table, bool paused);
+/* For the table that an earlier daemon left in the map-in-map. Returns false if there is none. */
+bool table_pause_installed_denials(int tables_fd);

@@ -26,6 +26,28 @@ void name_copy(uint8_t to[DNS_NAME_MAX], const uint8_t *name)
 	memmove(to, name, name_length(name));
 }
 
+bool name_make_child(uint8_t name[DNS_NAME_MAX], const char *label, const uint8_t *parent)
+{
+	size_t size = strlen(label), length = name_length(parent);
+
+	if (!size || size > DNS_LABEL_MAX || 1 + size + length > DNS_NAME_MAX)
+		return false;
+	memmove(name + 1 + size, parent, length);
+	name[0] = (uint8_t)size;
+	for (size_t i = 0; i < size; i++)
+		name[1 + i] = (uint8_t)label[i];
+	return true;
+}
+
+bool label_is_host_name(const uint8_t *name)
+{
+	for (unsigned i = 1; i <= name[0]; i++) {
+		if (!isalnum(name[i]) && name[i] != '-')
+			return false;
+	}
+	return name[0];
+}
+
 static uint8_t lower_case(uint8_t byte)
 {
 	return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;

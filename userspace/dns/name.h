@@ -40,6 +40,11 @@ bool name_equal(const uint8_t *a, const uint8_t *b);
 bool name_is_within(const uint8_t *name, const uint8_t *ancestor);
 void name_copy(uint8_t to[DNS_NAME_MAX], const uint8_t *name);
 void name_to_lower_case(uint8_t *name);
+/* Puts a label before `parent`, which `name` may be. Returns false if that is too long. */
+MUST_CHECK bool name_make_child(uint8_t name[DNS_NAME_MAX], const char *label,
+				const uint8_t *parent);
+/* Whether the first label is of letters, digits and dashes alone. */
+bool label_is_host_name(const uint8_t *name);
 
 /* Returns the length of the name that starts `size` untrusted bytes; 0 if there is none. */
 size_t name_check(const uint8_t *wire, size_t size);

@@ -40,7 +40,7 @@ struct forward {
 	struct event *timer;
 	uint64_t deadline_ms;
 	struct attempt attempts[UPSTREAMS_MAX];
-	size_t started, waiting, resent;
+	size_t count, started, waiting, resent;
 };
 
 static void finish(struct forward *forward, const struct response *response)
@@ -59,7 +59,7 @@ static void on_reply(void *context, const struct response *response);
 /* Returns false if no upstream is left to ask. */
 static bool ask_next(struct forward *forward)
 {
-	while (forward->started < forward->forwarder->upstream_count) {
+	while (forward->started < forward->count) {
 		struct attempt *attempt = &forward->attempts[forward->started++];
 
 		attempt->exchange =
@@ -128,6 +128,7 @@ static void choose_order(struct forward *forward, uint64_t now)
 	struct forwarder *forwarder = forward->forwarder;
 	struct attempt *attempt = forward->attempts;
 
+	forward->count = forwarder->upstream_count;
 	for (int shunned = 0; shunned <= 1; shunned++) {
 		for (size_t i = 0; i < forwarder->upstream_count; i++) {
 			if ((forwarder->upstreams[i].shunned_until_ms > now) == shunned)
@@ -172,9 +173,32 @@ struct forwarder *forwarder_new(struct event_base *loop, const endpoint_vector *
 	forwarder->loop = loop;
 	forwarder->max_in_flight = max_in_flight;
 	list_init(&forwarder->forwards);
-	for (size_t i = 0; i < upstreams->count && i < UPSTREAMS_MAX; i++)
-		forwarder->upstreams[forwarder->upstream_count++].address = upstreams->items[i];
+	forwarder_set_upstreams(forwarder, upstreams);
 	return forwarder;
+}
+
+void forwarder_set_upstreams(struct forwarder *forwarder, const endpoint_vector *upstreams)
+{
+	forwarder->upstream_count = 0;
+	for (size_t i = 0; i < upstreams->count && i < UPSTREAMS_MAX; i++)
+		forwarder->upstreams[forwarder->upstream_count++] =
+			(struct upstream){ .address = upstreams->items[i] };
+}
+
+bool forwarder_has_upstreams(const struct forwarder *forwarder)
+{
+	return forwarder && forwarder->upstream_count;
+}
+
+bool forwarder_has_upstream_at(const struct forwarder *forwarder, const struct ip *ip)
+{
+	for (size_t i = 0; i < forwarder->upstream_count; i++) {
+		struct ip address = endpoint_ip(&forwarder->upstreams[i].address);
+
+		if (ip_equal(&address, ip))
+			return true;
+	}
+	return false;
 }
 
 void forwarder_free(struct forwarder *forwarder)

@@ -10,6 +10,10 @@ struct forwarder;
 
 NEVER_NULL struct forwarder *forwarder_new(struct event_base *loop,
 					   const endpoint_vector *upstreams, size_t max_in_flight);
+/* Questions in flight go on with the upstreams that they have asked. */
+void forwarder_set_upstreams(struct forwarder *forwarder, const endpoint_vector *upstreams);
+bool forwarder_has_upstreams(const struct forwarder *forwarder);
+bool forwarder_has_upstream_at(const struct forwarder *forwarder, const struct ip *ip);
 /* Questions still in flight fail. */
 void forwarder_free(struct forwarder *forwarder);
 

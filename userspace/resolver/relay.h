@@ -6,12 +6,15 @@
 
 struct relay {
 	bool authoritative;
+	bool is_from_peer;
+	bool takes_no_denial;
+	uint8_t *denying_zone;         /* not NULL: a denial must have this zone's SOA */
 	VECTOR(struct record) aliases; /* copies: the store may change while we wait */
 };
 
 /* Fills a zeroed relay, and the `question` to put to the upstream. */
 void relay_start(struct relay *relay, const struct query *query, const struct answer *answer,
-		 struct query *question);
+		 bool is_from_peer, struct query *question);
 void relay_free(struct relay *relay);
 
 /* Whether the response's rcode means the same to our client as it did to us. */

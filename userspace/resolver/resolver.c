@@ -23,6 +23,7 @@ struct task {
 	struct resolver *resolver;
 	struct query query;
 	uint32_t view;
+	struct ip client;
 	enum access access;
 	size_t limit;
 	reply_fn *reply;
@@ -107,17 +108,41 @@ static void on_forwarded(void *context, const struct response *response)
 	pending_reply(pending, finish(task, &writer, flags, response->rcode));
 }
 
+/* What only a peer knows is our own data, and so needs no recursion. */
+static bool may_forward(const struct task *task, const struct answer *answer)
+{
+	return answer->source == FROM_PEER ||
+	       (task->access == ACCESS_RECURSION &&
+		(!answer->step_count || (task->query.flags & DNS_FLAG_RD)));
+}
+
+static bool goes_to_peers(const struct task *task, const struct answer *answer)
+{
+	const struct forwarder *peers = task->resolver->options.peers;
+
+	if (answer->source != FROM_PEER_OR_UPSTREAM)
+		return answer->source == FROM_PEER;
+	/* We may be the peer's own upstream. */
+	return forwarder_has_upstreams(peers) &&
+	       (ip_is_loopback(&task->client) || !forwarder_has_upstream_at(peers, &task->client));
+}
+
 static size_t forward(const struct task *task, const struct answer *answer, uint8_t *out)
 {
+	struct resolver *resolver = task->resolver;
+	bool to_peers = goes_to_peers(task, answer);
+	struct forwarder *forwarder =
+		to_peers ? resolver->options.peers : resolver->options.forwarder;
 	struct pending *pending = pending_new(task);
 	struct query question;
 
-	relay_start(&pending->relay, &task->query, answer, &question);
-	if (!forwarder_ask(task->resolver->options.forwarder, &question, on_forwarded, pending)) {
+	relay_start(&pending->relay, &task->query, answer, to_peers, &question);
+	if (!forwarder || !forwarder_ask(forwarder, &question, on_forwarded, pending)) {
 		pending_free(pending);
 		return fail_forward(task, out);
 	}
-	task->resolver->stats.forwarded++;
+	resolver->stats.forwarded++;
+	resolver->stats.forwarded_to_peers += to_peers;
 	return RESOLVE_LATER;
 }
 
@@ -151,7 +176,9 @@ static size_t resolve(const struct task *task, uint8_t *out)
 	struct question question = { .store = resolver->options.store,
 				     .view = task->view,
 				     .name = query->name,
-				     .type = query->type };
+				     .type = query->type,
+				     .has_no_peer =
+					     !forwarder_has_upstreams(resolver->options.peers) };
 	struct rendering rendering = { .shuffle = resolver->options.order == ORDER_RANDOM };
 	struct answer answer;
 	struct writer writer;
@@ -159,8 +186,7 @@ static size_t resolve(const struct task *task, uint8_t *out)
 	store_answer(&question, &answer);
 	if (question.store->half_updated && answer.is_negative)
 		return park(task, out);
-	if (answer.foreign && task->access == ACCESS_RECURSION &&
-	    (!answer.step_count || (query->flags & DNS_FLAG_RD)))
+	if (answer.foreign && may_forward(task, &answer))
 		return forward(task, &answer, out);
 	if (answer.foreign && !answer.step_count)
 		return reject(task, DNS_REFUSED, out);
@@ -212,6 +238,7 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 	}
 	task.resolver = resolver;
 	task.view = request->view;
+	task.client = request->client;
 	task.access = access_of_client(resolver->options.access, &request->client);
 	task.limit = reply_limit(request, &task.query);
 	task.reply = request->reply;

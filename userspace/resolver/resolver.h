@@ -25,6 +25,7 @@ struct request {
 struct resolver_stats {
 	uint64_t answered; /* every reply */
 	uint64_t forwarded;
+	uint64_t forwarded_to_peers; /* of those */
 	uint64_t forward_failed;
 	uint64_t refused;
 	uint64_t malformed; /* rejected or ignored */
@@ -35,6 +36,7 @@ struct resolver_options {
 	const struct store *store;
 	const struct access_policy *access;
 	struct forwarder *forwarder;
+	struct forwarder *peers; /* other servers of our names; may be NULL */
 	enum address_order order;
 };
 
@@ -42,7 +44,7 @@ struct resolver;
 
 NEVER_NULL struct resolver *resolver_new(struct event_base *loop,
 					 const struct resolver_options *options);
-/* Free the forwarder first. */
+/* Free the forwarders first. */
 void resolver_free(struct resolver *resolver);
 
 #define RESOLVE_LATER SIZE_MAX

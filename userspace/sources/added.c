@@ -168,7 +168,8 @@ static int check_rivals(struct job *job, const struct node *node)
 				 name_text(job->name).text);
 	for (const struct claim *claim = node ? node->claims : NULL; claim; claim = claim->next) {
 		claim_for_each (rrset, claim) {
-			if (rrset->active && !is_ours(claim) && !claim->owner->is_default &&
+			if (rrset->active && !is_ours(claim) &&
+			    claim->owner->standing == STANDING_ORDINARY &&
 			    (rrset->type == type || rrset->type == DNS_CNAME || type == DNS_CNAME))
 				return refuse_for(job, claim, rrset);
 		}

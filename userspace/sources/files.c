@@ -27,16 +27,18 @@ typedef VECTOR(struct record_file *) file_vector;
 
 struct files {
 	struct event_base *loop;
-	struct updater *updater;
+	struct files_options options;
 	struct worker *worker;
 	struct event *timer, *changes;
 	bool scanning, scan_again;
 	json_object *status;
 	size_t refusals;
+	endpoint_vector dns_servers;
 
 	/* The worker's, while `scanning`: */
 	string_vector paths;
-	struct record_file_options options;
+	struct catalog *catalog;
+	endpoint_vector new_dns_servers;
 	int inotify;
 	file_vector known; /* sorted by path */
 	struct update *update;
@@ -114,11 +116,11 @@ static void discover(struct files *files)
 	string_vector_free(&found);
 }
 
-static void set_drafts(struct record_file *file, draft_vector drafts)
+static void set_contents(struct record_file *file, struct contents contents)
 {
-	draft_vector_free(&file->drafts);
-	file->drafts = drafts;
-	file->has_drafts = true;
+	contents_free(&file->unserved);
+	file->unserved = contents;
+	file->has_unserved = true;
 }
 
 static void note_missing(struct files *files, struct record_file *file)
@@ -132,7 +134,7 @@ static void note_missing(struct files *files, struct record_file *file)
 static bool refresh(struct files *files, struct record_file *file)
 {
 	struct stat status = { .st_mode = S_IFREG };
-	draft_vector drafts = { 0 };
+	struct contents contents = { 0 };
 	enum record_file_result result;
 
 	if ((stat(file->path, &status) && (errno == ENOENT || errno == ENOTDIR)) ||
@@ -143,15 +145,15 @@ static bool refresh(struct files *files, struct record_file *file)
 	file->missing_since_ms = 0;
 	watch(files, file->path); /* through a link or a bind mount, to wherever it really is */
 
-	result = record_file_refresh(file, &status, &files->options, &drafts);
+	result = record_file_refresh(file, &status, &files->options.reading, &contents);
 	files->busy |= result == FILE_BUSY;
 	files->unsettled |= result == FILE_BUSY || (!file->seen_is_sure && !file->is_broken);
-	if (result == FILE_NEW_DRAFTS || result == FILE_NEW_PROBLEMS)
+	if (result == FILE_NEW_CONTENTS || result == FILE_NEW_PROBLEMS)
 		problems_log(&file->problems);
-	if (result != FILE_NEW_DRAFTS)
+	if (result != FILE_NEW_CONTENTS)
 		return false;
 	log_debug("read %s", file->path);
-	set_drafts(file, drafts);
+	set_contents(file, contents);
 	return true;
 }
 
@@ -164,15 +166,16 @@ static bool collect(struct files *files, struct record_file *file)
 
 	if (is_gone && file->is_served) {
 		log_info("%s is gone, and so are its records", file->path);
-		set_drafts(file, (draft_vector){ 0 });
-		if (files->options.state)
-			record_file_remove_copy(file, files->options.state);
+		set_contents(file, (struct contents){ 0 });
+		if (files->options.reading.state)
+			record_file_remove_copy(file, files->options.reading.state);
 	}
-	if (file->has_drafts) {
+	if (file->has_unserved) {
 		if (!files->update)
 			files->update = update_new();
-		update_replace_origin(files->update, file->path, &file->drafts);
-		file->has_drafts = false;
+		update_replace_origin(files->update, file->path, &file->unserved.drafts);
+		catalog_replace_all(files->catalog, &file->cluster, &file->unserved.cluster);
+		file->has_unserved = false;
 	}
 	return !is_gone;
 }
@@ -224,6 +227,8 @@ static void scan(void *context)
 		}
 	}
 	files->known.count = kept;
+	catalog_flush(files->catalog, true, &files->update);
+	catalog_dns_servers(files->catalog, &files->new_dns_servers);
 }
 
 static void save_copies(void *context)
@@ -231,7 +236,7 @@ static void save_copies(void *context)
 	struct files *files = context;
 
 	vector_for_each (file, &files->known)
-		record_file_save_copy(*file, files->options.state);
+		record_file_save_copy(*file, files->options.reading.state);
 }
 
 static void schedule(struct files *files)
@@ -250,6 +255,17 @@ static void on_applied(void *context)
 	schedule(files);
 }
 
+static void take_dns_servers(struct files *files)
+{
+	bool is_news = !endpoints_equal(&files->dns_servers, &files->new_dns_servers);
+
+	vector_free(&files->dns_servers);
+	files->dns_servers = files->new_dns_servers;
+	files->new_dns_servers = (endpoint_vector){ 0 };
+	if (is_news && files->timer)
+		files->options.dns_servers_changed.call(files->options.dns_servers_changed.context);
+}
+
 static void on_scanned(void *context)
 {
 	struct files *files = context;
@@ -259,11 +275,12 @@ static void on_scanned(void *context)
 	files->status = files->new_status;
 	files->refusals = files->new_refusals;
 	files->update = NULL;
+	take_dns_servers(files);
 	if (!update) {
 		on_applied(files);
 		return;
 	}
-	updater_submit(files->updater, update, on_applied, files);
+	updater_submit(files->options.updater, update, on_applied, files);
 	worker_submit(files->worker, save_copies, NULL, files);
 }
 
@@ -323,13 +340,12 @@ static void read_first(struct files *files)
 			usleep(RETRY_MS * 1000);
 		start_scan(-1, 0, files);
 		worker_drain(files->worker);
-		updater_drain(files->updater);
+		updater_drain(files->options.updater);
 	}
 }
 
-int files_open(struct files **out, struct event_base *loop, struct updater *updater,
-	       const string_vector *paths, const struct record_file_options *options,
-	       struct error *error)
+int files_open(struct files **out, struct event_base *loop, const string_vector *paths,
+	       const struct files_options *options, struct error *error)
 {
 	struct files *files;
 
@@ -339,8 +355,8 @@ int files_open(struct files **out, struct event_base *loop, struct updater *upda
 	}
 	*out = files = xzalloc(sizeof(*files));
 	files->loop = loop;
-	files->updater = updater;
 	files->options = *options;
+	files->catalog = catalog_new(options->cluster, options->zone_keeper);
 	files->worker = worker_new(loop, "files");
 	files->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	vector_for_each (path, paths) {
@@ -359,6 +375,11 @@ json_object *files_status(const struct files *files)
 	return json_object_get(files->status);
 }
 
+const endpoint_vector *files_dns_servers(const struct files *files)
+{
+	return &files->dns_servers;
+}
+
 size_t files_refusal_count(const struct files *files)
 {
 	return files->refusals;
@@ -369,7 +390,7 @@ void files_close(struct files *files)
 	if (!files)
 		return;
 	worker_free(files->worker);
-	updater_drain(files->updater);
+	updater_drain(files->options.updater);
 	if (files->timer)
 		event_free(files->timer);
 	if (files->changes)
@@ -379,6 +400,8 @@ void files_close(struct files *files)
 	vector_for_each (file, &files->known)
 		record_file_free(*file);
 	vector_free(&files->known);
+	catalog_free(files->catalog);
+	vector_free(&files->dns_servers);
 	string_vector_free(&files->paths);
 	json_object_put(files->status);
 	free(files);

@@ -6,7 +6,7 @@
 
 struct reading {
 	const struct decoding *decoding;
-	draft_vector *drafts;
+	struct contents *contents;
 	json_object *label_counts;
 };
 
@@ -54,19 +54,68 @@ static bool looks_like_dnsendpoint(json_object *object)
 	       document_get(json_object_array_get_idx(endpoints, 0), "dnsName");
 }
 
+/* Returns KIND_COUNT for any other kind. Knative, for one, has a Service of its own. */
+static enum cluster_kind cluster_kind_of(json_object *object, const char *kind)
+{
+	const char *written = json_text(document_get(object, "apiVersion"));
+	char *version = text_trimmed(written ? written : "");
+	enum cluster_kind found = 0;
+
+	while (found < KIND_COUNT && strcasecmp(kind, cluster_kinds[found].kind) != 0)
+		found++;
+	if (found < KIND_COUNT && strchr(version, '/') &&
+	    strncasecmp(version, cluster_kinds[found].api_version, strcspn(version, "/") + 1) != 0)
+		found = KIND_COUNT;
+	free(version);
+	return found;
+}
+
+static void read_cluster_object(struct reading *reading, json_object *json, enum cluster_kind kind)
+{
+	struct problems *problems = reading->decoding->problems;
+	char *label = unique_label(reading, json, cluster_kinds[kind].kind);
+	struct cluster_problem problem;
+	struct cluster_object *object = cluster_object_decode(kind, json, label, &problem);
+
+	if (*problem.error.text)
+		(problem.is_harmless ? problems_warn : problems_refuse)(
+			problems, problem.line, "%s: %s", label, problem.error.text);
+	if (object) {
+		object->origin = problems->origin;
+		vector_push(&reading->contents->cluster, object);
+	}
+	free(label);
+}
+
+/* The API server leaves the kind out of a typed list's items. */
+static int read_list(struct reading *reading, json_object *list, const char *kind,
+		     struct error *error)
+{
+	char *item_kind = must(strndup(kind, strlen(kind) - strlen("List")));
+	int err = 0;
+
+	if (!*item_kind || !strcasecmp(item_kind, DNSENDPOINT_KIND) ||
+	    cluster_kind_of(list, item_kind) < KIND_COUNT)
+		err = read_items(reading, document_get(list, "items"),
+				 *item_kind ? item_kind : NULL, error);
+	free(item_kind);
+	return err;
+}
+
 static int read_kind(struct reading *reading, json_object *object, const char *kind,
 		     struct error *error)
 {
-	if (!strcasecmp(kind, "List"))
-		return read_items(reading, document_get(object, "items"), NULL, error);
-	/* The API server leaves the kind out of a typed list's items. */
-	if (!strcasecmp(kind, DNSENDPOINT_KIND "List"))
-		return read_items(reading, document_get(object, "items"), DNSENDPOINT_KIND, error);
+	enum cluster_kind cluster_kind = cluster_kind_of(object, kind);
 
-	if (!strcasecmp(kind, DNSENDPOINT_KIND)) {
+	if (text_ends_with(kind, "List"))
+		return read_list(reading, object, kind, error);
+	if (cluster_kind < KIND_COUNT) {
+		read_cluster_object(reading, object, cluster_kind);
+	} else if (!strcasecmp(kind, DNSENDPOINT_KIND)) {
 		char *label = unique_label(reading, object, DNSENDPOINT_KIND);
 
-		vector_push(reading->drafts, dnsendpoint_decode(object, label, reading->decoding));
+		vector_push(&reading->contents->drafts,
+			    dnsendpoint_decode(object, label, reading->decoding));
 		free(label);
 	} else if (looks_like_dnsendpoint(object)) {
 		problems_warn(reading->decoding->problems, document_line(object),
@@ -108,10 +157,16 @@ static int read_document(json_object *document, void *reading, struct error *err
 	return read_object(reading, document, NULL, error);
 }
 
-int objects_parse(const char *text, const struct decoding *decoding, draft_vector *drafts,
+void contents_free(struct contents *contents)
+{
+	draft_vector_free(&contents->drafts);
+	cluster_objects_free(&contents->cluster);
+}
+
+int objects_parse(const char *text, const struct decoding *decoding, struct contents *contents,
 		  struct error *error)
 {
-	struct reading reading = { decoding, drafts, json_object_new_object() };
+	struct reading reading = { decoding, contents, json_object_new_object() };
 	int err = document_parse(text, read_document, &reading, error);
 
 	json_object_put(reading.label_counts);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/document.h"
+#include "cluster/object.h"
 #include "store/draft.h"
 
 #define DNSENDPOINT_KIND "DNSEndpoint"
@@ -12,6 +13,14 @@ struct decoding {
 	struct problems *problems;
 };
 
+/* What a file holds. Cluster objects get their drafts later, since they depend on each other. */
+struct contents {
+	draft_vector drafts;
+	cluster_objects cluster;
+};
+
+void contents_free(struct contents *contents);
+
 /* Returns the object's finished draft, under the name `label`. What is refused is left out. */
 NEVER_NULL struct draft *dnsendpoint_decode(json_object *object, const char *label,
 					    const struct decoding *decoding);
@@ -20,8 +29,8 @@ NEVER_NULL struct draft *dnsendpoint_decode(json_object *object, const char *lab
 void dnsendpoint_encode(json_object *endpoints, const uint8_t *name, const struct rrset *rrset);
 
 /*
- * Appends a draft for each object of a kind that we read, in YAML or JSON text. It fails, with
+ * Appends each object of a kind that we read, in YAML or JSON text. It fails, with
  * "LINE: cause", only if the text as a whole makes no sense.
  */
 MUST_CHECK int objects_parse(const char *text, const struct decoding *decoding,
-			     draft_vector *drafts, struct error *error);
+			     struct contents *contents, struct error *error);

@@ -27,7 +27,8 @@ struct record_file *record_file_new(const char *path)
 void record_file_free(struct record_file *file)
 {
 	problems_clear(&file->problems);
-	draft_vector_free(&file->drafts);
+	contents_free(&file->unserved);
+	cluster_objects_free(&file->cluster);
 	vector_free(&file->unsaved);
 	free(file->path);
 	free(file);
@@ -78,9 +79,9 @@ static int read_at_rest(const char *path, struct stat *status, byte_vector *byte
 	return err;
 }
 
-/* On failure there are no drafts, and `error` names the file. */
+/* On failure there are no contents, and `error` names the file. */
 static int parse(const char *path, byte_vector *text, const struct decoding *decoding,
-		 draft_vector *drafts, struct error *error)
+		 struct contents *contents, struct error *error)
 {
 	struct error cause;
 	int err;
@@ -88,12 +89,12 @@ static int parse(const char *path, byte_vector *text, const struct decoding *dec
 	if (text_normalize(text, error))
 		return error_wrap(error, "%s", path);
 	if (text_ends_with(path, ZONE_SUFFIX))
-		err = zone_parse((char *)text->items, path, decoding, drafts, &cause);
+		err = zone_parse((char *)text->items, path, decoding, &contents->drafts, &cause);
 	else
-		err = objects_parse((char *)text->items, decoding, drafts, &cause);
+		err = objects_parse((char *)text->items, decoding, contents, &cause);
 	if (!err)
 		return 0;
-	draft_vector_free(drafts);
+	contents_free(contents);
 	return error_set(error, "%s:%s", path, cause.text);
 }
 
@@ -103,7 +104,7 @@ static char *copy_path(const struct record_file *file, const struct state *state
 }
 
 static bool load_copy(const struct record_file *file, const struct record_file_options *options,
-		      draft_vector *drafts)
+		      struct contents *contents)
 {
 	struct problems known = { .origin = file->path };
 	struct decoding decoding = { options->default_ttl, &known };
@@ -111,7 +112,7 @@ static bool load_copy(const struct record_file *file, const struct record_file_o
 	byte_vector text = { 0 };
 	struct error ignored;
 	bool loaded = !file_read(path, 3UL * RECORD_FILE_MAX, &text, &ignored) &&
-		      !parse(file->path, &text, &decoding, drafts, &ignored);
+		      !parse(file->path, &text, &decoding, contents, &ignored);
 
 	problems_clear(&known);
 	vector_free(&text);
@@ -121,9 +122,9 @@ static bool load_copy(const struct record_file *file, const struct record_file_o
 
 static enum record_file_result break_down(struct record_file *file, const struct error *error,
 					  const struct record_file_options *options,
-					  draft_vector *drafts)
+					  struct contents *contents)
 {
-	bool restored = !file->is_served && options->state && load_copy(file, options, drafts);
+	bool restored = !file->is_served && options->state && load_copy(file, options, contents);
 	char *message;
 
 	file->is_broken = true;
@@ -133,19 +134,19 @@ static enum record_file_result break_down(struct record_file *file, const struct
 	problems_clear(&file->problems);
 	problems_add(&file->problems, true, message);
 	free(message);
-	return restored ? FILE_NEW_DRAFTS : FILE_NEW_PROBLEMS;
+	return restored ? FILE_NEW_CONTENTS : FILE_NEW_PROBLEMS;
 }
 
 static enum record_file_result take_text(struct record_file *file, byte_vector *text,
 					 const struct record_file_options *options,
-					 draft_vector *drafts)
+					 struct contents *contents)
 {
 	struct decoding decoding = { options->default_ttl, &file->problems };
 	struct error error;
 
 	problems_clear(&file->problems);
-	if (parse(file->path, text, &decoding, drafts, &error))
-		return break_down(file, &error, options, drafts);
+	if (parse(file->path, text, &decoding, contents, &error))
+		return break_down(file, &error, options, contents);
 	if (!text->count)
 		problems_warn(&file->problems, 0, "the file is empty, so it has no records");
 	file->is_broken = false;
@@ -155,12 +156,12 @@ static enum record_file_result take_text(struct record_file *file, byte_vector *
 		file->unsaved = *text;
 		*text = (byte_vector){ 0 };
 	}
-	return FILE_NEW_DRAFTS;
+	return FILE_NEW_CONTENTS;
 }
 
 enum record_file_result record_file_refresh(struct record_file *file, const struct stat *status,
 					    const struct record_file_options *options,
-					    draft_vector *drafts)
+					    struct contents *contents)
 {
 	enum record_file_result result = FILE_UNCHANGED;
 	uint64_t started_age = age_ms(status), hash;
@@ -183,9 +184,9 @@ enum record_file_result record_file_refresh(struct record_file *file, const stru
 	hash = hash_bytes(text.items, text.count, (uint64_t)err) | 1;
 	if (hash != file->content_hash && err) {
 		error_prepend(&error, "%s", file->path);
-		result = break_down(file, &error, options, drafts);
+		result = break_down(file, &error, options, contents);
 	} else if (hash != file->content_hash) {
-		result = take_text(file, &text, options, drafts);
+		result = take_text(file, &text, options, contents);
 	}
 	file->content_hash = hash;
 	vector_free(&text);

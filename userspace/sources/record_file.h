@@ -14,8 +14,9 @@ struct record_file {
 	bool is_broken; /* what it holds now is not what is served */
 	bool is_served;
 	uint64_t missing_since_ms;
-	draft_vector drafts; /* read, and not yet on their way to the store */
-	bool has_drafts;
+	struct contents unserved; /* read, and not yet on their way to the store */
+	bool has_unserved;
+	cluster_objects cluster; /* those in the catalog */
 
 	struct stat seen; /* when it was last read */
 	bool seen_is_sure;
@@ -30,8 +31,8 @@ struct record_file_options {
 
 enum record_file_result {
 	FILE_UNCHANGED,
-	FILE_BUSY,       /* look again shortly */
-	FILE_NEW_DRAFTS, /* they replace its records */
+	FILE_BUSY,         /* look again shortly */
+	FILE_NEW_CONTENTS, /* they replace its records */
 	FILE_NEW_PROBLEMS,
 };
 
@@ -40,7 +41,7 @@ void record_file_free(struct record_file *file);
 
 enum record_file_result record_file_refresh(struct record_file *file, const struct stat *status,
 					    const struct record_file_options *options,
-					    draft_vector *drafts);
+					    struct contents *contents);
 
 /* Brings the last-good copy up to date. It waits for the disk, so serve the records first. */
 void record_file_save_copy(struct record_file *file, const struct state *state);

@@ -10,31 +10,15 @@
 
 struct draft *zone_defaults(const uint8_t *apex, uint32_t view, uint32_t ttl)
 {
-	static const uint8_t mailbox[] = "\012hostmaster";
-	/* The store sets the serial. */
-	static const uint32_t numbers[] = { 1, 7200, 1800, 86400, NEGATIVE_TTL };
 	struct draft *draft = draft_new(name_text(apex).text, view);
 	struct problems none = { .origin = "" };
-	size_t length = name_length(apex);
-	byte_vector soa = { 0 };
 
+	draft->standing = STANDING_LAST_RESORT;
 	/* As in RFC 6303, the zone is its own name server, which adds no name to it. */
-	vector_append(&soa, apex, length);
-	if (length + sizeof(mailbox) - 1 <= DNS_NAME_MAX)
-		vector_append(&soa, mailbox, sizeof(mailbox) - 1);
-	vector_append(&soa, apex, length);
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-		uint8_t number[4];
-
-		wire_set_u32(number, numbers[i]);
-		vector_append(&soa, number, sizeof(number));
-	}
-
-	draft->is_default = true;
-	draft_add(draft, &(struct record){ apex, soa.items, ttl, DNS_SOA, (uint16_t)soa.count }, 0);
-	draft_add(draft, &(struct record){ apex, apex, ttl, DNS_NS, (uint16_t)length }, 0);
+	draft_add_default_soa(draft, apex, apex, ttl, NEGATIVE_TTL);
+	draft_add(draft, &(struct record){ apex, apex, ttl, DNS_NS, (uint16_t)name_length(apex) },
+		  0);
 	draft_finish(draft, &none);
-	vector_free(&soa);
 	return draft;
 }
 

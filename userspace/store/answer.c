@@ -1,5 +1,7 @@
 #include "store/answer.h"
 
+#include "dns/address_name.h"
+
 static void depend(const struct question *question, uint64_t key)
 {
 	if (question->trace)
@@ -12,6 +14,9 @@ static void find_zone(struct location *location, const struct node *closest)
 	const struct node *dname = NULL;
 
 	for (const struct node *node = closest; node; node = node->parent) {
+		if (node->roles & ROLE_INCOMPLETE)
+			location->incomplete = node;
+		location->peer_first |= node->roles & ROLE_PEER_FIRST;
 		if ((node->roles & ROLE_DNAME) && !(location->is_exact && node == closest)) {
 			location->redirect = dname = node;
 			location->is_delegated = false;
@@ -40,7 +45,7 @@ static const struct node *find_wildcard(const struct question *question, const s
 struct location store_locate(const struct question *question, const uint8_t *name)
 {
 	struct location location = { 0 };
-	const uint8_t *missing = NULL;
+	const uint8_t *asked = name, *missing = NULL;
 	const struct node *closest;
 
 	while (!(closest = store_find(question->store, question->view, name))) {
@@ -50,6 +55,7 @@ struct location store_locate(const struct question *question, const uint8_t *nam
 		name = name_parent(name);
 	}
 	location.is_exact = !missing;
+	location.parent = missing == asked ? closest : NULL;
 	find_zone(&location, closest);
 	if (!missing)
 		location.node = closest;
@@ -112,6 +118,61 @@ static bool overlay_denies(const struct node *node, uint16_t type)
 			(type == DNS_AAAA && node_rrset(node, DNS_A)));
 }
 
+static bool is_missing_below(const struct location *at, unsigned role)
+{
+	return !at->node && at->parent && (at->parent->roles & role);
+}
+
+/* Returns false if the name spells no address. The record lives as long as the zone's denials. */
+static bool answer_spelt(const struct question *question, struct answer *answer,
+			 const uint8_t *name, const struct location *at)
+{
+	struct rrset *rrset = (struct rrset *)answer->spelt;
+	struct record soa;
+	struct ip ip;
+
+	if (!is_missing_below(at, ROLE_ADDRESS_NAMES) || !at->zone || !label_to_address(name, &ip))
+		return false;
+	soa = zone_soa(at->zone);
+	depend(question, at->zone->link.hash);
+	rrset->ttl = wire_get_u32(soa.rdata + soa.length - 4);
+	rrset->type = ip.is_ipv6 ? DNS_AAAA : DNS_A;
+	rrset->count = 1;
+	rrset->size = 2 + ip_size(&ip);
+	wire_set_u16(rrset->data, ip_size(&ip));
+	memcpy(rrset->data + 2, ip.bytes, ip_size(&ip));
+
+	answer->is_spelt = true;
+	if (question->type == rrset->type || question->type == DNS_ANY) {
+		add_step(answer, (struct answer_step){ .owner = name, .rrset = rrset });
+	} else {
+		answer->is_negative = true;
+		answer->negative_zone = at->zone;
+	}
+	return true;
+}
+
+static void answer_lacking(const struct question *question, struct answer *answer,
+			   const uint8_t *name, const struct location *at)
+{
+	bool peer_may_know = is_missing_below(at, ROLE_PEER_HOSTS) && !question->has_no_peer &&
+			     label_is_host_name(name);
+
+	if ((at->zone && !at->incomplete && !peer_may_know) ||
+	    overlay_denies(at->node, question->type)) {
+		answer->is_negative = true;
+		answer->negative_zone = at->zone;
+		answer->rcode = at->node ? DNS_NOERROR : DNS_NXDOMAIN;
+		return;
+	}
+	answer->foreign = name;
+	answer->incomplete = at->incomplete;
+	if (at->peer_first)
+		answer->source = FROM_PEER_OR_UPSTREAM;
+	else if (at->incomplete || peer_may_know)
+		answer->source = FROM_PEER;
+}
+
 static const uint8_t *follow_node(const struct question *question, struct answer *answer,
 				  const uint8_t *name, const struct location *at)
 {
@@ -126,15 +187,12 @@ static const uint8_t *follow_node(const struct question *question, struct answer
 		return is_new ? rrset_first(cname) : NULL;
 	}
 	if (rrset) {
+		answer->authoritative |= !answer->step_count && rrset->authoritative;
 		add_step(answer, (struct answer_step){ .owner = name, .rrset = rrset });
 		if (rrset->type == DNS_SOA)
 			depend(question, serial_key(at->node));
-	} else if (at->zone || overlay_denies(at->node, question->type)) {
-		answer->is_negative = true;
-		answer->negative_zone = at->zone;
-		answer->rcode = at->node ? DNS_NOERROR : DNS_NXDOMAIN;
-	} else {
-		answer->foreign = name;
+	} else if (!answer_spelt(question, answer, name, at)) {
+		answer_lacking(question, answer, name, at);
 	}
 	return NULL;
 }

@@ -24,13 +24,17 @@ struct question {
 	uint32_t view;
 	const uint8_t *name;
 	uint16_t type;
+	bool has_no_peer; /* so what only a peer could know does not exist */
 };
 
 /* Where a name stands in the tree. */
 struct location {
-	const struct node *node;     /* its own, or the wildcard that covers it; or NULL */
-	const struct node *zone;     /* NULL outside our zones */
-	const struct node *redirect; /* the delegation or DNAME that takes it over, or NULL */
+	const struct node *node;       /* its own, or the wildcard that covers it; or NULL */
+	const struct node *zone;       /* NULL outside our zones */
+	const struct node *redirect;   /* the delegation or DNAME that takes it over, or NULL */
+	const struct node *parent;     /* of a missing name, if that exists */
+	const struct node *incomplete; /* the name or ancestor with ROLE_INCOMPLETE, or NULL */
+	bool peer_first;
 	bool is_delegated;
 	bool is_exact; /* `node` is the name's own */
 };
@@ -43,6 +47,13 @@ struct answer_step {
 	const uint8_t *alias; /* not NULL: a CNAME to here, made from the DNAME in `rrset` */
 };
 
+/* Who can answer for a foreign name. */
+enum foreign_source {
+	FROM_UPSTREAM,
+	FROM_PEER_OR_UPSTREAM,
+	FROM_PEER,
+};
+
 /* Points into the store and the question, so it is good until either changes. */
 struct answer {
 	uint8_t rcode;
@@ -51,10 +62,14 @@ struct answer {
 	const struct node *negative_zone; /* whose SOA says so; NULL outside our zones */
 	const struct node *referral;      /* whose NS records are the authority section */
 	const struct node *last;          /* where the aliases ended, if it exists */
-	const uint8_t *foreign;           /* the name that only an upstream can answer for */
+	const uint8_t *foreign;           /* the name that only another server can answer for */
+	enum foreign_source source;
+	const struct node *incomplete; /* not NULL: the foreign name may yet turn out to be ours */
+	bool is_spelt;                 /* the aliases ended at a name that spells an address */
 	unsigned step_count;
 	struct answer_step steps[2 * CHAIN_MAX + 1];
 	uint8_t aliases[CHAIN_MAX][DNS_NAME_MAX];
+	alignas(struct rrset) uint8_t spelt[sizeof(struct rrset) + 2 + 16];
 };
 
 void store_answer(const struct question *question, struct answer *answer);

@@ -1,11 +1,13 @@
 #include "store/claim.h"
 
-struct claim *claim_new(const byte_vector *rrsets)
+struct claim *claim_new(const byte_vector *rrsets, uint8_t roles)
 {
 	struct claim *claim = xzalloc(sizeof(*claim) + rrsets->count);
 
 	claim->size = (uint32_t)rrsets->count;
-	memcpy(claim->rrsets, rrsets->items, rrsets->count);
+	claim->roles = roles;
+	if (rrsets->count)
+		memcpy(claim->rrsets, rrsets->items, rrsets->count);
 	return claim;
 }
 
@@ -25,7 +27,7 @@ bool rrset_equal_data(const struct rrset *a, const struct rrset *b)
 
 bool claim_equal(const struct claim *a, const struct claim *b)
 {
-	if (a->size != b->size)
+	if (a->size != b->size || a->roles != b->roles)
 		return false;
 	claim_for_each (rrset, a) {
 		const struct rrset *other = claim_find(b, rrset->type);
@@ -46,6 +48,7 @@ static bool is_kept(const struct claim *claim, uint16_t type)
 struct claim *claim_resolve_keeps(struct claim *claim, const struct claim *current)
 {
 	byte_vector rrsets = { 0 };
+	uint8_t roles = claim->roles;
 	bool has_keeps = false;
 
 	claim_for_each (rrset, claim)
@@ -64,7 +67,7 @@ struct claim *claim_resolve_keeps(struct claim *claim, const struct claim *curre
 		}
 	}
 	free(claim);
-	claim = rrsets.count ? claim_new(&rrsets) : NULL;
+	claim = rrsets.count || roles ? claim_new(&rrsets, roles) : NULL;
 	vector_free(&rrsets);
 	return claim;
 }

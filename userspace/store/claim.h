@@ -1,6 +1,7 @@
 /* A claim is all that one object says about one name, packed into a single allocation. */
 #pragma once
 
+#include <stdalign.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -11,6 +12,30 @@
 /* In a draft's claim: this type stands for every type that the claim does not mention. */
 #define TYPE_OTHERS 0
 
+/* What a name is, besides its records. A "peer" is another server of the same names. */
+enum {
+	/* From its records: */
+	ROLE_APEX = 1 << 0, /* has a SOA: the top of a zone of ours */
+	ROLE_NS = 1 << 1,
+	ROLE_DNAME = 1 << 2,
+
+	/* From draft_mark(): */
+	ROLE_EXISTS = 1 << 3,        /* even with no records at or below it */
+	ROLE_INCOMPLETE = 1 << 4,    /* at and below it we know too little to deny anything */
+	ROLE_PEER_FIRST = 1 << 5,    /* at and below it a peer is the better upstream */
+	ROLE_PEER_HOSTS = 1 << 6,    /* a peer may know host names right below it */
+	ROLE_ADDRESS_NAMES = 1 << 7, /* a child that spells an address has that address */
+};
+
+/* How an object's records fare against others of their name and type. Each yields to those above.
+ */
+enum standing {
+	STANDING_ORDINARY, /* only a conflict between these is reported */
+	STANDING_POOLED,   /* joined with their like */
+	STANDING_DEFAULT,  /* made up by us */
+	STANDING_LAST_RESORT,
+};
+
 struct rrset {
 	uint32_t ttl;
 	uint32_t size; /* of `data` */
@@ -18,7 +43,8 @@ struct rrset {
 	uint16_t count;  /* 0, in a draft's claim: keep what is served now */
 	bool active : 1; /* served: no other claim outranks it */
 	bool incumbent : 1;
-	uint8_t data[]; /* for each record, a 16-bit length and its data */
+	bool authoritative : 1; /* even outside our zones */
+	uint8_t data[];         /* for each record, a 16-bit length and its data */
 };
 
 struct claim {
@@ -28,7 +54,8 @@ struct claim {
 	struct node *node;
 	uint32_t stamp; /* the last update that confirmed it */
 	uint32_t size;
-	uint8_t rrsets[];
+	uint8_t roles;
+	alignas(struct rrset) uint8_t rrsets[];
 };
 
 static inline size_t rrset_footprint(const struct rrset *rrset)
@@ -55,7 +82,7 @@ static inline const uint8_t *rrset_first(const struct rrset *rrset)
 	     (uint8_t *)(set) < (claim)->rrsets + (claim)->size; \
 	     (set) = (struct rrset *)((uint8_t *)(set) + rrset_footprint(set)))
 
-NEVER_NULL struct claim *claim_new(const byte_vector *rrsets);
+NEVER_NULL struct claim *claim_new(const byte_vector *rrsets, uint8_t roles);
 struct rrset *claim_find(const struct claim *claim, uint16_t type);
 bool claim_equal(const struct claim *a, const struct claim *b);
 bool rrset_equal_data(const struct rrset *a, const struct rrset *b);

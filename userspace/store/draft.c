@@ -8,6 +8,7 @@ struct draft_entry {
 	uint16_t type;
 	uint16_t length;
 	uint8_t name_length;
+	uint8_t roles; /* not 0: a mark, which is packed as a keep that keeps nothing */
 	bool is_keep;
 	bool dropped;
 };
@@ -57,9 +58,30 @@ void draft_add(struct draft *draft, const struct record *record, unsigned line)
 		vector_append(&draft->storage, record->rdata, record->length);
 }
 
+void draft_add_default_soa(struct draft *draft, const uint8_t *apex, const uint8_t *server,
+			   uint32_t ttl, uint32_t negative_ttl)
+{
+	const uint32_t numbers[] = { 1, 7200, 1800, 86400, negative_ttl };
+	uint8_t soa[2 * DNS_NAME_MAX + SOA_NUMBERS_SIZE], *at = soa + name_length(server);
+
+	name_copy(soa, server);
+	if (!name_make_child(at, "hostmaster", apex))
+		name_copy(at, apex);
+	at += name_length(at);
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++, at += 4)
+		wire_set_u32(at, numbers[i]);
+	draft_add(draft, &(struct record){ apex, soa, ttl, DNS_SOA, (uint16_t)(at - soa) }, 0);
+}
+
 void draft_keep(struct draft *draft, const uint8_t *name, uint16_t type)
 {
 	draft_add(draft, &(struct record){ .owner = name, .type = type }, 0);
+}
+
+void draft_mark(struct draft *draft, const uint8_t *name, uint8_t roles)
+{
+	draft_keep(draft, name, TYPE_OTHERS);
+	draft->entries.items[draft->entries.count - 1].roles = roles | ROLE_EXISTS;
 }
 
 static const uint8_t *entry_rdata(const struct draft_entry *entry, const uint8_t *storage)
@@ -145,7 +167,9 @@ static void pack_rrset(struct packer *packer, struct draft_entry *first, struct 
 {
 	static const uint8_t zeros[offsetof(struct rrset, data)];
 	const uint8_t *storage = packer->draft->storage.items;
-	struct rrset header = { .type = first->type, .ttl = TTL_MAX };
+	struct rrset header = { .type = first->type,
+				.ttl = TTL_MAX,
+				.authoritative = packer->draft->is_authoritative };
 	bool single = type_is_single(first->type);
 	size_t start = packer->rrsets.count;
 	bool keeps = false;
@@ -157,7 +181,7 @@ static void pack_rrset(struct packer *packer, struct draft_entry *first, struct 
 
 	vector_append(&packer->rrsets, zeros, sizeof(zeros));
 	for (struct draft_entry *entry = first; entry < end; entry++) {
-		keeps |= entry->is_keep;
+		keeps |= entry->is_keep && !entry->roles;
 		if (entry->is_keep || entry->dropped)
 			continue;
 		if (header.count == (single ? 1 : RRSET_RECORDS_MAX)) {
@@ -180,7 +204,10 @@ static void pack_rrset(struct packer *packer, struct draft_entry *first, struct 
 static void pack_name(struct packer *packer)
 {
 	struct draft *draft = packer->draft;
+	uint8_t roles = 0;
 
+	for (const struct draft_entry *entry = packer->first; entry < packer->end; entry++)
+		roles |= entry->roles;
 	check_aliases(packer);
 	packer->rrsets.count = 0;
 	for (struct draft_entry *first = packer->first, *end; first < packer->end; first = end) {
@@ -188,10 +215,10 @@ static void pack_name(struct packer *packer)
 			end++;
 		pack_rrset(packer, first, end);
 	}
-	if (packer->rrsets.count)
+	if (packer->rrsets.count || roles)
 		vector_push(&draft->names,
 			    (struct draft_name){ draft->storage.items + packer->first->name_at,
-						 claim_new(&packer->rrsets) });
+						 claim_new(&packer->rrsets, roles) });
 }
 
 void draft_finish(struct draft *draft, struct problems *problems)

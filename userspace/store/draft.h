@@ -16,7 +16,8 @@ struct draft_name {
 struct draft {
 	char *object; /* identifies it within its origin; may be empty */
 	uint32_t view;
-	bool is_default;                 /* its records yield, silently, to any other object's */
+	enum standing standing;
+	bool is_authoritative;           /* even outside our zones */
 	bool unreadable;                 /* leave the object's records as they are */
 	VECTOR(struct draft_name) names; /* once finished */
 
@@ -32,6 +33,13 @@ void draft_vector_free(draft_vector *drafts);
 
 /* Copies the record. Its names must be in lower case. */
 void draft_add(struct draft *draft, const struct record *record, unsigned line);
+
+/* For a draft of STANDING_DEFAULT or below, whose serial the store sets. */
+void draft_add_default_soa(struct draft *draft, const uint8_t *apex, const uint8_t *server,
+			   uint32_t ttl, uint32_t negative_ttl);
+
+/* Gives the name these ROLE_ flags, and so makes it exist. */
+void draft_mark(struct draft *draft, const uint8_t *name, uint8_t roles);
 
 /* A refused edit loses nothing: what the object has there stays, unless the draft replaces it. */
 void draft_keep(struct draft *draft, const uint8_t *name, uint16_t type);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "dns/rdata.h"
+#include "store/pool.h"
 
 uint64_t store_name_key(uint32_t view, const uint8_t *name, size_t length)
 {
@@ -27,6 +28,12 @@ struct node *store_find(const struct store *store, uint32_t view, const uint8_t 
 
 const struct rrset *node_rrset(const struct node *node, uint16_t type)
 {
+	if (node->pool) {
+		claim_for_each (rrset, node->pool) {
+			if (rrset->type == type || type == DNS_ANY)
+				return rrset;
+		}
+	}
 	for (const struct claim *claim = node->claims; claim; claim = claim->next) {
 		claim_for_each (rrset, claim) {
 			if (rrset->active && (rrset->type == type || type == DNS_ANY))
@@ -110,17 +117,15 @@ static void prune(struct store *store, struct node *node)
 	}
 }
 
-enum rank {
-	RANK_DEFAULT,
-	RANK_ORDINARY,
-	RANK_APEX, /* a zone's own NS records beat its parent's delegation */
-};
+/* A claim's standing, or this above all: a zone's own NS records beat its parent's delegation. */
+#define RANK_APEX (STANDING_ORDINARY - 1)
 
-static enum rank claim_rank(const struct claim *claim)
+static int claim_rank(const struct claim *claim)
 {
-	if (claim->owner->is_default)
-		return RANK_DEFAULT;
-	return claim_find(claim, DNS_SOA) ? RANK_APEX : RANK_ORDINARY;
+	enum standing standing = claim->owner->standing;
+
+	return standing == STANDING_ORDINARY && claim_find(claim, DNS_SOA) ? RANK_APEX
+									   : (int)standing;
 }
 
 static void deactivate(struct store *store, struct claim *claim)
@@ -132,7 +137,7 @@ static void deactivate(struct store *store, struct claim *claim)
 	}
 }
 
-static void activate(struct store *store, struct node *node, enum rank rank, bool incumbents)
+static void activate(struct store *store, struct node *node, int rank, bool incumbents)
 {
 	for (struct claim *claim = node->claims; claim; claim = claim->next) {
 		if (claim_rank(claim) != rank)
@@ -155,7 +160,9 @@ static void advance_serial(struct store *store, struct node *node)
 	while (node && !(node->roles & ROLE_APEX))
 		node = node->parent;
 	for (struct claim *claim = node ? node->claims : NULL; claim; claim = claim->next) {
-		struct rrset *soa = claim->owner->is_default ? claim_find(claim, DNS_SOA) : NULL;
+		struct rrset *soa = claim->owner->standing >= STANDING_DEFAULT
+					    ? claim_find(claim, DNS_SOA)
+					    : NULL;
 		uint8_t *serial = soa ? soa->data + soa->size - SOA_NUMBERS_SIZE : NULL;
 
 		if (soa && soa->active && wire_get_u32(serial) < now) {
@@ -172,14 +179,20 @@ static void settle(struct store *store, struct node *node)
 
 	node->roles = 0;
 	for (const struct claim *claim = node->claims; claim; claim = claim->next)
-		node->roles |= claim_find(claim, DNS_SOA) ? ROLE_APEX : 0;
-	for (int rank = RANK_APEX; rank >= RANK_DEFAULT; rank--) {
+		node->roles |= claim->roles | (claim_find(claim, DNS_SOA) ? ROLE_APEX : 0);
+	for (int rank = RANK_APEX; rank <= STANDING_LAST_RESORT; rank++) {
+		if (rank == STANDING_POOLED) {
+			store->record_count += pool_activate(node);
+			continue;
+		}
 		activate(store, node, rank, true);
 		activate(store, node, rank, false);
 	}
 	node->roles |= (node_rrset(node, DNS_NS) ? ROLE_NS : 0) |
 		       (node_rrset(node, DNS_DNAME) ? ROLE_DNAME : 0);
 	store->zone_count += (size_t)((node->roles & ROLE_APEX) - (before & ROLE_APEX));
+	store->incomplete_count +=
+		(size_t)(!!(node->roles & ROLE_INCOMPLETE) - !!(before & ROLE_INCOMPLETE));
 	notify(store, node, node->roles == before ? CHANGE_NODE : CHANGE_SUBTREE);
 	advance_serial(store, node);
 }
@@ -190,6 +203,8 @@ static struct claim **open_node(struct store *store, struct node *node,
 {
 	struct claim **at = &node->claims;
 
+	free(node->pool);
+	node->pool = NULL;
 	for (struct claim *claim = node->claims; claim; claim = claim->next)
 		deactivate(store, claim);
 	while (*at && (*at)->owner != owner)
@@ -239,6 +254,7 @@ static void free_node(struct hash_link *link, void *unused UNUSED)
 		next = claim->next;
 		free(claim);
 	}
+	free(node->pool);
 	free(node);
 }
 

@@ -12,17 +12,12 @@
 
 #define NODE_OBSERVER_WORDS 5
 
-enum {
-	ROLE_APEX = 1 << 0, /* has a SOA: the top of a zone of ours */
-	ROLE_NS = 1 << 1,
-	ROLE_DNAME = 1 << 2,
-};
-
 struct node {
 	struct hash_link link;
 	struct node *parent;
 	struct list children, sibling;
 	struct claim *claims;
+	struct claim *pool; /* the pooled claims as one, if they share a type */
 	uint64_t observer_data[NODE_OBSERVER_WORDS]; /* starts as zeros */
 	uint32_t view;
 	uint8_t roles;
@@ -43,7 +38,7 @@ struct store_owner {
 	struct list of_origin, claims;
 	struct store_origin *origin;
 	uint32_t stamp;
-	bool is_default;
+	enum standing standing;
 	char object[];
 };
 
@@ -66,6 +61,7 @@ struct store {
 	struct store_observer observer; /* zeroed: none */
 	size_t record_count;            /* of those served */
 	size_t zone_count;
+	size_t incomplete_count; /* of names with ROLE_INCOMPLETE */
 	bool half_updated; /* a name may be missing that both the old and the new state have */
 };
 

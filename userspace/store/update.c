@@ -119,7 +119,7 @@ static bool step_compare(struct store *store, struct update *update)
 	item = &update->items.items[update->at];
 	if (!update->owner) {
 		update->owner = store_get_owner(store, item->origin, item->draft->object);
-		update->owner->is_default = item->draft->is_default;
+		update->owner->standing = item->draft->standing;
 		if (item->draft->unreadable && list_is_empty(&update->owner->claims))
 			item->draft->unreadable = false; /* nothing to keep */
 		if (update->owner->stamp != update->stamp && !item->draft->unreadable)
@@ -235,9 +235,11 @@ static bool step_report(struct store *store, struct update *update)
 	if (update->at == update->puts.count)
 		return false;
 	put = &update->puts.items[update->at++];
+	if (put->owner->standing != STANDING_ORDINARY)
+		return true;
 	claim = node_claim_of(store_find(store, put->view, put->name->name), put->owner);
 	claim_for_each (rrset, claim) {
-		if (!rrset->active && !claim->owner->is_default)
+		if (!rrset->active)
 			report_loss(update, claim, rrset);
 	}
 	return true;

@@ -1,0 +1,70 @@
+"""The API server goes away and comes back, and no answer on the way is wrong."""
+import contextlib
+
+import pytest
+
+from support.load import steady_hits
+from support.net import NODE, eventually
+from support.objects import HEADLESS, endpointslice, member, service
+from support.queries import ask, data, rcode
+from support.wiredns import HTTP, SERVE
+
+S = ".default.svc.cluster.local"
+SLICE = endpointslice("db", member("10.1.0.1", "a"), labels={HEADLESS: ""})
+GONE = service("gone", "10.96.0.21")
+
+
+@contextlib.contextmanager
+def converging(net, cluster, daemon, *flags):
+    """The block calls what it is given, to change the cluster while the daemon cannot see."""
+    def change():
+        cluster.patch(SLICE, {"endpoints": [member("10.1.0.2", "a")]})
+        cluster.delete(GONE)
+        cluster.create(service("new", "10.96.0.22"), service("newer", "10.96.0.23"))
+
+    def state():
+        replies = [ask(net.pod, NODE[4], name + S) for name in ("a.db", "gone", "new")]
+        return [data(reply) or rcode(reply) for reply in replies]
+
+    cluster.create(service("web", "10.96.0.20"), service("db"), SLICE, GONE)
+    daemon.start(*SERVE, "--attach", "veth0", "--kubeconfig", cluster.kubeconfig, "--http", HTTP,
+                 *flags).await_sync()
+    with (steady_hits(net.pod, NODE[4], "web" + S, ["10.96.0.20"], pause=0.005),
+          steady_hits(net.pod, NODE[4], "a.db" + S, ["10.1.0.1"], ["10.1.0.2"], pause=0.005)):
+        yield change
+        eventually(lambda: state() == [["10.1.0.2"], "NXDOMAIN", ["10.96.0.22"]], 90, 0.1)
+        eventually(lambda: daemon.api()["state"] == "current", 90, 0.1)
+    assert daemon.api()["age_seconds"] == 0 and daemon.probe("/readyz") == (200, "ok\n")
+
+
+@contextlib.contextmanager
+def black_hole(node):
+    """No reset and no error: frames just go to nobody."""
+    gateway = node.run("ip", "route", "show", "dev", "api").split()[2]
+    node.ip(f"neighbour replace {gateway} lladdr 02:00:00:00:00:99 dev api")
+    yield
+    node.ip(f"neighbour delete {gateway} dev api")
+
+
+@pytest.mark.parametrize("compacts", [False, True], ids=["stall", "compaction"])
+def test_a_silent_partition(net, cluster, daemon, compacts):
+    with converging(net, cluster, daemon, "--kube-timeout", 1) as change, black_hole(net.node):
+        eventually(lambda: all(watch["error"] for watch in daemon.api()["watches"]))
+        assert daemon.api()["state"] == "stale" and daemon.api()["age_seconds"] >= 1
+        change()
+        if compacts:
+            cluster.compact()
+    assert daemon.watch("services")["lists"] == 1 + compacts
+
+
+def test_a_restart(net, cluster, daemon):
+    with converging(net, cluster, daemon) as change:
+        cluster.kill("kube-apiserver")
+        eventually(lambda: daemon.api()["age_seconds"] >= 1)
+        status, text = daemon.probe("/readyz")
+        assert status == 200 and text.startswith("ok\nthe cluster's records are ")
+        assert "stale" in daemon.try_ctl("status").stdout
+        assert rcode(ask(net.pod, NODE[4], "none" + S)) == "NXDOMAIN"
+        cluster.start_api_server()
+        change()
+    assert daemon.counters()["daemon"] <= 2  # a name that is being withdrawn

@@ -1,0 +1,317 @@
+"""The list and watch protocol, against a server that misbehaves on cue."""
+import itertools
+import json
+import threading
+
+import pytest
+
+from support.load import steady_hits
+from support.net import NODE, eventually
+from support.objects import endpointslice, member, service
+from support.queries import ask, data, rcode
+from support.scripted_api import BREAK, END, ScriptedApi
+from support.wiredns import HTTP
+
+SUFFIX = ".default.svc.cluster.local"
+
+
+@pytest.fixture
+def api(net, tmp_path):
+    with ScriptedApi(net.node, tmp_path) as made:
+        made.put(service("web", "10.96.0.20"))
+        yield made
+
+
+@pytest.fixture
+def start(api, daemon):
+    def start(*flags):
+        daemon.start("--listen", NODE[4], "--kubeconfig", api.kubeconfig, "--http", HTTP, *flags)
+        return daemon
+
+    return start
+
+
+@pytest.fixture
+def look_up(net):
+    def look_up(name):
+        reply = ask(net.pod, NODE[4], name + SUFFIX)
+        return sorted(data(reply)) or rcode(reply)
+
+    return look_up
+
+
+def times(count, matches, act):
+    """A script that acts on the first `count` requests that match."""
+    seen = itertools.count()
+
+    def script(handler, request):
+        if matches(request) and next(seen) < count:
+            act(handler)
+            return True
+
+    return script
+
+
+def listing(collection):
+    return lambda request: request.collection == collection and not request.is_watch
+
+
+def watching(collection):
+    return lambda request: request.collection == collection and request.is_watch
+
+
+def test_it_lists_in_pages_and_resumes_from_the_last_version(api, start, look_up):
+    api.page_size = 2
+    api.put(*(service(f"s{n}", f"10.96.1.{n}") for n in range(4)))
+    daemon = start()
+    daemon.await_sync()
+    assert look_up("s3") == ["10.96.1.3"]
+    assert [request.query for request in api.heard("services", False)] == [
+        {"limit": "500"}, {"limit": "500", "continue": "2"}, {"limit": "500", "continue": "4"}]
+
+    api.send("services", api.event("DELETED", service("s3")), END)
+    api.send("services", b'{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"a&b"}}}',
+             END)
+    eventually(lambda: len(api.heard("services", True)) == 3)
+    watches = [request.query for request in api.heard("services", True)]
+    assert [query["resourceVersion"] for query in watches] == ["6", "7", "a&b"]
+    assert all(query["allowWatchBookmarks"] == "true" and 300 <= int(query["timeoutSeconds"]) <= 600
+               for query in watches)
+    assert look_up("s3") == "NXDOMAIN" and daemon.watch("services")["lists"] == 1
+
+
+@pytest.mark.parametrize("form", ["event", 410, 504])
+def test_a_relist_is_a_diff(net, api, start, look_up, form):
+    api.page_size = 1
+    api.put(service("gone", "10.96.0.21"), service("moved", "10.96.0.22"))
+    start("--attach", "veth0").await_sync()
+    del api.objects["services"]["gone"]
+    api.put(service("moved", "10.96.0.23"), service("new", "10.96.0.24"))
+    with (steady_hits(net.pod, NODE[4], "web" + SUFFIX, ["10.96.0.20"], pause=0.001),
+          steady_hits(net.pod, NODE[4], "moved" + SUFFIX, ["10.96.0.22"], ["10.96.0.23"],
+                      pause=0.001)):
+        if form == "event":
+            api.expire("services")
+        else:
+            api.script = times(1, watching("services"), lambda handler: handler.refuse(form))
+            api.send("services", END)
+        eventually(lambda: look_up("new") == ["10.96.0.24"])
+    assert [look_up("gone"), look_up("moved")] == ["NXDOMAIN", ["10.96.0.23"]]
+
+
+def test_a_list_takes_effect_only_at_its_end(api, start, look_up):
+    """The endpoint moves from the first page to the second, whose token expires once."""
+    api.page_size = 1
+    api.put(service("db"), endpointslice("db", member("10.1.0.1", "a"), name="one"),
+            endpointslice("db", name="two"))
+    daemon = start()
+    daemon.await_sync()
+    api.put(endpointslice("db", name="one"),
+            endpointslice("db", member("10.1.0.2", "a"), name="two"))
+    reached, seen = threading.Event(), threading.Event()
+
+    def hold_then_refuse(handler):
+        reached.set()
+        seen.wait(10)
+        handler.refuse(410)
+
+    api.script = times(1, lambda request: "continue" in request.query, hold_then_refuse)
+    api.expire("endpointslices")
+    assert reached.wait(10)
+    api.send("services", api.event("ADDED", service("meanwhile", "10.96.0.30")))
+    eventually(lambda: look_up("meanwhile") == ["10.96.0.30"])
+    assert look_up("a.db") == ["10.1.0.1"]
+    seen.set()
+    eventually(lambda: daemon.watch("headless endpointslices")["failures"] == 2)
+    assert look_up("a.db") in (["10.1.0.1"], ["10.1.0.2"])
+    eventually(lambda: look_up("a.db") == ["10.1.0.2"])
+
+
+def test_a_service_that_turns_headless_waits_for_stale_slices(api, start, look_up):
+    daemon = start()
+    daemon.await_sync()
+    api.script = times(99, listing("endpointslices"), lambda handler: handler.refuse(500))
+    api.expire("endpointslices")
+    eventually(lambda: daemon.api()["state"] == "stale")
+    api.put(endpointslice("web", "10.1.0.1"))
+    api.send("services", api.event("MODIFIED", service("web")),
+             api.event("ADDED", service("later", "10.96.0.30")))
+    eventually(lambda: look_up("later") == ["10.96.0.30"])
+    assert look_up("web") == ["10.96.0.20"]
+    api.script = lambda *_: False
+    eventually(lambda: look_up("web") == ["10.1.0.1"])
+
+
+@pytest.mark.parametrize("body", [
+    b"<html>Sign in</html>", b"{}", b'{"metadata":{"resourceVersion":"9"}}', b'{"items":[]}',
+    b'{"metadata":{"resourceVersion":"9"},"items":[{"metadata":{"name":"x"}}',
+    b'{"metadata":{"resourceVersion":"9"},"items":{}}'])
+def test_what_is_not_a_whole_list_deletes_nothing(api, start, look_up, body):
+    daemon = start()
+    daemon.await_sync()
+    api.script = times(99, listing("services"), lambda handler: handler.reply(200, body))
+    api.expire("services")
+    eventually(lambda: daemon.watch("services")["error"] == "the reply is not a whole list")
+    assert look_up("web") == ["10.96.0.20"] and daemon.watch("services")["objects"] == 1
+
+
+def test_nothing_is_denied_until_every_list_is_whole(api, start, look_up):
+    api.script = times(99, listing("endpointslices"), lambda handler: handler.refuse(403))
+    daemon = start("--attach", "veth0")
+    eventually(lambda: daemon.watch("services")["state"] == "watching" and
+               daemon.watch("headless endpointslices")["error"])
+    assert [look_up("web"), look_up("none")] == ["SERVFAIL", "SERVFAIL"]
+    assert daemon.api()["state"] == "syncing" and daemon.api()["age_seconds"] is None
+    assert daemon.probe("/healthz") == (200, "ok\n")
+    assert daemon.probe("/readyz") == (503, "the cluster's records are not loaded yet: "
+                                            "headless endpointslices: status 403: scripted\n")
+    api.script = lambda *_: False
+    eventually(lambda: daemon.probe("/readyz") == (200, "ok\n"))
+    with daemon.counting(kernel=2):
+        assert [look_up("web"), look_up("none")] == [["10.96.0.20"], "NXDOMAIN"]
+
+
+def test_a_refused_watch_resumes_with_no_list(api, start, look_up):
+    statuses = iter([401, 403])
+    api.script = times(2, watching("services"), lambda handler: handler.refuse(next(statuses)))
+    daemon = start()
+    api.send("services", api.event("ADDED", service("new", "10.96.0.30")), b'{"type":"ADD', BREAK)
+    api.send("services", api.event("ADDED", service("newer", "10.96.0.31")))
+    eventually(lambda: look_up("newer") == ["10.96.0.31"])
+    assert look_up("new") == ["10.96.0.30"]
+    eventually(lambda: daemon.api()["state"] == "current")
+    watch = daemon.watch("services")
+    assert (watch["lists"], watch["failures"], watch["unreadable"]) == (1, 3, 0)
+
+
+@pytest.mark.parametrize("act", [
+    lambda handler: handler.refuse(429, Retry_After=2),
+    lambda handler: handler.stream([b'{"type":"ERROR","object":{"code":429,'
+                                    b'"details":{"retryAfterSeconds":2}}}'])],
+    ids=["header", "event"])
+def test_it_waits_as_long_as_it_is_told(api, start, act):
+    api.script = times(1, watching("services"), act)
+    start()
+    eventually(lambda: len(api.heard("services", True)) == 2)
+    first, second = api.heard("services", True)
+    assert second.time - first.time >= 2 and len(api.heard("services", False)) == 1
+
+
+def test_a_server_that_works_only_for_a_moment_is_asked_ever_more_rarely(api, start):
+    api.script = times(99, watching("services"), lambda handler: handler.refuse(410))
+    start()
+    eventually(lambda: len(api.heard("services", False)) == 4)
+    lists = [request.time for request in api.heard("services", False)]
+    assert all(later - earlier >= 0.19 * 2**n
+               for n, (earlier, later) in enumerate(itertools.pairwise(lists)))
+
+
+def test_a_stalled_watch_is_opened_again(api, start, look_up):
+    def stall(handler):
+        handler.stream(api.closing.wait() and b" " for _ in [0])
+
+    api.script = times(1, watching("services"), stall)
+    daemon = start("--kube-timeout", 1)
+    api.send("services", api.event("ADDED", service("new", "10.96.0.30")))
+    eventually(lambda: look_up("new") == ["10.96.0.30"])
+    assert daemon.watch("services")["lists"] == 1
+
+
+BAD_EVENTS = [
+    b"garbage {\n", b"\0\xff\n", b'{"type":"ADDED","object":{"metadata":{\n', b"[1]\n",
+    b'{"type":"ADDED","object":{"metadata":{"name":"cut\n', b'{"type":ADDED}\n', b"{}\n",
+    b'{"type":"ADDED"}\n', b'{"type":"DELETED","object":[]}\n', b'{"type":"NEW","object":{}}\n',
+    b'{"type":"ADDED","object":{"metadata":{"name":"' + b"n" * 2000 + b'"}}}\n',
+    b'{"x":"' + b"x" * (9 << 20) + b'"}\n', b'{"x":' + b"[" * 100000 + b"\n"]
+
+
+def test_an_unreadable_event_loses_nothing_else(api, start, look_up):
+    daemon = start()
+    for number, bad in enumerate(BAD_EVENTS):
+        api.send("services", bad, api.event("ADDED", service(f"s{number}", f"10.96.1.{number}")))
+    for number in range(len(BAD_EVENTS)):
+        eventually(lambda: look_up(f"s{number}") == [f"10.96.1.{number}"])
+    assert look_up("web") == ["10.96.0.20"]
+    eventually(lambda: daemon.watch("services")["unreadable"] == len(BAD_EVENTS))
+    assert len(api.heard("services")) == 2
+    assert daemon.log.count("services: an event is ignored: it is not valid JSON") == 1
+
+
+def test_a_list_makes_up_for_a_lost_event(api, start, look_up):
+    start("--kube-timeout", 1).await_sync()
+    api.send("services", api.event("ADDED", service("lost", "10.96.0.30"))[:-5] + b"\n{}\n")
+    eventually(lambda: look_up("lost") == ["10.96.0.30"])
+
+
+@pytest.mark.parametrize("spec, problem", [
+    ({"clusterIPs": ["10.96.0.256"]}, 'spec: clusterIPs: "10.96.0.256" is not an IP address'),
+    ({"ports": [{"port": 65536}]}, "spec: ports[0]: port: "),
+    ({"ports": [{"name": "a.\x1b", "port": 1}]}, "spec: ports[0]: name: "),
+    ({"x": "x" * (9 << 20)}, "it is larger than 8 MiB"),
+    ({"x": [0] * 600000}, "it has more than 500,000 values"),
+    ({"x": json.loads("[" * 70 + "]" * 70)}, "it is nested more than 64 deep")],
+    ids=["address", "port", "label", "bytes", "values", "depth"])
+def test_a_bad_object_keeps_its_last_good_version(api, start, look_up, spec, problem):
+    daemon = start()
+    daemon.await_sync()
+    bad = service("web", "10.96.0.99")
+    bad["spec"].update(spec)
+    api.send("services", api.event("MODIFIED", bad), api.event("ADDED", service("a", "10.96.0.30")))
+    eventually(lambda: look_up("a") == ["10.96.0.30"])
+    del api.objects["services"]["a"]
+    api.put(bad)
+    api.expire("services")
+    eventually(lambda: look_up("a") == "NXDOMAIN")
+    assert look_up("web") == ["10.96.0.20"]
+    [text] = daemon.watch("services")["problems"]
+    assert text.startswith(f"services default/web: {problem}") and "last good version" in text
+    assert "\x1b" not in daemon.log + daemon.try_ctl("status").stdout
+
+    api.send("services", api.event("MODIFIED", service("web", "10.96.0.21")))
+    eventually(lambda: look_up("web") == ["10.96.0.21"])
+    assert daemon.watch("services")["problems"] == []
+
+
+def test_a_bad_endpoint_is_left_out_alone(api, start, look_up):
+    api.put(service("db"), endpointslice("db", "10.1.0.1", "10.1.0", member("10.1.0.3", "a.b"),
+                                         member("10.1.0.4", ready="maybe"), "10.1.0.5"))
+    daemon = start()
+    daemon.await_sync()
+    assert look_up("db") == ["10.1.0.1", "10.1.0.5"]
+    assert daemon.watch("headless endpointslices")["problems"] == [
+        'headless endpointslices default/db-4: endpoints[1]: addresses[0]: "10.1.0" is not an IP '
+        'address']
+
+
+def test_a_list_with_a_nameless_item_deletes_nothing(api, start, look_up):
+    start().await_sync()
+    api.objects["services"]["web"] = {"metadata": 7}
+    api.put(service("new", "10.96.0.30"))
+    api.expire("services")
+    eventually(lambda: look_up("new") == ["10.96.0.30"])
+    assert look_up("web") == ["10.96.0.20"]
+
+
+@pytest.mark.parametrize("ending", ["sync", "record", "timeout"])
+def test_a_restart_keeps_the_kernels_answers_but_not_its_denials(api, start, look_up, ending):
+    flags = ["--attach", "veth0", "--kube-timeout", 2 if ending == "timeout" else 90]
+    daemon = start(*flags)
+    daemon.await_sync()
+    daemon.stop()
+    api.put(service("new", "10.96.0.30"))
+    api.script = times(99, listing("services"), lambda handler: handler.refuse(503))
+    start(*flags)
+    with daemon.counting(kernel=1, daemon=1, updating=1):
+        assert [look_up("web"), look_up("new")] == [["10.96.0.20"], "SERVFAIL"]
+
+    if ending == "sync":
+        api.script = lambda *_: False
+        daemon.await_sync()
+        with daemon.counting(kernel=2):
+            assert [look_up("new"), look_up("none")] == [["10.96.0.30"], "NXDOMAIN"]
+        return
+    if ending == "record":
+        daemon.ctl("record", "add", "mine" + SUFFIX, "A", "192.0.2.1")
+        with daemon.counting(kernel=1):
+            assert look_up("mine") == ["192.0.2.1"]
+    eventually(lambda: look_up("web") == "SERVFAIL")

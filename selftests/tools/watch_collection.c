@@ -1,0 +1,61 @@
+/* usage: watch_collection KUBECONFIG PATH. Prints the changes of a CRD's objects, and its state. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "kube/watch.h"
+
+static struct watch *watch;
+
+static int decode(int kind UNUSED, json_object *object, void **value, struct error *error UNUSED)
+{
+	*value = xstrdup(json_get_text(json_get(object, "metadata"), "name"));
+	return 0;
+}
+
+static void print_change(void *context UNUSED, void *former, void *value)
+{
+	printf("%s %s\n",
+	       !former ? "added"
+	       : value ? "changed"
+		       : "deleted",
+	       (char *)(value ? value : former));
+}
+
+static void print_state(void *context UNUSED)
+{
+	json_object *report = watch_describe(watch);
+
+	printf("state %s\n", json_get_text(report, "state"));
+	json_object_put(report);
+}
+
+static void stop(evutil_socket_t signal UNUSED, short events UNUSED, void *loop)
+{
+	event_base_loopbreak(loop);
+}
+
+int main(int argc, char **argv)
+{
+	struct kube_origin origin = { .kubeconfig = argv[1] };
+	struct event_base *loop = must(event_base_new());
+	struct event *stopper = must(evsignal_new(loop, SIGTERM, stop, loop));
+	struct kube_client *client;
+	struct error error;
+
+	if (argc != 3 || kube_client_open(&client, loop, &origin, 1000, &error))
+		abort();
+	setlinebuf(stdout);
+	evsignal_add(stopper, NULL);
+	watch = watch_start(
+		client, &(struct watch_options){ .name = "objects",
+						 .path = argv[2],
+						 .may_be_absent = true,
+						 .reader = { decode, free, 0 },
+						 .listener = { print_change, print_state, NULL } });
+	event_base_dispatch(loop);
+	watch_free(watch);
+	kube_client_close(client);
+	event_free(stopper);
+	event_base_free(loop);
+	return 0;
+}

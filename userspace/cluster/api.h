@@ -1,0 +1,36 @@
+/* The Kubernetes API as a source. A thread of its own watches, decodes and makes the drafts. */
+#pragma once
+
+#include "base/callback.h"
+#include "cluster/catalog.h"
+#include "kube/config.h"
+
+#define API_ORIGIN "kubernetes"
+
+struct api_source;
+
+/* What it points at must stay in place. */
+struct api_source_options {
+	const struct cluster_options *cluster;
+	const struct kube_origin *origin;
+	unsigned silence_ms;
+	struct updater *updater;
+	struct callback changed; /* for what the two below return */
+};
+
+/* Submits the zone as unsynced. It fails only for bad credentials files, and does not wait. */
+MUST_CHECK int api_source_open(struct api_source **source, struct event_base *loop,
+			       const struct api_source_options *options, struct error *error);
+void api_source_close(struct api_source *source);
+
+/* The first sync is in the store. */
+bool api_source_has_synced(const struct api_source *source);
+/* The ready endpoints of the cluster's DNS; NULL until that is known. */
+const endpoint_vector *api_source_dns_servers(const struct api_source *source);
+
+/* How long ago the records were last known to be current; 0 if they are. */
+uint64_t api_source_age_ms(const struct api_source *source);
+/* The first watch's error, with its name. Returns false if none has one. */
+bool api_source_failure(const struct api_source *source, struct error *error);
+
+json_object *api_source_status(const struct api_source *source);

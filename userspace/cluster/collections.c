@@ -1,0 +1,104 @@
+#include "cluster/collections.h"
+
+#include "cluster/api.h"
+
+#define HEADLESS "service.kubernetes.io/headless"
+#define MANAGER "endpointslice.kubernetes.io/managed-by"
+#define CONTROLLER "endpointslice-controller.k8s.io"
+
+static const char *const paths[KIND_COUNT] = {
+	[KIND_NAMESPACE] = "/api/v1/namespaces",
+	[KIND_SERVICE] = "/api/v1/services",
+	[KIND_SLICE] = "/apis/discovery.k8s.io/v1/endpointslices",
+};
+
+/* Most of an object's bytes. */
+static const char *const unused_keys[] = { "managedFields", "annotations", "ownerReferences",
+					   "targetRef",     "hints",       "nodeName",
+					   "zone",          "selector",    NULL };
+
+static int decode(int kind, json_object *json, void **value, struct error *error)
+{
+	json_object *metadata = json_get(json, "metadata");
+	const char *namespace = json_get_text(metadata, "namespace");
+	char *label = xformat("%s %s%s%s", cluster_kinds[kind].kind, namespace ? namespace : "",
+			      namespace ? "/" : "", json_get_text(metadata, "name"));
+	struct cluster_problem problem;
+	struct cluster_object *object = cluster_object_decode(kind, json, label, &problem);
+
+	free(label);
+	if (*problem.error.text)
+		*error = problem.error;
+	if (object && object->is_refused) {
+		cluster_object_free(object);
+		return -EINVAL;
+	}
+	if (object)
+		object->origin = API_ORIGIN;
+	*value = object;
+	return 0;
+}
+
+static void release(void *object)
+{
+	cluster_object_free(object);
+}
+
+static void add(collection_vector *collections, const char *name, enum cluster_kind kind,
+		char *label_selector)
+{
+	vector_push(collections, (struct collection){ name, kind, label_selector, NULL });
+}
+
+static char *dns_selector(const struct cluster_options *options)
+{
+	char *names = NULL, *selector;
+
+	vector_for_each (service, &options->dns_services) {
+		char *more = xformat("%s%s%s", names ? names : "", names ? "," : "", service->name);
+
+		free(names);
+		names = more;
+	}
+	selector =
+		xformat("!" HEADLESS "," MANAGER "=" CONTROLLER "," SERVICE_NAME_LABEL " in (%s)",
+			names ? names : "");
+	free(names);
+	return selector;
+}
+
+void collections_start(collection_vector *collections, struct kube_client *client,
+		       const struct cluster_options *options, const struct watch_listener *listener)
+{
+	add(collections, "namespaces", KIND_NAMESPACE, NULL);
+	add(collections, "services", KIND_SERVICE, NULL);
+	if (options->all_endpoints) {
+		add(collections, "endpointslices", KIND_SLICE, NULL);
+	} else {
+		/* No slice matches two. Only the controller can be relied on to label headless
+		 * ones. */
+		add(collections, "headless endpointslices", KIND_SLICE, xstrdup(HEADLESS));
+		add(collections, "custom endpointslices", KIND_SLICE,
+		    xstrdup("!" HEADLESS "," MANAGER "!=" CONTROLLER));
+		if (!options->dns_is_stated)
+			add(collections, "DNS endpointslices", KIND_SLICE, dns_selector(options));
+	}
+	vector_for_each (collection, collections)
+		collection->watch = watch_start(
+			client,
+			&(struct watch_options){ .name = collection->name,
+						 .path = paths[collection->kind],
+						 .label_selector = collection->label_selector,
+						 .unused_keys = unused_keys,
+						 .reader = { decode, release, collection->kind },
+						 .listener = *listener });
+}
+
+void collections_free(collection_vector *collections)
+{
+	vector_for_each (collection, collections) {
+		watch_free(collection->watch);
+		free(collection->label_selector);
+	}
+	vector_free(collections);
+}

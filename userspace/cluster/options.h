@@ -1,0 +1,25 @@
+/* The settings that shape the cluster's names. */
+#pragma once
+
+#include "base/address.h"
+#include "dns/name.h"
+
+#define CLUSTER_TTL_MAX 3600
+
+struct service_name {
+	char namespace[DNS_LABEL_MAX + 1], name[DNS_LABEL_MAX + 1];
+};
+
+struct cluster_options {
+	uint8_t domain[DNS_NAME_MAX];
+	uint32_t ttl;
+	bool pod_names;
+	bool all_endpoints; /* of ClusterIP Services too */
+
+	/* The cluster's own DNS: the first of these Services that exists, unless it is stated. */
+	VECTOR(struct service_name) dns_services;
+	bool dns_is_stated;
+	endpoint_vector stated_dns;
+
+	ip_vector own_addresses; /* for ns.dns, with no such Service */
+};

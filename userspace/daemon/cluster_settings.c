@@ -1,0 +1,148 @@
+/* The settings for a Kubernetes cluster. */
+#include "daemon/config.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+#include "host/host.h"
+#include "resolver/forwarder.h"
+
+/* Leaves room for the zone's own names. */
+#define CLUSTER_DOMAIN_MAX 200
+
+static bool is_none(const char *value)
+{
+	return !strcasecmp(value, "none");
+}
+
+int set_kubeconfig(struct config *config, const char *value, struct error *error UNUSED)
+{
+	free(config->kube.kubeconfig);
+	config->ignores_cluster = is_none(value);
+	config->kube.kubeconfig = is_none(value) ? NULL : xstrdup(value);
+	return 0;
+}
+
+int set_kube_context(struct config *config, const char *value, struct error *error UNUSED)
+{
+	free(config->kube.context);
+	config->kube.context = xstrdup(value);
+	return 0;
+}
+
+int set_kube_timeout(struct config *config, const char *value, struct error *error)
+{
+	return parse_timeout(value, &config->kube_timeout_seconds, error);
+}
+
+int set_cluster_domain(struct config *config, const char *value, struct error *error)
+{
+	uint8_t *domain = config->cluster.domain;
+
+	if (name_parse(value, NULL, domain, error))
+		return -EINVAL;
+	if (!*domain || name_is_wildcard(domain))
+		return error_set(error, "it can be neither the root nor a wildcard");
+	if (name_length(domain) - 2 > CLUSTER_DOMAIN_MAX)
+		return error_set(error, "it is longer than %d characters", CLUSTER_DOMAIN_MAX);
+	return 0;
+}
+
+int set_cluster_ttl(struct config *config, const char *value, struct error *error)
+{
+	if (ttl_parse(value, &config->cluster.ttl, error) || config->cluster.ttl > CLUSTER_TTL_MAX)
+		return error_set(error, "\"%s\" is not a number of seconds from 0 to %d", value,
+				 CLUSTER_TTL_MAX);
+	return 0;
+}
+
+static int choose_between(const char *value, const char *off, const char *on, bool *is_on,
+			  struct error *error)
+{
+	int choice = text_to_choice(value, (const char *[]){ off, on, NULL }, error);
+
+	*is_on = choice > 0;
+	return choice < 0 ? choice : 0;
+}
+
+int set_pods(struct config *config, const char *value, struct error *error)
+{
+	return choose_between(value, "disabled", "insecure", &config->cluster.pod_names, error);
+}
+
+int set_endpoints(struct config *config, const char *value, struct error *error)
+{
+	return choose_between(value, "headless", "all", &config->cluster.all_endpoints, error);
+}
+
+int add_cluster_dns(struct config *config, const char *value, struct error *error)
+{
+	struct cluster_options *cluster = &config->cluster;
+
+	if (cluster->dns_is_stated && is_none(value) != !cluster->stated_dns.count)
+		return error_set(error, "none cannot stand beside an address");
+	cluster->dns_is_stated = true;
+	return is_none(value)
+		       ? 0
+		       : add_endpoint(&cluster->stated_dns, UPSTREAMS_MAX, false, value, error);
+}
+
+#define LABEL "%63[-a-z0-9]"
+
+int set_dns_service(struct config *config, const char *value, struct error *error)
+{
+	struct service_name service;
+	char more;
+
+	if (sscanf(value, LABEL "/" LABEL "%c", service.namespace, service.name, &more) != 2)
+		return error_set(error, "\"%s\" is not a Service's NAMESPACE/NAME", value);
+	config->cluster.dns_services.count = 0;
+	vector_push(&config->cluster.dns_services, service);
+	return 0;
+}
+
+static void add_host_addresses(ip_vector *addresses, bool is_ipv6)
+{
+	struct error ignored;
+	struct host *host;
+
+	if (host_read(&host, &ignored))
+		return;
+	vector_for_each (address, &host->addresses) {
+		if (address->ip.is_ipv6 == is_ipv6 && !ip_is_loopback(&address->ip) &&
+		    !ip_is_link_local(&address->ip))
+			vector_push(addresses, address->ip);
+	}
+	host_release(host);
+}
+
+static void collect_own_addresses(struct config *config)
+{
+	ip_vector *own = &config->cluster.own_addresses;
+
+	vector_for_each (address, &config->addresses.intercept)
+		vector_push(own, endpoint_ip(address));
+	vector_for_each (address, &config->addresses.listen) {
+		struct ip ip = endpoint_ip(address);
+
+		if (ip_is_unspecified(&ip))
+			add_host_addresses(own, ip.is_ipv6);
+		else
+			vector_push(own, ip);
+	}
+}
+
+int cluster_settings_finish(struct config *config, struct error *error)
+{
+	static const struct service_name usual[] = { { "kube-system", "kube-dns" },
+						     { "openshift-dns", "dns-default" } };
+
+	if (config->kube.context && !config->kube.kubeconfig)
+		return error_set(error, "--kube-context needs --kubeconfig");
+	config->watches_cluster =
+		config->kube.kubeconfig || (!config->ignores_cluster && kube_is_in_cluster());
+	if (!config->cluster.dns_services.count)
+		vector_append(&config->cluster.dns_services, usual, ARRAY_SIZE(usual));
+	collect_own_addresses(config);
+	return 0;
+}

@@ -1,0 +1,110 @@
+#include "server/http.h"
+
+#include <event2/bufferevent.h>
+#include <event2/http.h>
+#include <event2/listener.h>
+
+#include "base/clock.h"
+#include "server/server.h"
+
+#define HEADERS_BYTES_MAX 16384
+#define IDLE_SECONDS 10
+
+struct http_server {
+	struct evhttp *http;
+	struct evconnlistener *listener;
+	struct event *rested;
+	const struct http_route *routes;
+	void *context;
+
+	/* libevent has no cap on connections, so each new one ends the oldest that we hold. */
+	struct bufferevent *recent[HTTP_CONNECTIONS_MAX];
+	size_t accepted;
+};
+
+static void end_connection(struct bufferevent *connection)
+{
+	if (!connection)
+		return;
+	shutdown(bufferevent_getfd(connection), SHUT_RDWR);
+	bufferevent_decref(connection);
+}
+
+static void on_rested(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
+{
+	evconnlistener_enable(((struct http_server *)context)->listener);
+}
+
+static struct bufferevent *on_connection(struct event_base *loop, void *context)
+{
+	struct http_server *server = context;
+	struct bufferevent **place = &server->recent[server->accepted++ % HTTP_CONNECTIONS_MAX];
+
+	end_connection(*place);
+	*place = must(bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE));
+	bufferevent_incref(*place);
+	/* One a turn: a flood must not keep the loop here, nor outrun the closing. */
+	evconnlistener_disable(server->listener);
+	evtimer_add(server->rested, AFTER_MS(0));
+	return *place;
+}
+
+static void on_request(struct evhttp_request *request, void *context)
+{
+	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+	struct evbuffer *body = evhttp_request_get_output_buffer(request);
+	const struct http_server *server = context;
+	const struct http_route *route = server->routes;
+	int status = HTTP_NOTFOUND;
+
+	while (route->path && (!path || strcmp(route->path, path) != 0))
+		route++;
+	if (route->path)
+		status = route->get(server->context, body) ? HTTP_OK : HTTP_SERVUNAVAIL;
+	else
+		evbuffer_add_printf(body, "not found\n");
+	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
+		evbuffer_drain(body, evbuffer_get_length(body));
+	evhttp_add_header(headers, "Content-Type", "text/plain; charset=utf-8");
+	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+	evhttp_add_header(headers, "Connection", "close");
+	evhttp_send_reply(request, status, NULL, NULL);
+}
+
+int http_server_open(struct http_server **out, struct event_base *loop,
+		     const union endpoint *address, const struct http_route *routes, void *context,
+		     struct error *error)
+{
+	int fd = server_socket(address, SOCK_STREAM, false, error);
+	struct http_server *server;
+
+	if (fd < 0)
+		return fd;
+	*out = server = xzalloc(sizeof(*server));
+	server->routes = routes;
+	server->context = context;
+	server->rested = must(evtimer_new(loop, on_rested, server));
+	server->http = must(evhttp_new(loop));
+	evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+	evhttp_set_max_headers_size(server->http, HEADERS_BYTES_MAX);
+	evhttp_set_max_body_size(server->http, 0);
+	evhttp_set_timeout(server->http, IDLE_SECONDS);
+	evhttp_set_bevcb(server->http, on_connection, server);
+	evhttp_set_gencb(server->http, on_request, server);
+	server->listener = must(evconnlistener_new(
+		loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd));
+	must(evhttp_bind_listener(server->http, server->listener));
+	return 0;
+}
+
+void http_server_close(struct http_server *server)
+{
+	if (!server)
+		return;
+	evhttp_free(server->http);
+	for (size_t i = 0; i < HTTP_CONNECTIONS_MAX; i++)
+		end_connection(server->recent[i]);
+	event_free(server->rested);
+	free(server);
+}
