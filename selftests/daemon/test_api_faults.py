@@ -1,15 +1,17 @@
 """The list and watch protocol, against a server that misbehaves on cue."""
 import itertools
 import json
+import random
 import threading
 
 import pytest
 
 from support.load import steady_hits
 from support.net import NODE, eventually
-from support.objects import endpointslice, member, service
+from support.objects import endpointslice, member, namespace, service
 from support.queries import ask, data, rcode
-from support.scripted_api import BREAK, END, ScriptedApi
+from support.random_cluster import RandomCluster
+from support.scripted_api import BREAK, END, ScriptedApi, collection_of, key_of
 from support.wiredns import HTTP
 
 SUFFIX = ".default.svc.cluster.local"
@@ -99,6 +101,37 @@ def test_a_relist_is_a_diff(net, api, start, look_up, form):
     assert [look_up("gone"), look_up("moved")] == ["NXDOMAIN", ["10.96.0.23"]]
 
 
+@pytest.mark.parametrize("seed, endpoints", [(1, "headless"), (2, "all")])
+def test_any_history_ends_as_a_fresh_start_does(api, daemon, start, look_up, seed, endpoints):
+    def state():
+        daemon.settle()
+        records = [(record["name"], record["type"], record["data"], record["served"])
+                   for record in daemon.ctl("record", "show") if record["type"] != "SOA"]
+        table = [(entry["name"], entry["closed"], sorted(
+            (answer["type"], sorted(answer.get("records", []))) for answer in entry["answers"]
+            if answer["type"] not in ("SOA", "ANY"))) for entry in daemon.ctl("map", "dump")]
+        return sorted(records), sorted(table)
+
+    start("--attach", "veth0", "--endpoints", endpoints).await_sync()
+    chance = random.Random(seed)
+    for era in range(6):
+        for made in RandomCluster(seed, "cluster.local", era).objects:
+            if addresses := made.get("spec", {}).get("ipFamilies") and made["spec"]["clusterIPs"]:
+                addresses[:] = [one.replace(".1.", f".{era}.").replace("::", f"::{era}:")
+                                for one in addresses]
+            is_known = key_of(made) in api.objects[collection_of(made)]
+            kind = chance.choice(["MODIFIED", "MODIFIED", "DELETED"]) if is_known else "ADDED"
+            api.send(collection_of(made), api.event(kind, made))
+    for made in (service("last"), endpointslice("last", "10.2.0.1"), namespace("last")):
+        api.send(collection_of(made), api.event("ADDED", made))
+    eventually(lambda: look_up("last") == ["10.2.0.1"] and
+               daemon.ctl("map", "dump", "last.pod.cluster.local"))
+    after_history = state()
+    daemon.stop()
+    daemon.start().await_sync()
+    assert len(after_history[0]) > 100 and after_history == state()
+
+
 def test_a_list_takes_effect_only_at_its_end(api, start, look_up):
     """The endpoint moves from the first page to the second, whose token expires once."""
     api.page_size = 1
@@ -155,20 +188,22 @@ def test_what_is_not_a_whole_list_deletes_nothing(api, start, look_up, body):
     assert look_up("web") == ["10.96.0.20"] and daemon.watch("services")["objects"] == 1
 
 
-def test_nothing_is_denied_until_every_list_is_whole(api, start, look_up):
+def test_nothing_is_denied_until_every_list_is_whole(net, api, start, look_up):
     api.script = times(99, listing("endpointslices"), lambda handler: handler.refuse(403))
-    daemon = start("--attach", "veth0")
+    daemon = start("--attach", "veth0", "--zone", "10.in-addr.arpa", "--zone", "svc.cluster.local")
     eventually(lambda: daemon.watch("services")["state"] == "watching" and
                daemon.watch("headless endpointslices")["error"])
     assert [look_up("web"), look_up("none")] == ["SERVFAIL", "SERVFAIL"]
+    assert rcode(ask(net.pod, NODE[4], "20.0.96.10.in-addr.arpa", "PTR")) == "SERVFAIL"
     assert daemon.api()["state"] == "syncing" and daemon.api()["age_seconds"] is None
     assert daemon.probe("/healthz") == (200, "ok\n")
     assert daemon.probe("/readyz") == (503, "the cluster's records are not loaded yet: "
                                             "headless endpointslices: status 403: scripted\n")
     api.script = lambda *_: False
     eventually(lambda: daemon.probe("/readyz") == (200, "ok\n"))
-    with daemon.counting(kernel=2):
+    with daemon.counting(kernel=3):
         assert [look_up("web"), look_up("none")] == [["10.96.0.20"], "NXDOMAIN"]
+        assert rcode(ask(net.pod, NODE[4], "21.0.96.10.in-addr.arpa", "PTR")) == "NXDOMAIN"
 
 
 def test_a_refused_watch_resumes_with_no_list(api, start, look_up):
@@ -184,11 +219,12 @@ def test_a_refused_watch_resumes_with_no_list(api, start, look_up):
     assert (watch["lists"], watch["failures"], watch["unreadable"]) == (1, 3, 0)
 
 
-@pytest.mark.parametrize("act", [
-    lambda handler: handler.refuse(429, Retry_After=2),
-    lambda handler: handler.stream([b'{"type":"ERROR","object":{"code":429,'
-                                    b'"details":{"retryAfterSeconds":2}}}'])],
-    ids=["header", "event"])
+SLOW_DOWN = b'{"type":"ERROR","object":{"code":429,"details":{"retryAfterSeconds":2}}}'
+
+
+@pytest.mark.parametrize("act", [lambda handler: handler.refuse(429, Retry_After=2),
+                                 lambda handler: handler.stream([SLOW_DOWN])],
+                         ids=["header", "event"])
 def test_it_waits_as_long_as_it_is_told(api, start, act):
     api.script = times(1, watching("services"), act)
     start()

@@ -124,6 +124,10 @@ def test_a_changed_kubeconfig_is_used_and_a_broken_one_is_not(api, daemon):
     api.kubeconfig.write_text("clusters: [")
     assert next_token(api) == next_token(api) == "second"
     assert daemon.log.count("the last good credentials are kept") == 1
+    write_kubeconfig(api.kubeconfig, api.cluster, {"token": "third"})
+    assert next_token(api) == "third"
+    write_kubeconfig(api.kubeconfig, {"server": "https://127.0.0.2"}, {"token": "fourth"})
+    assert next_token(api) == "third" and "https://127.0.0.2, which needs a restart" in daemon.log
 
 
 @pytest.mark.parametrize("expires, tokens", [

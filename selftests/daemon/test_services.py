@@ -125,6 +125,24 @@ def test_an_address_in_very_many_services_has_a_bounded_ptr_set(daemon, look_up)
     assert len(look_up(reverse("10.1.0.1"), "PTR", tcp=True)) == 256
 
 
+def test_very_many_ports(daemon, look_up):
+    ports = [{"name": f"p{n}", "port": n} for n in range(1, 20002)]
+    serve(daemon, service("wide"), service("too-wide", "10.96.0.20", ports=ports),
+          endpointslice("wide", *(f"10.1.0.{n}" for n in range(250)), ports=ports[:300]))
+    assert len(look_up("_p262._tcp.wide" + S, "SRV", tcp=True)) == 250
+    assert len(look_up("_p300._tcp.wide" + S, "SRV", tcp=True)) == 1
+    [warning] = [line for line in daemon.log.splitlines() if "warning" in line]
+    assert warning.endswith("Service default/too-wide: spec: ports: there can be at most 20000")
+
+
+def test_a_dns_service_of_another_name(daemon, look_up):
+    serve(daemon, *dns_service(PEER, name="coredns", port=5353), flags=[
+        "--dns-service", "kube-system/coredns"])
+    assert daemon.ctl("status")["cluster"]["dns"] == [f"{PEER}:5353"]
+    assert look_up("cluster.local", "NS") == ["coredns.kube-system.svc.cluster.local."]
+    assert look_up("ns.dns.cluster.local") == ["10.96.0.10"]
+
+
 def test_files_are_joined_and_a_refused_service_stays(daemon, look_up):
     daemon.write("slices.yaml", documents(endpointslice("db", member("10.1.0.1", "a"))))
     serve(daemon, service("db"))

@@ -25,6 +25,15 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     (["--allow-query", "10.0.0.0/33"], "the prefix length"),
     (["--table-memory", "1K"], "is not from 128K to 32G"),
     (["--table-memory", "lots"], "is not a size"),
+    (["--cluster-domain", "."], "neither the root nor a wildcard"),
+    (["--cluster-domain", "a." * 101], "longer than 200 characters"),
+    (["--cluster-ttl", "3601"], "from 0 to 3600"),
+    (["--pods", "verified"], "is not one of: disabled, insecure"),
+    (["--dns-service", "kube-dns"], "is not a Service's NAMESPACE/NAME"),
+    (["--cluster-dns", "none", "--cluster-dns", "::1"], "none cannot stand beside an address"),
+    (["--kube-context", "a"], "--kube-context needs --kubeconfig"),
+    (["--kube-timeout", "0"], "from 1 to 3600"),
+    (["--http", "127.0.0.1"], "has no port"),
     ([f"--upstream=10.0.0.{n}" for n in range(9)], "at most 8"),
 ], ids=lambda value: value[-1] if isinstance(value, list) else "")
 def test_wrong_usage(flags, message):

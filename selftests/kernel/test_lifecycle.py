@@ -34,6 +34,7 @@ def is_answered(net):
 
 
 @pytest.mark.parametrize("hook", HOOKS)
+@pytest.mark.alone
 def test_restarts_adopt_the_programs_and_lose_no_hit(net, daemon, hook):
     others = loaded("prog"), loaded("map")
     start(net, daemon, hook)
@@ -53,6 +54,7 @@ def test_restarts_adopt_the_programs_and_lose_no_hit(net, daemon, hook):
 
 @pytest.mark.parametrize("change", ["programs", "layout"])
 @pytest.mark.parametrize("hook", HOOKS)
+@pytest.mark.alone
 def test_another_release_takes_over_without_a_gap(net, daemon, hook, change):
     others = loaded("prog")
     start(net, daemon, hook)
@@ -134,6 +136,7 @@ def test_one_link_cannot_fill_the_ring(net, daemon):
 
 @pytest.mark.parametrize("how", ["running", "killed", "killed, by --pin-dir"])
 @pytest.mark.parametrize("hook", HOOKS)
+@pytest.mark.alone
 def test_unload_leaves_no_trace(net, daemon, hook, how):
     others = loaded("prog"), loaded("map")
     pins = set(daemon.pins.parent.rglob("*"))

@@ -15,14 +15,15 @@ def dashed(address):
 
 
 class RandomCluster:
-    def __init__(self, seed, domain):
-        self.random, self.domain = random.Random(seed), domain
+    def __init__(self, seed, domain, era=0):
+        """Each era has other objects under the same names."""
+        self.random, self.domain = random.Random(seed + 1000 * era), domain
         self.spaces = [f"{word}-{seed}" for word in ("red", "blue", "empty")]
         self.places = [(name, space) for space in self.spaces[:2]
                        for name in ("web", "db", "cache", "api", "mq", "x", "y", "z", *self.spaces)]
         self.cluster_ips, self.objects = [], []
         for number, (name, space) in enumerate(self.places):
-            kind = ("ip", "headless", "ip", "headless", "alias")[number % 5]
+            kind = ("ip", "headless", "ip", "headless", "alias")[(number + era) % 5]
             if self.random.random() < 0.9:
                 self.objects.append(getattr(self, f"make_{kind}")(name, space))
             if kind != "alias":
@@ -49,7 +50,7 @@ class RandomCluster:
         return service(name, space=space, ports=self.make_ports(0))
 
     def make_alias(self, name, space):
-        earlier = self.places[:self.places.index((name, space))]
+        earlier = self.places[:self.places.index((name, space))] or [("none", space)]
         inside = "{}.{}.svc.{}".format(*self.random.choice(earlier), self.domain)
         targets = [*OUTSIDE, "192.0.2.7", f"10-1-0-1.{space}.pod.{self.domain}", inside + ".",
                    *[inside] * 3]

@@ -19,6 +19,15 @@ Request = collections.namedtuple("Request", "collection is_watch query token tim
 END, BREAK = object(), object()
 
 
+def collection_of(made):
+    return f"{made['kind'].lower()}s"
+
+
+def key_of(made):
+    space = made["metadata"].get("namespace", "default")
+    return f"{space}/{made['metadata']['name']}".removeprefix("default/")
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -119,13 +128,13 @@ class ScriptedApi(http.server.ThreadingHTTPServer):
         for made in map(copy.deepcopy, objects):
             self.version += 1
             made["metadata"]["resourceVersion"] = str(self.version)
-            self.objects[f"{made['kind'].lower()}s"][made["metadata"]["name"]] = made
+            self.objects[collection_of(made)][key_of(made)] = made
         return made
 
     def event(self, kind, made):
         stored = self.put(made)
         if kind == "DELETED":
-            del self.objects[f"{made['kind'].lower()}s"][made["metadata"]["name"]]
+            del self.objects[collection_of(made)][key_of(made)]
         return json.dumps({"type": kind, "object": stored}).encode() + b"\n"
 
     def send(self, collection, *pieces):

@@ -15,7 +15,7 @@ static unsigned pick(unsigned bound)
 static const char *const texts[] = { "",    "\\",     "\"",       "{\"items\":[", "]},",
 				     "\n{", "unused", "\"unused", "items",        "\\\"" };
 
-/* Makes the same value twice: whole, and with its unused members null. */
+/* Makes the same value twice: whole, and with no unused members. */
 static json_object *random_value(unsigned depth, bool is_object, json_object **kept)
 {
 	unsigned kind = is_object ? 2 : pick(depth ? 4 : 2);
@@ -41,7 +41,7 @@ static json_object *random_value(unsigned depth, bool is_object, json_object **k
 		json_object_object_add(value, key, member);
 		json_object_object_add(*kept, key, inner);
 		if (!strcmp(key, "unused"))
-			json_object_object_add(*kept, key, NULL);
+			json_object_object_del(*kept, key);
 	}
 	return value;
 }

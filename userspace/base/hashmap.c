@@ -49,12 +49,15 @@ static void link_in(struct hash_link *link, void *map)
 	*bucket = link;
 }
 
-static void grow(struct hashmap *map)
+void hashmap_reserve(struct hashmap *map, size_t more)
 {
 	struct hashmap old = *map;
 	uint64_t cursor = 0;
 
-	map->bits = old.bits ? old.bits + 1 : FIRST_BITS;
+	while (map->bits < FIRST_BITS || map->count + more > (size_t)1 << map->bits)
+		map->bits++;
+	if (map->bits == old.bits)
+		return;
 	map->buckets = xzalloc(sizeof(struct hash_link *) << map->bits);
 	hashmap_scan(&old, &cursor, SIZE_MAX, link_in, map);
 	free(old.buckets);
@@ -62,8 +65,7 @@ static void grow(struct hashmap *map)
 
 void hashmap_insert(struct hashmap *map, struct hash_link *link, uint64_t hash)
 {
-	if (!map->buckets || map->count >> map->bits)
-		grow(map);
+	hashmap_reserve(map, 1);
 	link->hash = hash;
 	link_in(link, map);
 	map->count++;

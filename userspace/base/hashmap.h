@@ -19,6 +19,8 @@ struct hashmap {
 /* Keyed at start-up, so that clients cannot aim at one bucket. */
 uint64_t hash_bytes(const void *data, size_t size, uint64_t salt);
 
+/* Grows once, in place of several times, for `more` links to come. */
+void hashmap_reserve(struct hashmap *map, size_t more);
 void hashmap_insert(struct hashmap *map, struct hash_link *link, uint64_t hash);
 void hashmap_remove(struct hashmap *map, struct hash_link *link);
 

@@ -13,9 +13,10 @@ static const char *const paths[KIND_COUNT] = {
 };
 
 /* Most of an object's bytes. */
-static const char *const unused_keys[] = { "managedFields", "annotations", "ownerReferences",
-					   "targetRef",     "hints",       "nodeName",
-					   "zone",          "selector",    NULL };
+static const char *const unused_keys[] = { "serving",       "terminating", "targetRef",
+					   "nodeName",      "zone",        "hints",
+					   "managedFields", "annotations", "ownerReferences",
+					   "selector",      NULL };
 
 static int decode(int kind, json_object *json, void **value, struct error *error)
 {

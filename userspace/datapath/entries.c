@@ -1,5 +1,7 @@
 #include "datapath/entries.h"
 
+#define SAMPLE_NAMES 1024
+
 /* Lives in the node. All zeros is a name that was never published. */
 struct __attribute__((may_alias)) entry {
 	struct list link; /* in the dirty, the withheld or a closing list */
@@ -305,6 +307,31 @@ bool entries_complete(struct entries *entries, struct deferred *batch, size_t bu
 	vector_free(&batch->leaving);
 	vector_free(&batch->garbage);
 	return true;
+}
+
+static void measure(struct hash_link *link, void *context)
+{
+	struct entries *entries = context;
+
+	record_build(&entries->builder, container_of(link, struct node, link));
+	entries->sample.granules += (entries->builder.size + TABLE_GRANULE - 1) / TABLE_GRANULE;
+	entries->sample.names++;
+}
+
+/* Names are published in an order that makes the first a poor guide to the rest. */
+size_t entries_record_size(struct entries *entries)
+{
+	const struct hashmap *nodes = &entries->builder.store->nodes;
+	uint64_t cursor = 0;
+
+	if (entries->table.names > entries->dirty_count)
+		return entries->table.used_granules * TABLE_GRANULE / entries->table.names;
+	if (entries->sample.out_of != nodes->count) {
+		entries->sample = (struct size_sample){ .out_of = nodes->count };
+		hashmap_scan(nodes, &cursor, SAMPLE_NAMES, measure, entries);
+	}
+	return entries->sample.granules * TABLE_GRANULE /
+	       (entries->sample.names + !entries->sample.names);
 }
 
 void entries_init(struct entries *entries, const struct store *store, enum address_order order)

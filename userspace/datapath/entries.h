@@ -32,6 +32,9 @@ struct entries {
 	block_vector removed; /* of nodes that are gone, and not yet withdrawn */
 	struct deferred deferred;
 	struct record_builder builder;
+	struct size_sample {
+		size_t names, granules, out_of;
+	} sample;
 };
 
 void entries_init(struct entries *entries, const struct store *store, enum address_order order);
@@ -59,6 +62,9 @@ void entries_withhold_first(struct entries *entries, struct list *queue);
 void entries_take_deferred(struct entries *entries, struct deferred *batch);
 /* Carries out up to `budget` steps of it. Returns true once it is empty. */
 bool entries_complete(struct entries *entries, struct deferred *batch, size_t budget);
+
+/* An estimate of the room that a name takes, on average. */
+size_t entries_record_size(struct entries *entries);
 
 /* The ref of the node's table_name, or 0. */
 uint32_t entries_record_of(const struct node *node);

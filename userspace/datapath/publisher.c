@@ -162,7 +162,8 @@ static bool seek_room(struct publisher *publisher)
 {
 	if (clock_now_ms() < publisher->no_rebuild_until_ms ||
 	    !table_plan(&publisher->entries.table, publisher->options.store->nodes.count,
-			publisher->options.memory_max, &publisher->rebuilt_shape))
+			entries_record_size(&publisher->entries), publisher->options.memory_max,
+			&publisher->rebuilt_shape))
 		return false;
 	note_lag(publisher);
 	if (publisher->activity == IDLE) {

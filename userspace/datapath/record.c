@@ -43,6 +43,7 @@ static struct question question_for(const struct building *building, uint16_t ty
 				  .trace = &building->trace,
 				  .view = building->node->view,
 				  .name = building->node->name,
+				  .node = building->node,
 				  .type = type };
 }
 

@@ -12,7 +12,6 @@
 /* At half full, a run of TABLE_PROBES_MAX taken slots is as good as impossible. */
 #define NAMES_PER_INDEX_PAGE (TABLE_PAGE_SLOTS / 2)
 #define RESERVE_SHARE 16
-#define TYPICAL_RECORD_SIZE 96
 
 static struct table_header *header_of(const struct table *table)
 {
@@ -324,13 +323,10 @@ static size_t smaller(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
-bool table_plan(const struct table *table, size_t names, size_t memory_max,
+bool table_plan(const struct table *table, size_t names, size_t record_size, size_t memory_max,
 		struct table_shape *shape)
 {
 	const size_t page_room = (size_t)USABLE_GRANULES * TABLE_GRANULE;
-	size_t record_size = table->names < 256
-				     ? TYPICAL_RECORD_SIZE
-				     : table->used_granules * TABLE_GRANULE / table->names;
 	size_t heap = table->shape.heap_pages, index = table->shape.index_pages;
 	size_t pages = memory_max / TABLE_PAGE_SIZE;
 

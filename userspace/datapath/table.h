@@ -37,10 +37,10 @@ void table_destroy(struct table *table);
 size_t table_memory(struct table_shape shape);
 
 /*
- * The shape to rebuild a table in that ran out of room, with `names` to come in all. Returns false
- * if no rebuild within `memory_max` would help.
+ * The shape to rebuild a table in that ran out of room, with `names` of `record_size` to come in
+ * all. Returns false if no rebuild within `memory_max` would help.
  */
-bool table_plan(const struct table *table, size_t names, size_t memory_max,
+bool table_plan(const struct table *table, size_t names, size_t record_size, size_t memory_max,
 		struct table_shape *shape);
 
 static inline void *table_at(const struct table *table, uint32_t ref)

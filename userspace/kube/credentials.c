@@ -50,6 +50,10 @@ static void read_again(struct credentials *credentials)
 	struct error error;
 	bool is_unreadable = kube_config_load(&config, credentials->origin, &error);
 
+	/* Another cluster's events would be applied to this one's objects. */
+	if (!is_unreadable && strcmp(config.server, credentials->config.server) != 0)
+		is_unreadable = error_set(&error, "the server is now %s, which needs a restart",
+					  config.server);
 	if (is_unreadable && !credentials->is_unreadable)
 		log_warning("%s (the last good credentials are kept)", error.text);
 	credentials->is_unreadable = is_unreadable;

@@ -99,7 +99,11 @@ static void consider_skipping(struct splitter *splitter)
 {
 	for (const char *const *key = splitter->unused_keys; key && *key; key++) {
 		if (ends_with_key(&splitter->item, *key)) {
-			put(splitter, "null", 4);
+			byte_vector *text = &splitter->item.text;
+
+			text->count -= strlen(*key) + strlen("\"\":");
+			splitter->skips_comma = text->items[text->count - 1] == '{';
+			text->count -= !splitter->skips_comma;
 			splitter->is_skipping = true;
 			splitter->skipped_depth = 0;
 			return;
@@ -107,7 +111,7 @@ static void consider_skipping(struct splitter *splitter)
 	}
 }
 
-/* Returns false at the byte that follows the value. */
+/* Returns false at the first byte that is wanted again. */
 static bool skip(struct splitter *splitter, char byte)
 {
 	bool closes = byte == '}' || byte == ']';
@@ -116,7 +120,7 @@ static bool skip(struct splitter *splitter, char byte)
 		splitter->is_skipping = false;
 	else
 		splitter->skipped_depth += (size_t)((byte == '{' || byte == '[') - closes);
-	return splitter->is_skipping;
+	return splitter->is_skipping || (byte == ',' && splitter->skips_comma);
 }
 
 static void follow_structure(struct fragment *fragment, char byte)

@@ -33,7 +33,7 @@ struct fragment {
 /* Set the first four, and zero the rest. */
 struct splitter {
 	bool is_list; /* the values are one object's `items`, not a series of objects */
-	/* Members with these keys, at any depth, are read as null. It ends with NULL, or is NULL.
+	/* Members with these keys, at any depth, are left out. It ends with NULL, or is NULL.
 	 */
 	const char *const *unused_keys;
 	value_fn *visit;
@@ -42,6 +42,7 @@ struct splitter {
 	struct fragment envelope, item;
 	bool in_items, in_string, is_escaped, at_line_start, skips_line;
 	bool is_skipping; /* an unused member's value */
+	bool skips_comma; /* after it too, since it was the first */
 	size_t skipped_depth;
 };
 

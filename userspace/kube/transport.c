@@ -152,6 +152,7 @@ CURL *transfer_new(const struct kube_config *config, const struct kube_identity 
 	set_pem(transfer, CURLOPT_CAINFO_BLOB, config->authority);
 	set_pem(transfer, CURLOPT_SSLCERT_BLOB, identity->certificate);
 	set_pem(transfer, CURLOPT_SSLKEY_BLOB, identity->key);
+	curl_easy_setopt(transfer, CURLOPT_KEYPASSWD, ""); /* or OpenSSL would prompt for one */
 
 	append(&lists->headers, xstrdup("Accept: application/json"));
 	if (identity->token)

@@ -9,11 +9,11 @@
 
 #define HEADERS_BYTES_MAX 16384
 #define IDLE_SECONDS 10
+#define OUT_OF_DESCRIPTORS_MS 100
 
 struct http_server {
 	struct evhttp *http;
 	struct evconnlistener *listener;
-	struct event *rested;
 	const struct http_route *routes;
 	void *context;
 
@@ -30,9 +30,21 @@ static void end_connection(struct bufferevent *connection)
 	bufferevent_decref(connection);
 }
 
-static void on_rested(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
+static void on_rested(evutil_socket_t fd UNUSED, short events UNUSED, void *listener)
 {
-	evconnlistener_enable(((struct http_server *)context)->listener);
+	evconnlistener_enable(listener);
+}
+
+static void rest(struct evconnlistener *listener, unsigned ms)
+{
+	evconnlistener_disable(listener);
+	event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, on_rested, listener,
+			AFTER_MS(ms));
+}
+
+static void on_accept_failed(struct evconnlistener *listener, void *unused UNUSED)
+{
+	rest(listener, OUT_OF_DESCRIPTORS_MS);
 }
 
 static struct bufferevent *on_connection(struct event_base *loop, void *context)
@@ -44,8 +56,7 @@ static struct bufferevent *on_connection(struct event_base *loop, void *context)
 	*place = must(bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE));
 	bufferevent_incref(*place);
 	/* One a turn: a flood must not keep the loop here, nor outrun the closing. */
-	evconnlistener_disable(server->listener);
-	evtimer_add(server->rested, AFTER_MS(0));
+	rest(server->listener, 1);
 	return *place;
 }
 
@@ -84,7 +95,6 @@ int http_server_open(struct http_server **out, struct event_base *loop,
 	*out = server = xzalloc(sizeof(*server));
 	server->routes = routes;
 	server->context = context;
-	server->rested = must(evtimer_new(loop, on_rested, server));
 	server->http = must(evhttp_new(loop));
 	evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
 	evhttp_set_max_headers_size(server->http, HEADERS_BYTES_MAX);
@@ -94,6 +104,7 @@ int http_server_open(struct http_server **out, struct event_base *loop,
 	evhttp_set_gencb(server->http, on_request, server);
 	server->listener = must(evconnlistener_new(
 		loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd));
+	evconnlistener_set_error_cb(server->listener, on_accept_failed);
 	must(evhttp_bind_listener(server->http, server->listener));
 	return 0;
 }
@@ -105,6 +116,5 @@ void http_server_close(struct http_server *server)
 	evhttp_free(server->http);
 	for (size_t i = 0; i < HTTP_CONNECTIONS_MAX; i++)
 		end_connection(server->recent[i]);
-	event_free(server->rested);
 	free(server);
 }

@@ -14,8 +14,6 @@ static void find_zone(struct location *location, const struct node *closest)
 	const struct node *dname = NULL;
 
 	for (const struct node *node = closest; node; node = node->parent) {
-		if (node->roles & ROLE_INCOMPLETE)
-			location->incomplete = node;
 		location->peer_first |= node->roles & ROLE_PEER_FIRST;
 		if ((node->roles & ROLE_DNAME) && !(location->is_exact && node == closest)) {
 			location->redirect = dname = node;
@@ -34,6 +32,14 @@ static void find_zone(struct location *location, const struct node *closest)
 	location->is_delegated = false;
 }
 
+/* Past the top of a zone too: what is to come may belong in it. */
+static const struct node *find_incomplete(const struct node *node)
+{
+	while (node && !(node->roles & ROLE_INCOMPLETE))
+		node = node->parent;
+	return node;
+}
+
 static const struct node *find_wildcard(const struct question *question, const struct node *parent)
 {
 	uint8_t name[DNS_NAME_MAX] = { 1, '*' };
@@ -46,9 +52,9 @@ struct location store_locate(const struct question *question, const uint8_t *nam
 {
 	struct location location = { 0 };
 	const uint8_t *asked = name, *missing = NULL;
-	const struct node *closest;
+	const struct node *closest = name == question->name ? question->node : NULL;
 
-	while (!(closest = store_find(question->store, question->view, name))) {
+	while (!closest && !(closest = store_find(question->store, question->view, name))) {
 		if (!*name)
 			return location;
 		missing = name;
@@ -57,6 +63,7 @@ struct location store_locate(const struct question *question, const uint8_t *nam
 	location.is_exact = !missing;
 	location.parent = missing == asked ? closest : NULL;
 	find_zone(&location, closest);
+	location.incomplete = question->store->incomplete_count ? find_incomplete(closest) : NULL;
 	if (!missing)
 		location.node = closest;
 	else if (closest->has_wildcard && !location.redirect)

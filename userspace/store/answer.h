@@ -23,6 +23,7 @@ struct question {
 	const struct trace *trace; /* may be NULL */
 	uint32_t view;
 	const uint8_t *name;
+	const struct node *node; /* the name's, to save a search; may be NULL */
 	uint16_t type;
 	bool has_no_peer; /* so what only a peer could know does not exist */
 };

@@ -221,6 +221,27 @@ static void pack_name(struct packer *packer)
 						 claim_new(&packer->rrsets, roles) });
 }
 
+/* A large update holds all its drafts at once, and the claims have the records by now. */
+static void keep_only_names(struct draft *draft)
+{
+	byte_vector names = { 0 };
+	size_t size = 0;
+
+	vector_for_each (name, &draft->names)
+		size += name_length(name->name);
+	vector_reserve(&names, size);
+	vector_for_each (name, &draft->names) {
+		const uint8_t *copy = names.items + names.count;
+
+		vector_append(&names, name->name, name_length(name->name));
+		name->name = copy;
+	}
+	vector_free(&draft->entries);
+	vector_free(&draft->storage);
+	vector_shrink(&draft->names);
+	draft->storage = names;
+}
+
 void draft_finish(struct draft *draft, struct problems *problems)
 {
 	struct packer packer = { .draft = draft, .problems = problems };
@@ -239,5 +260,5 @@ void draft_finish(struct draft *draft, struct problems *problems)
 		pack_name(&packer);
 	}
 	vector_free(&packer.rrsets);
-	vector_free(&draft->entries);
+	keep_only_names(draft);
 }

@@ -44,7 +44,7 @@ struct update {
 	VECTOR(struct store_owner *) owners; /* all whose claims may be left over */
 	VECTOR(struct put) puts;
 	VECTOR(struct claim *) leftovers;
-	size_t conflicts;
+	size_t new_names, conflicts;
 };
 
 struct updater {
@@ -93,8 +93,10 @@ static void update_free(struct update *update)
 static void compare_name(struct store *store, struct update *update, uint32_t view,
 			 struct draft_name *name)
 {
-	struct claim *current = node_claim_of(store_find(store, view, name->name), update->owner);
+	const struct node *node = store_find(store, view, name->name);
+	struct claim *current = node_claim_of(node, update->owner);
 
+	update->new_names += !node;
 	name->claim = claim_resolve_keeps(name->claim, current);
 	if (!name->claim)
 		return;
@@ -119,7 +121,8 @@ static bool step_compare(struct store *store, struct update *update)
 	item = &update->items.items[update->at];
 	if (!update->owner) {
 		update->owner = store_get_owner(store, item->origin, item->draft->object);
-		update->owner->standing = item->draft->standing;
+		if (item->draft->names.count)
+			update->owner->standing = item->draft->standing;
 		if (item->draft->unreadable && list_is_empty(&update->owner->claims))
 			item->draft->unreadable = false; /* nothing to keep */
 		if (update->owner->stamp != update->stamp && !item->draft->unreadable)
@@ -294,8 +297,10 @@ static void run_slice(struct updater *updater)
 			continue;
 		update->at = 0;
 		/* A full slice for the changes, so that few enough of them are a single step. */
-		if (++update->phase == PHASE_PUT)
+		if (++update->phase == PHASE_PUT) {
 			budget = SLICE;
+			hashmap_reserve(&updater->store->nodes, update->new_names);
+		}
 	}
 	if (update->phase != PHASE_DONE)
 		return;
