@@ -84,7 +84,7 @@ class Manual:
 
     def alias(self, name, kind):
         theirs, alias = self.theirs(name, kind), self.theirs(name, "CNAME").answer
-        if theirs.answer:
+        if any(line.split()[2] == kind.lower() for line in theirs.answer):
             return None, theirs
         rest = self.ours(target_of(*alias), kind)
         return "ExternalName", rest._replace(answer=rest.answer | alias, authoritative=True)

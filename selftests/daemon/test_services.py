@@ -188,12 +188,15 @@ endpoints:
  metadata: {name: db-y, labels: {kubernetes.io/service-name: db}}, endpoints: [{addresses: [a.b]}]}
 ---
 {apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: knative}, spec: []}
+---
+{kind: Services, metadata: {name: typo}, spec: {clusterIP: 10.96.0.21}}
 """)
     assert records == ["1.0.1.10.in-addr.arpa. 5 IN PTR 10-1-0-1.db", "10-1-0-1.db 5 IN A 10.1.0.1",
                        "20.0.96.10.in-addr.arpa. 5 IN PTR web", "db 5 IN A 10.1.0.1",
                        "web 5 IN A 10.96.0.20", "web 5 IN SRV 0 100 80 web"]
     assert done.returncode == 0
     assert ":11: Service unapplied: it has no spec.clusterIP" in done.stderr
+    assert 'the kind "Services" is ignored; is it meant to be Service?' in done.stderr
     assert ":13: Service literal: spec.externalName is an address" in done.stderr
 
 

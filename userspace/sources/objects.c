@@ -45,13 +45,18 @@ static int read_items(struct reading *reading, json_object *items, const char *i
 	return err;
 }
 
-/* Other kinds have a spec.endpoints too, but none with a dnsName. */
-static bool looks_like_dnsendpoint(json_object *object)
+/* The kind of ours that it looks like, or NULL. Others have a spec.endpoints, but no dnsName. */
+static const char *apparent_kind(json_object *object)
 {
-	json_object *endpoints = document_get(document_get(object, "spec"), "endpoints");
+	json_object *spec = document_get(object, "spec");
+	json_object *endpoints = document_get(spec, "endpoints");
 
-	return json_length(endpoints) &&
-	       document_get(json_object_array_get_idx(endpoints, 0), "dnsName");
+	if (json_length(endpoints) &&
+	    document_get(json_object_array_get_idx(endpoints, 0), "dnsName"))
+		return DNSENDPOINT_KIND;
+	if (document_get(spec, "clusterIP") || document_get(spec, "externalName"))
+		return cluster_kinds[KIND_SERVICE].kind;
+	return document_get(object, "addressType") ? cluster_kinds[KIND_SLICE].kind : NULL;
 }
 
 /* Returns KIND_COUNT for any other kind. Knative, for one, has a Service of its own. */
@@ -117,10 +122,10 @@ static int read_kind(struct reading *reading, json_object *object, const char *k
 		vector_push(&reading->contents->drafts,
 			    dnsendpoint_decode(object, label, reading->decoding));
 		free(label);
-	} else if (looks_like_dnsendpoint(object)) {
+	} else if (apparent_kind(object)) {
 		problems_warn(reading->decoding->problems, document_line(object),
-			      "the kind \"%s\" is ignored; is it meant to be " DNSENDPOINT_KIND "?",
-			      kind);
+			      "the kind \"%s\" is ignored; is it meant to be %s?", kind,
+			      apparent_kind(object));
 	}
 	return 0;
 }
