@@ -13,7 +13,7 @@ LLVM_STRIP ?= llvm-strip
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 PACKAGES := libbpf libxdp ldns json-c libevent_core libevent_extra yaml-0.1 libmnl libcurl \
-	libcrypto
+	libcrypto libssl libevent_openssl
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral \
 	-Wstrict-prototypes -Wundef

@@ -95,15 +95,19 @@ VERIFIED_ALONE int append_reordered(struct scratch *s, const struct table_page *
 VERIFIED_ALONE int count_down(struct scratch *s, const struct table_page *page, __u64 at)
 {
 	const struct table_answer *answer = page ? page_at(page, at) : NULL;
-	const struct table_expiry *expiry;
+	struct table_expiry *expiry;
 	__u64 now = bpf_ktime_get_ns(), count, records;
 	__be32 ttl;
 
 	if (!s || !answer)
 		return REASON_INTERNAL;
-	expiry = page_at(page, at + sizeof(*answer) + TABLE_ALIGN(answer->length));
+	expiry = (struct table_expiry *)page_at(page,
+						at + sizeof(*answer) + TABLE_ALIGN(answer->length));
 	if (!expiry || now >= expiry->expires_ns)
 		return REASON_EXPIRED;
+	/* Read first, so that hits on many CPUs do not keep taking the line from each other. */
+	if (!(expiry->expires_ns & EXPIRY_USED))
+		expiry->expires_ns |= EXPIRY_USED;
 	ttl = bpf_htonl((expiry->expires_ns - now) / NS_PER_SECOND);
 	count = answer->answer_count + answer->authority_count + answer->additional_count;
 	records = question_end(&s->query);
@@ -188,7 +192,8 @@ static __always_inline enum reason replay(struct scratch *s, const struct table_
 		return REASON_INTERNAL;
 	*answer = *stored;
 	if ((answer->flags & ANSWER_NEEDS_RECURSION) &&
-	    (s->query.access != ACCESS_RECURSION || s->query.has_subnet))
+	    (s->query.access != ACCESS_RECURSION || s->query.has_subnet ||
+	     !(s->query.flags & DNS_FLAG_RD)))
 		return REASON_NEEDS_RECURSION;
 	if (answer->flags & (ANSWER_ROTATE | ANSWER_SHUFFLE))
 		append_reordered(s, page, at);

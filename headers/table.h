@@ -101,8 +101,11 @@ struct table_answer {
 	__u8 flags;
 };
 
+/* The one bit of a record that a program writes: it has given this answer. */
+#define EXPIRY_USED 1ULL
+
 struct table_expiry {
-	__u64 expires_ns; /* CLOCK_MONOTONIC */
+	__u64 expires_ns; /* CLOCK_MONOTONIC, with EXPIRY_USED */
 	__u16 ttl_at[];   /* for each record: where, within the records, its TTL is */
 };
 

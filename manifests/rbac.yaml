@@ -1,4 +1,4 @@
-# All that wirednsd may do in a cluster.
+# All that wirednsd may do in a cluster, unless it fills DNSNameResolver objects.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -15,6 +15,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [dnses]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -20,7 +20,7 @@ as_root() {
 	if [ "$(id -u)" -eq 0 ]; then
 		"$@"
 	elif command -v sudo >/dev/null; then
-		sudo --preserve-env=CI,WIREDNS_CACHE "$@"
+		sudo --preserve-env=CI,WIREDNS_CACHE,WIREDNS_CRDS,WIREDNS_SEEDS "$@"
 	else
 		die "this needs root, and sudo is not installed"
 	fi

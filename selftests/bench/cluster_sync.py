@@ -3,7 +3,6 @@ import argparse
 import concurrent.futures
 import contextlib
 import ipaddress
-import json
 import os
 import pathlib
 import random
@@ -21,6 +20,7 @@ from support.cluster import Cluster, collection_of, path_of
 from support.net import NODE, Network, eventually
 from support.objects import CONTROLLER, HEADLESS, MANAGED_BY, endpointslice, namespace, service
 from support.queries import ask, data, query
+from support.report import print_report
 from support.wiredns import HTTP, Daemon
 
 Object = dict[str, Any]
@@ -175,11 +175,7 @@ def main() -> None:
         check_sample(net, daemon, slices)
         results = {"sync": {key: statistics.median(run[key] for run in syncs) for key in syncs[0]},
                    "change": measure_changes(net, cluster, slices, options.changes)}
-    if options.json:
-        print(json.dumps(results))
-        return
-    for part, figures in results.items():
-        print(f"{part}: " + ", ".join(f"{key} {value:.2f}" for key, value in figures.items()))
+    print_report(results, options.json)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from support.objects import dns_service
 from support.queries import decode, exchange, lines, query, rcode
 from support.random_cluster import RandomCluster
 from support.servers import knot
-from support.wiredns import SERVE, TOP, UPSTREAM
+from support.wiredns import SERVE, TOP, UNCACHED, UPSTREAM
 
 COREDNS = "10.244.0.53"
 TYPES = ["A", "AAAA", "SRV", "PTR", "CNAME", "TXT", "SOA", "NS", "MX"]
@@ -136,7 +136,7 @@ def test_every_difference_is_in_the_manual(net, cluster, daemon, tmp_path, seed)
     cluster.create(*dns_service(COREDNS, port=COREDNS_PORT), *early)
     daemon.start(*SERVE, "--attach", "veth0", "--kubeconfig", cluster.kubeconfig,
                  "--endpoints", endpoints, "--cluster-domain", domain, "--pods", pods,
-                 "--cluster-ttl", ttl)
+                 "--cluster-ttl", ttl, *UNCACHED)
     daemon.await_sync()
     cluster.create(*late)
     cluster.await_delivery(daemon, domain)

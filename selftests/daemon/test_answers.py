@@ -6,7 +6,7 @@ import pytest
 from support.net import NODE, Network
 from support.queries import ask, flags, lines, rcode
 from support.servers import knot
-from support.wiredns import SERVE, UPSTREAM, Daemon, dnsendpoint, endpoint
+from support.wiredns import SERVE, UNCACHED, UPSTREAM, Daemon, dnsendpoint, endpoint
 
 OUTSIDE = """
 @ 60 SOA ns admin 1 1 1 1 44
@@ -135,7 +135,8 @@ def served(tmp_path_factory):
     with (Network() as net, Daemon(net.node, folder) as daemon,
           knot(net.node, folder, UPSTREAM, {"example.com": OUTSIDE})):
         daemon.write("all.json", dnsendpoint(*ENDPOINTS))
-        daemon.start(*SERVE, "--attach", "veth0", "--zone", "z.test", "--order", "fixed")
+        daemon.start(*SERVE, "--attach", "veth0", "--zone", "z.test", "--order", "fixed",
+                     *UNCACHED)
         daemon.ask = functools.partial(ask, net.pod, NODE[4])
         yield daemon
 

@@ -56,8 +56,8 @@ def test_a_truncated_reply_is_fetched_over_tcp(net, real):
 def test_ports_and_ids_are_random(net, daemon):
     daemon.start(*SERVE)
     with scripted(net.node, UPSTREAM, answering) as heard:
-        for _ in range(100):
-            ask(net.pod, NODE[4], "a.example", id=1)
+        for number in range(100):
+            ask(net.pod, NODE[4], f"n{number}.example", id=1)
     for values in ([asked.id for asked, _ in heard], [sender[1] for _, sender in heard]):
         assert len({after - before for before, after in zip(values, values[1:])}) > 90
 
@@ -95,7 +95,7 @@ def test_dnssec_bits_travel_and_options_do_not(net, daemon):
     assert (flags(signed), signed.ednsflags, list(signed.options)) == (
         "QR RD RA AD CD", dns.flags.DO, [])
     asked = heard[0][0]
-    assert (flags(asked), asked.ednsflags, list(asked.options)) == ("RD CD", dns.flags.DO, [])
+    assert (flags(asked), asked.ednsflags, list(asked.options)) == ("RD AD CD", dns.flags.DO, [])
 
 
 @pytest.mark.parametrize("fault", [
@@ -120,8 +120,8 @@ def test_a_silent_upstream_is_not_asked_first_again(net, daemon):
     daemon.start(*BOTH)
     with scripted(net.node, UPSTREAM, lambda *_: []) as heard:
         with scripted(net.node, SECOND, answering):
-            for _ in range(5):
-                assert ask(net.pod, NODE[4], "a.example").answer
+            for number in range(5):
+                assert ask(net.pod, NODE[4], f"n{number}.example").answer
     assert len(heard) == 1
 
 
@@ -155,14 +155,17 @@ def test_local_names_are_answered_while_forwards_hang(net, daemon):
     assert daemon.ctl("stats", "show")["daemon"]["forward_failed"] == 100
 
 
-def test_past_the_limit_in_flight_a_forward_fails_at_once(net, daemon):
+def test_with_few_descriptors_forwards_share_their_ports(net, daemon):
     daemon.start(*SERVE, wrapper=["prlimit", "--nofile=128:128"])
-    with net.node.server(UPSTREAM), net.pod.client(NODE[4]) as client:
-        for number in range(60):
-            client.send(query("a.example", id=number).to_wire())
-        first = decode(client.recv(512))
-        assert rcode(first) == "SERVFAIL"
-        assert 30 < first.id == daemon.ctl("stats", "show")["daemon"]["forwarded"]
+    with net.node.server(UPSTREAM) as upstream, net.pod.client(NODE[4]) as client:
+        heard = []
+        for number in range(100):
+            client.send(query(f"n{number}.example").to_wire())
+            heard.append(upstream.recvfrom(512))
+        for asked, sender in heard:
+            upstream.sendto(reply_with(dns.message.from_wire(asked)).to_wire(), sender)
+            assert decode(client.recv(512)).question == dns.message.from_wire(asked).question
+    assert 10 < len({sender for _, sender in heard}) < 40
 
 
 def test_records_may_change_while_a_chain_is_upstream(net, daemon):

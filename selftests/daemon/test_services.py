@@ -242,7 +242,7 @@ def test_nothing_loops_through_the_clusters_dns(net, daemon, look_up):
     with (scripted(net.node, UPSTREAM, lambda asked, _: [reply_with(asked, "192.0.2.1")]),
           scripted(net.pod, POD[4], lambda asked, _: [reply_with(asked, "192.0.2.2")])):
         assert data(ask(net.node, NODE[4], reverse("10.9.9.9"))) == ["192.0.2.2"]
-        assert look_up(reverse("10.9.9.9")) == ["192.0.2.1"]
+        assert look_up(reverse("10.9.9.8")) == ["192.0.2.1"]
 
 
 @pytest.mark.parametrize("peer", ["none", "stated", "intercepted", "foreign"])

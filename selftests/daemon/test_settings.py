@@ -29,12 +29,21 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     (["--cluster-domain", "a." * 101], "longer than 200 characters"),
     (["--cluster-ttl", "3601"], "from 0 to 3600"),
     (["--pods", "verified"], "is not one of: disabled, insecure"),
-    (["--dns-service", "kube-dns"], "is not a Service's NAMESPACE/NAME"),
+    (["--dns-service", "kube-dns"], "is not an object's NAMESPACE/NAME"),
     (["--cluster-dns", "none", "--cluster-dns", "::1"], "none cannot stand beside an address"),
     (["--kube-context", "a"], "--kube-context needs --kubeconfig"),
     (["--kube-timeout", "0"], "from 1 to 3600"),
     (["--http", "127.0.0.1"], "has no port"),
-    ([f"--upstream=10.0.0.{n}" for n in range(9)], "at most 8"),
+    ([f"--upstream=10.0.0.{n}" for n in range(16)], "at most 15"),
+    (["--upstream", "::1#a.test"], "only a tls:// upstream has a name"),
+    (["--upstream", "cluster", "--upstream", "::1"], "cluster cannot stand beside an address"),
+    (["--upstream-ca", "/etc/passwd"], "it holds no PEM certificate"),
+    (["--forward", "corp.test"], "it is written ZONE=UPSTREAM"),
+    (["--forward", "corp.test=policy=random"], "it names no upstream"),
+    (["--forward", "a=::1", "--forward", "A.=::2"], "a. is given twice"),
+    (["--service-cidr", "10.0.0.0/29"], "has no tenth address"),
+    (["--name-resolver", "on"], "--name-resolver needs a cluster"),
+    (["--name-resolver-hold", "3001"], "from 0 to 3000"),
 ], ids=lambda value: value[-1] if isinstance(value, list) else "")
 def test_wrong_usage(flags, message):
     done = run("wirednsd", "--check", *flags)

@@ -15,6 +15,7 @@ from support.certificates import Authority, openssl
 from support.net import Namespace, eventually
 from support.objects import HEADLESS, endpointslice, inline, namespace, service, write_kubeconfig
 from support.queries import ask, rcode
+from support.servers import running
 from support.wiredns import TOP
 
 PROGRAMS = pathlib.Path(os.environ["WIREDNS_CACHE"]) / "cluster/bin"
@@ -27,8 +28,10 @@ _numbers = itertools.count()
 
 def collection_of(made):
     version, space = made["apiVersion"], made["metadata"].get("namespace")
+    kind = made["kind"].lower()
+    plural = {"dns": "dnses", "endpoints": "endpoints"}.get(kind, f"{kind}s")
     return (f"/api{'s' if '/' in version else ''}/{version}"
-            f"{f'/namespaces/{space}' if space else ''}/{made['kind'].lower().removesuffix('s')}s")
+            f"{f'/namespaces/{space}' if space else ''}/{plural}")
 
 
 def path_of(made):
@@ -53,10 +56,7 @@ class Cluster:
         self.spawn("etcd", "--data-dir=etcd", "--listen-client-urls=http://127.0.0.1:2379",
                    "--advertise-client-urls=http://127.0.0.1:2379")
         self.start_api_server()
-        for text in (TOP / "manifests/rbac.yaml").read_text().split("---\n"):
-            field = dict(re.findall(r"^(apiVersion|kind|  namespace): (\S+)", text, re.M))
-            head = {**field, "metadata": {"namespace": field.get("  namespace")}}
-            self.call("POST", collection_of(head), text, "application/yaml")
+        self.apply("rbac.yaml")
         self.kubeconfig = self.kubeconfig_for(self.folder / "wiredns.conf", {"token": self.token()})
         return self
 
@@ -133,6 +133,12 @@ class Cluster:
         assert status < 300, body
         return json.loads(body)
 
+    def apply(self, manifest):
+        for text in (TOP / "manifests" / manifest).read_text().split("---\n"):
+            field = dict(re.findall(r"^(apiVersion|kind|  namespace): (\S+)", text, re.M))
+            head = {**field, "metadata": {"namespace": field.get("  namespace")}}
+            self.call("POST", collection_of(head), text, "application/yaml")
+
     def create(self, *objects):
         for made in objects:
             self.call("POST", collection_of(made), made)
@@ -177,7 +183,6 @@ class Cluster:
         now = etcd("range", {"key": base64.b64encode(b"/").decode()})["header"]["revision"]
         etcd("compaction", {"revision": now, "physical": True})
 
-    @contextlib.contextmanager
     def coredns(self, node, folder, domain="cluster.local", pods="insecure", ttl=5,
                 upstream=None):
         """As kubeadm sets it up, less the cache, on every address of the node."""
@@ -187,17 +192,6 @@ class Cluster:
             f"  kubeconfig {admin} test\n  pods {pods}\n  ttl {ttl}\n"
             f"  fallthrough in-addr.arpa ip6.arpa\n }}\n"
             f"{f' forward . {upstream}' if upstream else ''}\n}}\n")
-        process = subprocess.Popen(
-            [*node.prefix, PROGRAMS / "coredns", "-quiet", "-conf", folder / "Corefile"])
-
-        def has_synced():
-            with contextlib.suppress(ConnectionRefusedError):
-                reply = ask(node, "127.0.0.1", f"missing.svc.{domain}", port=COREDNS_PORT)
-                return rcode(reply) == "NXDOMAIN"
-
-        try:
-            eventually(has_synced, 30)
-            yield
-        finally:
-            process.kill()
-            process.wait()
+        return running(node, [PROGRAMS / "coredns", "-quiet", "-conf", folder / "Corefile"],
+                       lambda: rcode(ask(node, "127.0.0.1", f"missing.svc.{domain}",
+                                         port=COREDNS_PORT)) == "NXDOMAIN")

@@ -18,6 +18,7 @@ HTTP = "127.0.0.1:8080"
 
 SERVE = ["--listen", NODE[4], "--listen", NODE[6],
          "--intercept", INTERCEPTED[4], "--intercept", INTERCEPTED[6]]
+UNCACHED = ["--cache-size", 0, "--cache-negative-ttl", 900]
 
 
 def run(program, *arguments):

@@ -117,9 +117,10 @@ TEST(a_recursive_answer_needs_the_right)
 
 	stored.answer.flags = ANSWER_NEEDS_RECURSION;
 	start_with(&stored);
-	assert_int_equal(ask(0, false), REASON_NONE);
-	admit(0, ACCESS_LOCAL);
+	assert_int_equal(ask(DNS_FLAG_RD, false), REASON_NONE);
 	assert_int_equal(ask(0, false), REASON_NEEDS_RECURSION);
+	admit(0, ACCESS_LOCAL);
+	assert_int_equal(ask(DNS_FLAG_RD, false), REASON_NEEDS_RECURSION);
 }
 
 TEST(dnssec_variants_are_kept_apart_and_ad_is_asked_for)

@@ -161,8 +161,10 @@ TEST(the_daemon_holds_a_denial_until_the_update_ends)
 {
 	char *many = zone_of_many("a CNAME h19999\n");
 	struct access_policy access = { 0 };
-	struct resolver *resolver = resolver_new(
-		loop, &(struct resolver_options){ .store = &store, .access = &access });
+	struct timers *timers = timers_new(loop);
+	struct cache *cache = cache_new(timers, &(struct cache_limits){ 0 });
+	struct resolver *resolver = resolver_new(&(struct resolver_options){
+		.store = &store, .access = &access, .timers = timers, .cache = cache });
 	uint8_t wire[MESSAGE_MAX], out[MESSAGE_MAX];
 	struct query query = query_for("a.z");
 	int rcode = NO_REPLY, *route = &rcode;
@@ -186,6 +188,8 @@ TEST(the_daemon_holds_a_denial_until_the_update_ends)
 		event_base_loop(loop, EVLOOP_ONCE);
 	assert_int_equal(rcode, DNS_NOERROR);
 	resolver_free(resolver);
+	cache_free(cache);
+	timers_free(timers);
 	access_policy_free(&access);
 	free(many);
 }

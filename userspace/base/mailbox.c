@@ -11,17 +11,20 @@ struct mailbox {
 	callback_vector due;
 };
 
-void mailbox_drain(struct mailbox *mailbox)
+size_t mailbox_drain(struct mailbox *mailbox)
 {
 	callback_vector due;
 	eventfd_t ignored;
+	size_t count;
 
 	eventfd_read(mailbox->fd, &ignored);
 	pthread_mutex_lock(&mailbox->lock);
 	due = mailbox->due;
 	mailbox->due = (callback_vector){ 0 };
 	pthread_mutex_unlock(&mailbox->lock);
+	count = due.count;
 	callbacks_run(&due);
+	return count;
 }
 
 static void on_wakeup(evutil_socket_t fd UNUSED, short events UNUSED, void *mailbox)

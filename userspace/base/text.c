@@ -55,6 +55,11 @@ int text_to_choice(const char *text, const char *const *choices, struct error *e
 	return error_set(error, "\"%s\" is not one of: %s", text, list);
 }
 
+bool text_equal(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);

@@ -17,6 +17,9 @@ MUST_CHECK int text_to_size(const char *text, uint64_t *size, struct error *erro
 /* Returns the index of `text`, in any letter case, in the NULL-terminated `choices`. */
 MUST_CHECK int text_to_choice(const char *text, const char *const *choices, struct error *error);
 
+/* Either may be NULL. */
+bool text_equal(const char *a, const char *b);
+
 /* In any letter case. */
 bool text_ends_with(const char *text, const char *suffix);
 

@@ -42,8 +42,8 @@ struct object {
 	const char *examples;
 };
 
-extern const struct object record_object, link_object, map_object, stats_object, status_object,
-	unload_object, version_object;
+extern const struct object record_object, link_object, map_object, cache_object, upstream_object,
+	stats_object, status_object, unload_object, version_object;
 
 /* It ends with NULL. */
 extern const struct object *const objects[];

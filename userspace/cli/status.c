@@ -42,7 +42,12 @@ static void print_rows(json_object *rows, const char *const *keys)
 static void print_status(json_object *status)
 {
 	json_object *watches = take_rows(json_get(json_get(status, "cluster"), "api"), "watches");
+	json_object *more = take_rows(json_get(status, "openshift"), "watches");
 	json_object *files = take_rows(status, "files");
+
+	for (size_t i = 0; watches && i < json_length(more); i++)
+		json_object_array_add(watches, json_object_get(json_object_array_get_idx(more, i)));
+	json_object_put(more);
 
 	print_tree(status);
 	print_rows(watches, (const char *[]){ "name", "state", "age_seconds", "objects", "lists",

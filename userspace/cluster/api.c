@@ -2,14 +2,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/mailbox.h"
-#include "base/thread.h"
 #include "cluster/collections.h"
 
 struct api_source {
 	struct api_source_options options;
-	struct mailbox *inbox;
-	char *server;
 	bool has_synced, knows_dns_servers;
 	endpoint_vector dns_servers;
 
@@ -21,11 +17,7 @@ struct api_source {
 	} delivery;
 
 	/* The thread's: */
-	pthread_t thread;
-	struct event_base *thread_loop;
-	struct mailbox *thread_inbox;
 	struct event *flush;
-	struct kube_client *client;
 	struct catalog *catalog;
 	collection_vector collections;
 	bool is_delivering, flush_is_due;
@@ -57,7 +49,7 @@ static void on_acknowledged(void *context)
 
 static void acknowledge(struct api_source *source)
 {
-	mailbox_post(source->thread_inbox, on_acknowledged, source);
+	mailbox_post(source->options.thread->inbox, on_acknowledged, source);
 }
 
 static void on_applied(void *context)
@@ -68,7 +60,7 @@ static void on_applied(void *context)
 	if (source->has_synced)
 		return;
 	source->has_synced = true;
-	log_info("synced with %s", source->server);
+	log_info("synced with %s", source->options.thread->server);
 	source->options.changed.call(source->options.changed.context);
 }
 
@@ -107,75 +99,62 @@ static void on_flush(evutil_socket_t fd UNUSED, short events UNUSED, void *conte
 	source->delivery.knows_dns_servers = has_synced || source->delivery.dns_servers.count;
 	source->flush_is_due = false;
 	source->is_delivering = true;
-	mailbox_post(source->inbox, on_delivered, source);
+	mailbox_post(source->options.thread->outbox, on_delivered, source);
 }
 
-static void *run(void *context)
+static void submit_unsynced(const struct api_source *source, const uint8_t *domain)
 {
-	event_base_dispatch(((struct api_source *)context)->thread_loop);
-	return NULL;
+	struct update *update = update_new();
+
+	update_replace_object(update, CLUSTER_ZONE_ORIGIN, cluster_unsynced_draft(domain));
+	updater_submit(source->options.updater, update, NULL, NULL);
 }
 
-int api_source_open(struct api_source **out, struct event_base *loop,
-		    const struct api_source_options *options, struct error *error)
+struct api_source *api_source_new(const struct api_source_options *options)
 {
-	struct event_base *thread_loop = must(event_base_new());
-	struct api_source *source;
-	struct kube_client *client;
-	struct update *update;
+	struct api_source *source = xzalloc(sizeof(*source));
 
-	if (kube_client_open(&client, thread_loop, options->origin, options->silence_ms, error)) {
-		event_base_free(thread_loop);
-		return -EINVAL;
-	}
-	*out = source = xzalloc(sizeof(*source));
 	source->options = *options;
-	source->inbox = mailbox_new(loop);
-	source->server = xstrdup(kube_client_server(client));
-	source->thread_loop = thread_loop;
-	source->thread_inbox = mailbox_new(thread_loop);
-	source->flush = must(event_new(thread_loop, -1, 0, on_flush, source));
-	source->client = client;
+	source->flush = must(event_new(options->thread->loop, -1, 0, on_flush, source));
 	source->catalog = catalog_new(options->cluster, ZONE_KEPT_ALWAYS);
-	collections_start(&source->collections, client, options->cluster,
+	collections_start(&source->collections, options->thread->client, options->cluster,
 			  &(struct watch_listener){ on_object_changed, request_flush, source });
-
-	update = update_new();
-	update_replace_object(update, CLUSTER_ZONE_ORIGIN,
-			      cluster_unsynced_draft(options->cluster));
-	updater_submit(options->updater, update, NULL, NULL);
-	source->thread = thread_start(run, source, "kubernetes");
-	return 0;
+	submit_unsynced(source, options->cluster->domain);
+	return source;
 }
 
-static void stop(void *thread_loop)
+struct new_domain {
+	struct api_source *source;
+	uint8_t name[DNS_NAME_MAX];
+};
+
+static void on_new_domain(void *context)
 {
-	event_base_loopbreak(thread_loop);
+	struct new_domain *domain = context;
+
+	catalog_set_domain(domain->source->catalog, domain->name);
+	request_flush(domain->source);
+	free(domain);
 }
 
-static void ignore(void *context UNUSED)
+void api_source_set_domain(struct api_source *source, const uint8_t *name)
 {
+	struct new_domain *domain = xzalloc(sizeof(*domain));
+
+	domain->source = source;
+	name_copy(domain->name, name);
+	submit_unsynced(source, name);
+	mailbox_post(source->options.thread->inbox, on_new_domain, domain);
 }
 
-void api_source_close(struct api_source *source)
+void api_source_free(struct api_source *source)
 {
 	if (!source)
 		return;
-	mailbox_post(source->thread_inbox, stop, source->thread_loop);
-	pthread_join(source->thread, NULL);
-	source->options.changed.call = ignore;
-	mailbox_drain(source->inbox);
-	updater_drain(source->options.updater);
-
 	collections_free(&source->collections);
 	catalog_free(source->catalog);
-	kube_client_close(source->client);
 	event_free(source->flush);
-	mailbox_free(source->thread_inbox);
-	event_base_free(source->thread_loop);
-	mailbox_free(source->inbox);
 	vector_free(&source->dns_servers);
-	free(source->server);
 	free(source);
 }
 
@@ -219,7 +198,7 @@ json_object *api_source_status(const struct api_source *source)
 	json_object *out = json_object_new_object(), *watches;
 	uint64_t age_ms = api_source_age_ms(source);
 
-	json_set_text(out, "server", source->server);
+	json_set_text(out, "server", source->options.thread->server);
 	json_set_text(out, "state", !source->has_synced ? "syncing" : age_ms ? "stale" : "current");
 	json_object_object_add(out, "age_seconds",
 			       source->has_synced ? json_object_new_uint64(age_ms / 1000) : NULL);

@@ -1,9 +1,9 @@
-/* The Kubernetes API as a source. A thread of its own watches, decodes and makes the drafts. */
+/* The Kubernetes API as a source. The API's thread watches, decodes and makes the drafts. */
 #pragma once
 
 #include "base/callback.h"
 #include "cluster/catalog.h"
-#include "kube/config.h"
+#include "kube/thread.h"
 
 #define API_ORIGIN "kubernetes"
 
@@ -12,16 +12,16 @@ struct api_source;
 /* What it points at must stay in place. */
 struct api_source_options {
 	const struct cluster_options *cluster;
-	const struct kube_origin *origin;
-	unsigned silence_ms;
+	struct kube_thread *thread;
 	struct updater *updater;
 	struct callback changed; /* for what the two below return */
 };
 
-/* Submits the zone as unsynced. It fails only for bad credentials files, and does not wait. */
-MUST_CHECK int api_source_open(struct api_source **source, struct event_base *loop,
-			       const struct api_source_options *options, struct error *error);
-void api_source_close(struct api_source *source);
+/* Submits the zone as unsynced. */
+NEVER_NULL struct api_source *api_source_new(const struct api_source_options *options);
+/* Stop the thread first. */
+void api_source_free(struct api_source *source);
+void api_source_set_domain(struct api_source *source, const uint8_t *domain);
 
 /* The first sync is in the store. */
 bool api_source_has_synced(const struct api_source *source);

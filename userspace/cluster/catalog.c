@@ -17,7 +17,7 @@ struct removal {
 };
 
 struct catalog {
-	const struct cluster_options *options;
+	struct cluster_options options;
 	enum zone_keeper keeper;
 	struct hashmap groups;
 	struct list dirty;
@@ -82,7 +82,7 @@ static const struct group *dns_group(const struct catalog *catalog)
 {
 	const struct group *chosen = NULL;
 
-	vector_for_each (name, &catalog->options->dns_services) {
+	vector_for_each (name, &catalog->options.dns_services) {
 		struct group_key key = key_of(name->namespace, name->name);
 		const struct group *group = find_group(catalog, &key);
 
@@ -95,7 +95,7 @@ static const struct group *dns_group(const struct catalog *catalog)
 
 static bool is_dns_service(const struct catalog *catalog, const struct cluster_object *object)
 {
-	vector_for_each (name, &catalog->options->dns_services) {
+	vector_for_each (name, &catalog->options.dns_services) {
 		if (object->kind == KIND_SERVICE &&
 		    !strcmp(object_text(object, object->service), name->name))
 			return true;
@@ -201,10 +201,10 @@ static struct draft *member_draft(const struct catalog *catalog, const struct gr
 				  const cluster_objects *slices)
 {
 	if (member->kind == KIND_SERVICE)
-		return service_draft(catalog->options, member, slices, catalog->has_peer);
+		return service_draft(&catalog->options, member, slices, catalog->has_peer);
 	if (member->kind == KIND_NAMESPACE)
-		return namespace_draft(catalog->options, member);
-	return group->has_endpoint_names ? slice_draft(catalog->options, member)
+		return namespace_draft(&catalog->options, member);
+	return group->has_endpoint_names ? slice_draft(&catalog->options, member)
 					 : draft_new(object_text(member, member->label), VIEW_HOST);
 }
 
@@ -221,7 +221,7 @@ static void flush_group(struct catalog *catalog, struct group *group, bool slice
 	}
 	is_headless = service && service->type == SERVICE_HEADLESS;
 	is_waiting = is_headless && !slices.count && !slices_are_current;
-	group->has_endpoint_names = service_has_endpoint_names(catalog->options, service);
+	group->has_endpoint_names = service_has_endpoint_names(&catalog->options, service);
 	list_for_each (link, &group->members) {
 		struct cluster_object *member = member_of(link);
 
@@ -252,9 +252,28 @@ static void touch_services(struct hash_link *link, void *catalog)
 	}
 }
 
+static void touch_all(struct hash_link *link, void *catalog)
+{
+	list_for_each (member, &container_of(link, struct group, link)->members) {
+		member_of(member)->is_dirty = true;
+		touch(catalog, member_of(member));
+	}
+}
+
+void catalog_set_domain(struct catalog *catalog, const uint8_t *domain)
+{
+	uint64_t cursor = 0;
+
+	if (name_equal(catalog->options.domain, domain))
+		return;
+	name_copy(catalog->options.domain, domain);
+	catalog->zone_is_dirty = true;
+	hashmap_scan(&catalog->groups, &cursor, SIZE_MAX, touch_all, catalog);
+}
+
 static void look_for_peer(struct catalog *catalog)
 {
-	const struct cluster_options *options = catalog->options;
+	const struct cluster_options *options = &catalog->options;
 	endpoint_vector servers = { 0 };
 	uint64_t cursor = 0;
 	bool has_peer;
@@ -275,10 +294,9 @@ static void flush_zone(struct catalog *catalog, struct update **update)
 
 	if (has_zone && (catalog->zone_is_dirty || !catalog->has_zone))
 		emit(update, CLUSTER_ZONE_ORIGIN,
-		     cluster_zone_draft(catalog->options, dns ? service_of(dns) : NULL));
+		     cluster_zone_draft(&catalog->options, dns ? service_of(dns) : NULL));
 	if (!has_zone && catalog->has_zone)
-		emit(update, CLUSTER_ZONE_ORIGIN,
-		     draft_new(name_text(catalog->options->domain).text, VIEW_HOST));
+		emit(update, CLUSTER_ZONE_ORIGIN, draft_new("", VIEW_HOST));
 	catalog->has_zone = has_zone;
 	catalog->zone_is_dirty = false;
 }
@@ -331,7 +349,7 @@ struct catalog *catalog_new(const struct cluster_options *options, enum zone_kee
 {
 	struct catalog *catalog = xzalloc(sizeof(*catalog));
 
-	catalog->options = options;
+	catalog->options = *options;
 	catalog->keeper = keeper;
 	list_init(&catalog->dirty);
 	return catalog;

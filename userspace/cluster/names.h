@@ -31,7 +31,7 @@ MUST_CHECK bool service_name_of(const struct cluster_options *options,
 NEVER_NULL struct draft *cluster_zone_draft(const struct cluster_options *options,
 					    const struct cluster_object *dns_service);
 /* In its place until the first sync: nothing is denied. */
-NEVER_NULL struct draft *cluster_unsynced_draft(const struct cluster_options *options);
+NEVER_NULL struct draft *cluster_unsynced_draft(const uint8_t *domain);
 
 /* For zone.c. */
 void draft_add_address(struct draft *draft, const uint8_t *name, const struct ip *ip, uint32_t ttl);

@@ -10,6 +10,9 @@ struct service_name {
 	char namespace[DNS_LABEL_MAX + 1], name[DNS_LABEL_MAX + 1];
 };
 
+MUST_CHECK int cluster_domain_parse(const char *text, uint8_t domain[DNS_NAME_MAX],
+				    struct error *error);
+
 struct cluster_options {
 	uint8_t domain[DNS_NAME_MAX];
 	uint32_t ttl;

@@ -7,9 +7,9 @@
 #define SCHEMA_VERSION_TTL 28800
 #define SOA_TTL_MAX 300
 
-static struct draft *start(const struct cluster_options *options, uint8_t reverse_roles)
+static struct draft *start(uint8_t reverse_roles)
 {
-	struct draft *draft = draft_new(name_text(options->domain).text, VIEW_HOST);
+	struct draft *draft = draft_new("", VIEW_HOST);
 
 	draft->standing = STANDING_DEFAULT;
 	if (reverse_roles) {
@@ -27,11 +27,11 @@ static struct draft *finish(struct draft *draft)
 	return draft;
 }
 
-struct draft *cluster_unsynced_draft(const struct cluster_options *options)
+struct draft *cluster_unsynced_draft(const uint8_t *domain)
 {
-	struct draft *draft = start(options, ROLE_INCOMPLETE | ROLE_PEER_FIRST);
+	struct draft *draft = start(ROLE_INCOMPLETE | ROLE_PEER_FIRST);
 
-	draft_mark(draft, options->domain, ROLE_INCOMPLETE);
+	draft_mark(draft, domain, ROLE_INCOMPLETE);
 	return finish(draft);
 }
 
@@ -56,7 +56,7 @@ struct draft *cluster_zone_draft(const struct cluster_options *options,
 				 const struct cluster_object *dns_service)
 {
 	/* Only the cluster's DNS has PTR records for the endpoints that we do not watch. */
-	struct draft *draft = start(options, options->all_endpoints ? 0 : ROLE_PEER_FIRST);
+	struct draft *draft = start(options->all_endpoints ? 0 : ROLE_PEER_FIRST);
 	uint8_t name[DNS_NAME_MAX];
 
 	if (name_make_child(name, "dns", options->domain) && name_make_child(name, "ns", name)) {

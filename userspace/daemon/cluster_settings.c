@@ -5,10 +5,6 @@
 
 #include "base/text.h"
 #include "host/host.h"
-#include "resolver/forwarder.h"
-
-/* Leaves room for the zone's own names. */
-#define CLUSTER_DOMAIN_MAX 200
 
 static bool is_none(const char *value)
 {
@@ -37,15 +33,8 @@ int set_kube_timeout(struct config *config, const char *value, struct error *err
 
 int set_cluster_domain(struct config *config, const char *value, struct error *error)
 {
-	uint8_t *domain = config->cluster.domain;
-
-	if (name_parse(value, NULL, domain, error))
-		return -EINVAL;
-	if (!*domain || name_is_wildcard(domain))
-		return error_set(error, "it can be neither the root nor a wildcard");
-	if (name_length(domain) - 2 > CLUSTER_DOMAIN_MAX)
-		return error_set(error, "it is longer than %d characters", CLUSTER_DOMAIN_MAX);
-	return 0;
+	config->domain_is_stated = true;
+	return cluster_domain_parse(value, config->cluster.domain, error);
 }
 
 int set_cluster_ttl(struct config *config, const char *value, struct error *error)
@@ -89,13 +78,21 @@ int add_cluster_dns(struct config *config, const char *value, struct error *erro
 
 #define LABEL "%63[-a-z0-9]"
 
+int parse_object_name(const char *value, struct service_name *name, struct error *error)
+{
+	char more;
+
+	if (sscanf(value, LABEL "/" LABEL "%c", name->namespace, name->name, &more) != 2)
+		return error_set(error, "\"%s\" is not an object's NAMESPACE/NAME", value);
+	return 0;
+}
+
 int set_dns_service(struct config *config, const char *value, struct error *error)
 {
 	struct service_name service;
-	char more;
 
-	if (sscanf(value, LABEL "/" LABEL "%c", service.namespace, service.name, &more) != 2)
-		return error_set(error, "\"%s\" is not a Service's NAMESPACE/NAME", value);
+	if (parse_object_name(value, &service, error))
+		return -EINVAL;
 	config->cluster.dns_services.count = 0;
 	vector_push(&config->cluster.dns_services, service);
 	return 0;
@@ -141,6 +138,8 @@ int cluster_settings_finish(struct config *config, struct error *error)
 		return error_set(error, "--kube-context needs --kubeconfig");
 	config->watches_cluster =
 		config->kube.kubeconfig || (!config->ignores_cluster && kube_is_in_cluster());
+	if (!config->domain_is_stated)
+		name_copy(config->cluster.domain, (const uint8_t *)"\007cluster\005local");
 	if (!config->cluster.dns_services.count)
 		vector_append(&config->cluster.dns_services, usual, ARRAY_SIZE(usual));
 	collect_own_addresses(config);

@@ -1,6 +1,8 @@
 /* `record` and `map`: the store's names, as the daemon and as the kernel have them. */
 #include "daemon/daemon.h"
 
+#include "datapath/cached_names.h"
+
 /* Names in one reply: a millisecond or two of the loop. */
 #define PAGE 256
 
@@ -43,15 +45,28 @@ struct listing {
 	json_object *items;
 };
 
+/* A cursor's lowest bit, which a scan never sets, says that it has come to the stand-ins. */
+static uint64_t scan_page(const struct hashmap *nodes, const struct hashmap *stand_ins,
+			  uint64_t cursor, void (*visit)(struct hash_link *, void *),
+			  struct listing *listing)
+{
+	uint64_t part = cursor & 1;
+
+	cursor -= part;
+	if (hashmap_scan(part ? stand_ins : nodes, &cursor, PAGE, visit, listing))
+		return cursor | part;
+	return !part && stand_ins->count;
+}
+
 /* Replies with what `visit` makes of the named node, or of a page of all nodes. */
 static void list_nodes(const struct daemon *daemon, struct call *call,
-		       void (*visit)(struct hash_link *, void *))
+		       const struct hashmap *stand_ins, void (*visit)(struct hash_link *, void *))
 {
 	const struct store *store = &daemon->records.store;
 	const char *text = call_argument(call, "name");
 	struct listing listing = { .daemon = daemon };
-	uint64_t cursor = text ? 0 : call_cursor(call);
 	uint8_t name[DNS_NAME_MAX];
+	uint64_t cursor = 0;
 	struct error error;
 
 	if (text && name_parse(text, NAME_ROOT, name, &error)) {
@@ -62,10 +77,10 @@ static void list_nodes(const struct daemon *daemon, struct call *call,
 	if (text) {
 		struct node *node = store_find(store, VIEW_HOST, name);
 
-		if (node)
+		if (node || (node = stand_in_find(stand_ins, VIEW_HOST, name)))
 			visit(&node->link, &listing);
-	} else if (!hashmap_scan(&store->nodes, &cursor, PAGE, visit, &listing)) {
-		cursor = 0;
+	} else {
+		cursor = scan_page(&store->nodes, stand_ins, call_cursor(call), visit, &listing);
 	}
 	call_succeed_page(call, listing.items, cursor);
 }
@@ -104,7 +119,7 @@ static void describe_records(struct hash_link *link, void *context)
 
 void command_record_show(void *context, struct call *call)
 {
-	list_nodes(context, call, describe_records);
+	list_nodes(context, call, &(struct hashmap){ 0 }, describe_records);
 }
 
 static void describe_entry(struct hash_link *link, void *context)
@@ -122,7 +137,8 @@ void command_map_dump(void *context, struct call *call)
 	const struct daemon *daemon = context;
 
 	if (datapath_publisher(daemon->datapath))
-		list_nodes(daemon, call, describe_entry);
+		list_nodes(daemon, call, publisher_stand_ins(datapath_publisher(daemon->datapath)),
+			   describe_entry);
 	else
 		call_fail(call, "there is no table in the kernel: see `wirednsctl status`");
 }

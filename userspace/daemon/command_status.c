@@ -33,6 +33,18 @@ static void add_daemon_counters(json_object *out, const struct resolver_stats *s
 	json_set_number(out, "truncated", stats->truncated);
 }
 
+static void add_cache_counters(json_object *out, const struct fetcher_stats *stats,
+			       const struct cache *cache)
+{
+	json_set_number(out, "cache_hits", stats->hits);
+	json_set_number(out, "served_stale", stats->stale);
+	json_set_number(out, "joined", stats->joined);
+	json_set_number(out, "sent_upstream", stats->sent);
+	json_set_number(out, "refreshed", stats->refreshed);
+	json_set_number(out, "limited", stats->limited);
+	json_set_number(out, "evicted", cache_stats(cache).evicted);
+}
+
 void command_stats_show(void *context, struct call *call)
 {
 	const struct daemon *daemon = context;
@@ -48,6 +60,8 @@ void command_stats_show(void *context, struct call *call)
 	out = json_object_new_object();
 	add_kernel_counters(json_set_object(out, "kernel"), &counters);
 	add_daemon_counters(json_set_object(out, "daemon"), resolver_stats(daemon->resolver));
+	add_cache_counters(json_get(out, "daemon"),
+			   fetcher_stats(resolver_fetcher(daemon->resolver)), daemon->cache);
 	call_succeed(call, out);
 }
 
@@ -64,6 +78,7 @@ static void add_table(json_object *out, const struct daemon *daemon)
 	struct publisher_stats stats = publisher_stats(datapath_publisher(daemon->datapath));
 
 	json_set_number(out, "names", stats.names);
+	json_set_number(out, "cached_names", stats.cached);
 	json_set_number(out, "withheld", stats.withheld);
 	json_set_number(out, "pending", stats.pending);
 	json_set_number(out, "bytes", stats.memory);
@@ -101,11 +116,53 @@ static void add_state(json_object *out, const struct records *records)
 		json_append_text(problems, *message);
 }
 
+static void add_upstreams(json_object *out, const struct daemon *daemon)
+{
+	json_object *rows = json_object_new_array();
+
+	forwarder_describe(daemon->forwarder, NULL, rows);
+	for (size_t i = 0; i < json_length(rows); i++) {
+		json_object *row = json_object_array_get_idx(rows, i);
+
+		if (!strcmp(json_get_text(row, "zone"), "."))
+			json_append_text(out, json_get_text(row, "upstream"));
+	}
+	json_object_put(rows);
+}
+
+static void add_cache(json_object *out, const struct daemon *daemon)
+{
+	struct cache_stats stats = cache_stats(daemon->cache);
+
+	json_set_number(out, "entries", stats.entries);
+	json_set_number(out, "bytes", stats.bytes);
+	json_set_number(out, "bytes_max", stats.bytes_max);
+}
+
+static void add_openshift(json_object *out, const struct daemon *daemon)
+{
+	const struct dns_resource *resource = daemon_dns_resource(daemon);
+	json_object *watches = json_set_array(out, "watches");
+
+	json_set_text(out, "dns_resource",
+		      !resource                              ? NULL
+		      : resource == daemon->api_dns_resource ? "api"
+							     : "file");
+	json_set_text(out, "hosts_file_error", hosts_file_failure(daemon->hosts));
+	json_object_object_add(out, "holds_lease",
+			       daemon->lease ? json_object_new_boolean(lease_is_held(daemon->lease))
+					     : NULL);
+	if (daemon->dns_watch)
+		json_object_array_add(watches, dns_watch_describe(daemon->dns_watch));
+	if (daemon->tracker)
+		name_tracker_describe(daemon->tracker, watches);
+}
+
 static void add_cluster(json_object *out, const struct daemon *daemon)
 {
 	const struct api_source *api = daemon->records.api;
 
-	json_set_text(out, "domain", name_text(daemon->config->cluster.domain).text);
+	json_set_text(out, "domain", name_text(daemon->records.domain).text);
 	add_endpoints(out, "dns", &daemon->cluster_dns);
 	json_object_object_add(out, "api", api ? api_source_status(api) : NULL);
 }
@@ -119,12 +176,14 @@ void command_status(void *context, struct call *call)
 	json_set_number(out, "pid", (uint64_t)getpid());
 	json_set_number(out, "uptime_seconds", (clock_now_ms() - daemon->started_ms) / 1000);
 	add_endpoints(out, "listen", &daemon->config->addresses.listen);
-	add_endpoints(out, "intercept", &daemon->config->addresses.intercept);
-	add_endpoints(out, "upstreams", &daemon->upstreams);
+	add_endpoints(out, "intercept", &daemon->addresses.intercept);
+	add_upstreams(json_set_array(out, "upstreams"), daemon);
 	json_set_number(out, "records", daemon->records.store.record_count);
 	json_set_number(out, "zones", daemon->records.store.zone_count);
 	add_kernel(json_set_object(out, "kernel"), daemon);
 	add_cluster(json_set_object(out, "cluster"), daemon);
+	add_cache(json_set_object(out, "cache"), daemon);
+	add_openshift(json_set_object(out, "openshift"), daemon);
 	add_state(json_set_object(out, "state"), &daemon->records);
 	json_object_object_add(out, "files", files_status(daemon->records.files));
 	call_succeed(call, out);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 #define CONFIG_FILE_MAX (1 << 20)
-#define HELP_COLUMN 32
+#define HELP_COLUMN 36
 
 struct loading {
 	struct config *config;
@@ -17,7 +17,7 @@ struct loading {
 
 static uint64_t bit_of(const struct setting *setting)
 {
-	return 1ULL << (setting - settings);
+	return 1ULL << (setting - all_settings);
 }
 
 static int apply(struct config *config, const struct setting *setting, const char *value,
@@ -30,7 +30,7 @@ static int apply(struct config *config, const struct setting *setting, const cha
 
 static const struct setting *find_flag(const char *name, size_t length)
 {
-	for (const struct setting *setting = settings; setting->name; setting++) {
+	for (const struct setting *setting = all_settings; setting->name; setting++) {
 		if (strlen(setting->name) == length && !memcmp(setting->name, name, length))
 			return setting;
 	}
@@ -91,7 +91,7 @@ static int read_value(struct config *config, const struct setting *setting, json
 static int read_key(const struct loading *loading, const char *key, json_object *value,
 		    unsigned line, struct error *error)
 {
-	const struct setting *setting = settings;
+	const struct setting *setting = all_settings;
 	bool is_list;
 
 	while (setting->name &&
@@ -142,7 +142,7 @@ int config_load(struct config *config, int argc, char **argv, struct error *erro
 	struct loading loading = { .config = config };
 
 	*config = (struct config){ 0 };
-	for (const struct setting *setting = settings; setting->name; setting++) {
+	for (const struct setting *setting = all_settings; setting->name; setting++) {
 		if (setting->initial && apply(config, setting, setting->initial, error))
 			return CONFIG_BAD_USAGE;
 	}
@@ -162,7 +162,7 @@ void config_print_help(FILE *out)
 	      "rest. "
 	      "Flags marked * repeat.\n\n",
 	      out);
-	for (const struct setting *setting = settings; setting->name; setting++) {
+	for (const struct setting *setting = all_settings; setting->name; setting++) {
 		int width = fprintf(out, "  --%s %s%s", setting->name,
 				    setting->argument ? setting->argument : "",
 				    setting->repeats ? " *" : "");

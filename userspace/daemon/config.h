@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "cluster/options.h"
 #include "datapath/links.h"
-#include "kube/config.h"
+#include "openshift/name_tracker.h"
 #include "store/render.h"
 
 #define STATE_DIR_DEFAULT "/var/lib/wiredns"
@@ -15,12 +15,34 @@ struct zone_name {
 	uint8_t name[DNS_NAME_MAX];
 };
 
+struct forwarding_settings {
+	struct route_spec root;
+	bool to_cluster; /* in place of the root's upstreams */
+	route_specs zones;
+	char *resolv_conf;
+	unsigned rate;
+	struct cache_limits cache;
+	enum logged_queries logged;
+};
+
+struct openshift_settings {
+	bool watches_dns_resource;
+	endpoint_vector dns_addresses; /* from --service-cidr */
+	char *hosts_file;
+	string_vector hosts_services;
+	struct name_resolver_settings name_resolver;
+	struct service_name lease;
+	unsigned lease_seconds;
+};
+
 struct config {
 	string_vector records;
 	VECTOR(struct zone_name) zones;
 	struct served_addresses addresses;
 	rule_vector attach;
-	endpoint_vector upstreams;
+	bool intercepts_cluster_dns; /* with no --intercept, the DNS resource's counts */
+	struct forwarding_settings forwarding;
+	struct openshift_settings openshift;
 	struct access_policy access;
 	enum address_order order;
 	uint32_t default_ttl;
@@ -28,7 +50,7 @@ struct config {
 	unsigned tcp_idle_seconds;
 	struct cluster_options cluster;
 	struct kube_origin kube;
-	bool watches_cluster, ignores_cluster;
+	bool watches_cluster, ignores_cluster, domain_is_stated, is_controller;
 	unsigned kube_timeout_seconds;
 	union endpoint http; /* with no family: none */
 	enum log_level log_level;
@@ -57,7 +79,7 @@ struct setting {
 };
 
 /* It ends with one that has no name. */
-extern const struct setting settings[];
+extern const struct setting all_settings[];
 
 /* For that table, from cluster_settings.c. */
 typedef int setter_fn(struct config *config, const char *value, struct error *error);
@@ -65,7 +87,25 @@ setter_fn set_kubeconfig, set_kube_context, set_kube_timeout, set_cluster_domain
 	set_pods, set_endpoints, add_cluster_dns, set_dns_service;
 MUST_CHECK int cluster_settings_finish(struct config *config, struct error *error);
 
-/* For both files. */
+/* From forwarding_settings.c. */
+setter_fn add_upstream, set_upstream_policy, set_upstream_ca, set_upstream_rate, add_forward,
+	set_resolv_conf, set_cache_size, set_cache_ttl, set_cache_negative_ttl, set_serve_stale,
+	set_log_queries;
+void forwarding_settings_free(struct forwarding_settings *settings);
+
+/* From openshift_settings.c. */
+setter_fn set_openshift_dns, add_service_cidr, set_hosts_file, add_hosts_service, set_name_resolver,
+	add_name_resolver_namespace, set_name_resolver_min_ttl, set_name_resolver_failures,
+	set_name_resolver_hold, set_name_resolver_refresh, set_controller, set_lease,
+	set_lease_duration;
+MUST_CHECK int openshift_settings_finish(struct config *config, struct error *error);
+void openshift_settings_free(struct openshift_settings *settings);
+
+/* For all of them. */
+int set_path(char **path, const char *value);
+MUST_CHECK int parse_count(const char *value, unsigned min, unsigned max, unsigned *count,
+			   struct error *error);
+MUST_CHECK int parse_object_name(const char *value, struct service_name *name, struct error *error);
 MUST_CHECK int add_endpoint(endpoint_vector *list, size_t max, bool may_be_any, const char *value,
 			    struct error *error);
 MUST_CHECK int parse_timeout(const char *value, unsigned *seconds, struct error *error);

@@ -21,6 +21,9 @@ static const struct command commands[] = {
 	{ "link detach", command_link_detach, true },
 	{ "link show", command_link_show, false },
 	{ "map dump", command_map_dump, false },
+	{ "cache show", command_cache_show, false },
+	{ "cache flush", command_cache_flush, true },
+	{ "upstream show", command_upstream_show, false },
 	{ "stats show", command_stats_show, false },
 	{ "status", command_status, false },
 	{ "unload", command_unload, true },
@@ -75,31 +78,34 @@ static size_t at_most(size_t value, size_t limit)
 /* Neither connections nor forwards may take the descriptors that files and commands need. */
 static void open_resolver(struct daemon *daemon)
 {
+	const struct config *config = daemon->config;
 	struct rlimit limit = { 1024, 1024 };
-	size_t descriptors, connections, forwards, peer_forwards;
+	size_t descriptors, connections;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
 	descriptors = limit.rlim_max - at_most(SPARE_DESCRIPTORS, limit.rlim_max / 2);
 	connections = at_most(descriptors / 4 + 1, TCP_CONNECTIONS_MAX);
-	daemon_choose_upstreams(daemon);
-	descriptors -= connections;
-	/* A forward holds a descriptor for each server that it has asked. */
-	peer_forwards = at_most(descriptors / 4 / UPSTREAMS_MAX + 1, FORWARDS_MAX);
-	descriptors -= at_most(peer_forwards * UPSTREAMS_MAX, descriptors / 4);
-	forwards = at_most(descriptors / (daemon->upstreams.count + !daemon->upstreams.count),
-			   FORWARDS_MAX);
 
-	daemon->forwarder = forwarder_new(daemon->loop, &daemon->upstreams, forwards);
-	daemon->peers = forwarder_new(daemon->loop, &daemon->cluster_dns, peer_forwards);
+	daemon->timers = timers_new(daemon->loop);
+	network_init(&daemon->network, daemon->timers, descriptors - connections);
+	daemon->forwarder = forwarder_new(&daemon->network);
+	daemon->peers = forwarder_new(&daemon->network);
+	daemon->cache = cache_new(daemon->timers, &config->forwarding.cache);
+	daemon->resolver =
+		resolver_new(&(struct resolver_options){ .store = &daemon->records.store,
+							 .access = &daemon->access,
+							 .timers = daemon->timers,
+							 .cache = daemon->cache,
+							 .forwarder = daemon->forwarder,
+							 .peers = daemon->peers,
+							 .upstream_rate = config->forwarding.rate,
+							 .log = &daemon->query_log,
+							 .order = config->order });
+	daemon_follow_resolv_conf(daemon);
+	daemon_apply_dns_resource(daemon);
 	daemon_choose_cluster_dns(daemon);
-	daemon->resolver = resolver_new(
-		daemon->loop, &(struct resolver_options){ .store = &daemon->records.store,
-							  .access = &daemon->access,
-							  .forwarder = daemon->forwarder,
-							  .peers = daemon->peers,
-							  .order = daemon->config->order });
 	daemon->udp = udp_server_new(daemon->loop, daemon->resolver);
 	daemon->tcp = tcp_server_new(daemon->loop, daemon->resolver, connections,
 				     daemon->config->tcp_idle_seconds);
@@ -107,6 +113,8 @@ static void open_resolver(struct daemon *daemon)
 
 static int open_control(struct daemon *daemon, struct error *error)
 {
+	if (daemon->config->is_controller && !daemon->config->socket)
+		return 0;
 	if (!control_open(&daemon->control, daemon->loop, socket_path(daemon->config), commands,
 			  daemon, error))
 		return 0;
@@ -133,25 +141,28 @@ static void load_overrides(struct daemon *daemon)
 static void open_datapath(struct daemon *daemon)
 {
 	const struct config *config = daemon->config;
-	struct datapath_options options = { .pin_dir = config->pin_dir ? config->pin_dir
-								       : PIN_DIR_DEFAULT,
-					    .socket = socket_path(config),
-					    .addresses = &config->addresses,
-					    .configured_access = &config->access,
-					    .configured = &config->attach,
-					    .overrides = &daemon->overrides,
-					    .table_memory = config->table_memory,
-					    .order = config->order,
-					    .former_table_ms = config->kube_timeout_seconds * 1000,
-					    .store = &daemon->records.store,
-					    .resolver = daemon->resolver,
-					    .watcher = daemon->watcher };
+	struct datapath_options options = {
+		.pin_dir = config->pin_dir ? config->pin_dir : PIN_DIR_DEFAULT,
+		.socket = socket_path(config),
+		.addresses = &daemon->addresses,
+		.may_intercept = config->addresses.intercept.count || daemon->follows_dns_address,
+		.configured_access = &config->access,
+		.configured = &config->attach,
+		.overrides = &daemon->overrides,
+		.table_memory = config->table_memory,
+		.order = config->order,
+		.former_table_ms = config->kube_timeout_seconds * 1000,
+		.store = &daemon->records.store,
+		.cache = daemon->cache,
+		.watched = { daemon->tracker ? name_tracker_matches : NULL, daemon->tracker },
+		.resolver = daemon->resolver,
+		.watcher = daemon->watcher
+	};
 
 	load_overrides(daemon);
 	if (config->addresses.intercept.count && !config->attach.count &&
 	    !rules_attach_any(&daemon->overrides))
 		log_warning("--intercept has no effect until a link is attached");
-	daemon->disk = worker_new(daemon->loop, "disk");
 	daemon->datapath = datapath_new(daemon->loop, &options);
 }
 
@@ -191,8 +202,7 @@ static void on_cluster_changed(void *context)
 {
 	struct daemon *daemon = context;
 
-	if (!daemon->datapath)
-		return; /* it is closing */
+	daemon_apply_dns_resource(daemon);
 	daemon_choose_cluster_dns(daemon);
 	if (!daemon->has_synced && daemon->records.api &&
 	    api_source_has_synced(daemon->records.api)) {
@@ -254,8 +264,16 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 			 (struct callback){ on_cluster_changed, daemon }, error) ||
 	    open_control(daemon, error))
 		return -EINVAL;
+	daemon->addresses.listen = daemon->config->addresses.listen;
+	daemon->follows_dns_address = daemon->config->intercepts_cluster_dns &&
+				      (daemon->records.kube || daemon_dns_resource(daemon) ||
+				       daemon->config->openshift.dns_addresses.count);
+	daemon->disk = worker_new(daemon->loop, "disk");
 	open_resolver(daemon);
+	daemon_open_openshift(daemon);
 	open_datapath(daemon);
+	if (daemon->records.kube)
+		kube_thread_start(daemon->records.kube);
 
 	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++) {
 		daemon->signals[i] =
@@ -264,20 +282,28 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 	}
 	daemon->timer = must(evtimer_new(daemon->loop, on_timer, daemon));
 	evtimer_add(daemon->timer, AFTER_MS(DATAPATH_PATIENCE_MS));
-	datapath_sync(daemon->datapath, on_datapath_ready, daemon);
+	/* A controller leaves the node's programs alone, even those that no daemon looks after. */
+	if (daemon->config->is_controller)
+		on_datapath_ready(daemon);
+	else
+		datapath_sync(daemon->datapath, on_datapath_ready, daemon);
 	return 0;
 }
 
 static void daemon_close(struct daemon *daemon)
 {
+	records_stop(&daemon->records);
 	http_server_close(daemon->http);
 	control_close(daemon->control);
 	worker_free(daemon->disk);
 	datapath_free(daemon->datapath);
 	daemon->datapath = NULL;
+	daemon_close_openshift(daemon);
+	resolver_free(daemon->resolver);
 	forwarder_free(daemon->forwarder);
 	forwarder_free(daemon->peers);
-	resolver_free(daemon->resolver);
+	cache_free(daemon->cache);
+	timers_free(daemon->timers);
 	udp_server_free(daemon->udp);
 	tcp_server_free(daemon->tcp);
 	vector_for_each (fd, &daemon->udp_sockets)
@@ -289,7 +315,8 @@ static void daemon_close(struct daemon *daemon)
 	watcher_close(daemon->watcher);
 	records_close(&daemon->records);
 	access_policy_free(&daemon->access);
-	vector_free(&daemon->upstreams);
+	vector_free(&daemon->addresses.intercept);
+	vector_free(&daemon->resolv_conf.servers);
 	vector_free(&daemon->cluster_dns);
 	vector_free(&daemon->overrides);
 	free(daemon->overrides_path);

@@ -4,8 +4,17 @@
 #include "control/server.h"
 #include "daemon/records.h"
 #include "datapath/datapath.h"
+#include "openshift/dns_watch.h"
+#include "openshift/hosts_file.h"
 #include "server/http.h"
 #include "server/server.h"
+
+struct resolv_conf {
+	endpoint_vector servers;
+	struct timer timer;
+	endpoint_vector read; /* the disk worker's, during a job */
+	struct error error;
+};
 
 struct daemon {
 	struct event_base *loop;
@@ -13,14 +22,29 @@ struct daemon {
 	struct records records;
 	struct watcher *watcher;
 	struct access_policy access;
-	endpoint_vector upstreams, cluster_dns;
-	struct forwarder *forwarder, *peers; /* to each of those */
+	struct served_addresses addresses; /* `listen` is the config's */
+
+	bool follows_dns_address; /* decided at the start, since it takes a ring */
+
+	struct timers *timers;
+	struct network network;
+	struct resolv_conf resolv_conf;
+	endpoint_vector cluster_dns;
+	struct forwarder *forwarder, *peers; /* the latter to the cluster's DNS */
+	struct cache *cache;
+	struct query_log query_log;
 	struct resolver *resolver;
 	struct udp_server *udp;
 	struct tcp_server *tcp;
 	VECTOR(int) udp_sockets, tcp_sockets; /* bound, and not served yet */
 	struct control *control;
 	struct http_server *http;
+
+	struct dns_watch *dns_watch;
+	struct dns_resource *api_dns_resource;
+	struct hosts_file *hosts;
+	struct lease *lease;
+	struct name_tracker *tracker;
 
 	struct datapath *datapath;
 	rule_vector overrides; /* from `link attach` and `link detach` */
@@ -38,7 +62,16 @@ int daemon_run(struct event_base *loop, const struct config *config);
 
 /* In upstreams.c. */
 void daemon_choose_upstreams(struct daemon *daemon);
+/* And so the upstreams, which may be that. */
 void daemon_choose_cluster_dns(struct daemon *daemon);
+void daemon_follow_resolv_conf(struct daemon *daemon);
+
+/* In openshift.c. A file's DNS resource beats the API's; there may be none. */
+const struct dns_resource *daemon_dns_resource(const struct daemon *daemon);
+/* All of it but its routes. */
+void daemon_apply_dns_resource(struct daemon *daemon);
+void daemon_open_openshift(struct daemon *daemon);
+void daemon_close_openshift(struct daemon *daemon);
 
 /* In health.c. Their context is the daemon. */
 extern const struct http_route health_routes[];
@@ -52,6 +85,9 @@ void command_link_attach(void *context, struct call *call);
 void command_link_detach(void *context, struct call *call);
 void command_link_show(void *context, struct call *call);
 void command_unload(void *context, struct call *call);
+void command_cache_show(void *context, struct call *call);
+void command_cache_flush(void *context, struct call *call);
+void command_upstream_show(void *context, struct call *call);
 void command_stats_show(void *context, struct call *call);
 void command_status(void *context, struct call *call);
 

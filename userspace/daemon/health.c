@@ -33,7 +33,7 @@ static bool get_readiness(void *context, struct evbuffer *body)
 			   api_source_failure(api, &failure) ? failure.text : NULL);
 	if (!daemon->is_ready)
 		return say(body, false, "starting", NULL);
-	if (kernel_failure && daemon->config->addresses.intercept.count)
+	if (kernel_failure && daemon->addresses.intercept.count)
 		return say(body, false, "the intercepted addresses are not served", kernel_failure);
 	say(body, true, "ok", NULL);
 	if (age_ms)

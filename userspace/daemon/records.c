@@ -30,16 +30,20 @@ static void add_zones(struct records *records, const struct config *config)
 static int open_api(struct records *records, struct event_base *loop, const struct config *config,
 		    struct callback changed, struct error *error)
 {
-	struct api_source_options options = { .cluster = &config->cluster,
-					      .origin = &config->kube,
-					      .silence_ms = config->kube_timeout_seconds * 1000,
-					      .updater = records->updater,
-					      .changed = changed };
 	struct kube_config checked;
 	int err;
 
-	if (!config->check)
-		return api_source_open(&records->api, loop, &options, error);
+	if (!config->check) {
+		if (kube_thread_open(&records->kube, loop, &config->kube,
+				     config->kube_timeout_seconds * 1000, error))
+			return -EINVAL;
+		records->api =
+			api_source_new(&(struct api_source_options){ .cluster = &config->cluster,
+								     .thread = records->kube,
+								     .updater = records->updater,
+								     .changed = changed });
+		return 0;
+	}
 	err = kube_config_load(&checked, &config->kube, error);
 	kube_config_free(&checked);
 	return err;
@@ -53,9 +57,10 @@ int records_open(struct records *records, struct event_base *loop, const struct 
 					 .zone_keeper = config->watches_cluster
 								? ZONE_KEPT_ELSEWHERE
 								: ZONE_KEPT_WITH_OBJECTS,
-					 .dns_servers_changed = cluster_changed };
+					 .changed = cluster_changed };
 
-	if (open_state(records, config, error))
+	name_copy(records->domain, config->cluster.domain);
+	if ((!config->is_controller || config->state_dir) && open_state(records, config, error))
 		return -EINVAL;
 	if (records->state.path && !config->check)
 		options.reading.state = &records->state;
@@ -68,14 +73,42 @@ int records_open(struct records *records, struct event_base *loop, const struct 
 				    config->default_ttl);
 	if (files_open(&records->files, loop, &config->records, &options, error))
 		return -EINVAL;
+	records_choose_domain(records, config, files_dns_resource(records->files));
 	updater_drain(records->updater);
 	return 0;
 }
 
+void records_choose_domain(struct records *records, const struct config *config,
+			   const struct dns_resource *resource)
+{
+	const uint8_t *domain = resource && *resource->domain && !config->domain_is_stated
+					? resource->domain
+					: config->cluster.domain;
+
+	if (name_equal(domain, records->domain))
+		return;
+	log_info("the cluster domain is %s", name_text(domain).text);
+	name_copy(records->domain, domain);
+	if (records->api)
+		api_source_set_domain(records->api, domain);
+	files_set_domain(records->files, domain);
+}
+
+void records_stop(struct records *records)
+{
+	if (records->files)
+		files_stop(records->files);
+	kube_thread_stop(records->kube);
+	if (records->updater)
+		updater_drain(records->updater);
+	kube_thread_stop(records->kube);
+}
+
 void records_close(struct records *records)
 {
-	api_source_close(records->api);
-	records->api = NULL;
+	records_stop(records);
+	api_source_free(records->api);
+	kube_thread_close(records->kube);
 	files_close(records->files);
 	added_close(records->added);
 	updater_free(records->updater);

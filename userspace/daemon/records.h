@@ -12,17 +12,26 @@ struct records {
 	struct updater *updater;
 	struct added *added;
 	struct files *files;
-	struct api_source *api; /* NULL: no cluster is watched */
+	struct kube_thread *kube; /* NULL: no cluster is watched. It is the caller's to start */
+	struct api_source *api;
+	uint8_t domain[DNS_NAME_MAX]; /* the cluster's */
 };
 
 /*
  * Fills zeroed `records`, which need records_close() either way. --check writes nothing, and
- * connects to nothing. `cluster_changed` is for the first sync and for the cluster's DNS servers.
+ * connects to nothing. `cluster_changed` is for the first sync, the cluster's DNS servers, and the
+ * files' DNS resource.
  */
 MUST_CHECK int records_open(struct records *records, struct event_base *loop,
 			    const struct config *config, struct callback cluster_changed,
 			    struct error *error);
+/* No callback comes after it. */
+void records_stop(struct records *records);
 void records_close(struct records *records);
+
+/* `resource` may be NULL. */
+void records_choose_domain(struct records *records, const struct config *config,
+			   const struct dns_resource *resource);
 
 /* The ready endpoints of the cluster's DNS; NULL until that is known. */
 const endpoint_vector *records_dns_servers(const struct records *records);

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "control/protocol.h"
 #include "datapath/table.h"
-#include "resolver/forwarder.h"
 
 #define LISTEN_DEFAULT "127.0.0.1"
 #define INTERCEPTS_MAX (LINK_ADDRESSES_MAX / 2)
@@ -62,11 +61,6 @@ static int add_listen(struct config *config, const char *value, struct error *er
 static int add_intercept(struct config *config, const char *value, struct error *error)
 {
 	return add_endpoint(&config->addresses.intercept, INTERCEPTS_MAX, false, value, error);
-}
-
-static int add_upstream(struct config *config, const char *value, struct error *error)
-{
-	return add_endpoint(&config->upstreams, UPSTREAMS_MAX, false, value, error);
 }
 
 static int add_attach(struct config *config, const char *value, struct error *error)
@@ -136,6 +130,16 @@ static int set_table_memory(struct config *config, const char *value, struct err
 	return 0;
 }
 
+int parse_count(const char *value, unsigned min, unsigned max, unsigned *count, struct error *error)
+{
+	uint64_t number;
+
+	if (text_to_number(value, max, &number, error) || number < min)
+		return error_set(error, "\"%s\" is not a number from %u to %u", value, min, max);
+	*count = (unsigned)number;
+	return 0;
+}
+
 int parse_timeout(const char *value, unsigned *seconds, struct error *error)
 {
 	if (ttl_parse(value, seconds, error) || !*seconds || *seconds > TIMEOUT_SECONDS_MAX)
@@ -161,7 +165,7 @@ static int set_http(struct config *config, const char *value, struct error *erro
 	return err;
 }
 
-static int set_path(char **path, const char *value)
+int set_path(char **path, const char *value)
 {
 	free(*path);
 	*path = xstrdup(value);
@@ -209,7 +213,7 @@ static int set_version(struct config *config, const char *value UNUSED, struct e
 	return 0;
 }
 
-const struct setting settings[] = {
+const struct setting all_settings[] = {
 	{ "records", "PATH", add_records, NULL, true,
 	  "A file or folder of objects and *.zone files" },
 	{ "zone", "NAME", add_zone, NULL, true,
@@ -220,16 +224,33 @@ const struct setting settings[] = {
 	  "Another address to serve on attached links, over UDP" },
 	{ "attach", "IFACE[:HOOK]", add_attach, NULL, true,
 	  "A name or glob; HOOK is auto, native, generic or tc" },
-	{ "upstream", "ADDR[:PORT]", add_upstream, NULL, true,
-	  "Where other names go (default /etc/resolv.conf)" },
+	{ "upstream", "SERVER", add_upstream, NULL, true,
+	  "[tcp://|tls://]ADDR[:PORT][#NAME], or cluster" },
+	{ "upstream-policy", "POLICY", set_upstream_policy, "sequential", false,
+	  "sequential, round-robin or random" },
+	{ "upstream-ca", "FILE", set_upstream_ca, NULL, false,
+	  "Who vouches for tls:// servers (default the system's)" },
+	{ "upstream-rate", "N", set_upstream_rate, "0", false,
+	  "A cap on queries a second; 0 is none" },
+	{ "forward", "ZONE=SERVER,...", add_forward, NULL, true,
+	  "A zone's own upstreams; also policy=POLICY, ca=FILE" },
+	{ "resolv-conf", "FILE", set_resolv_conf, "/etc/resolv.conf", false,
+	  "For lack of --upstream" },
+	{ "cache-size", "SIZE", set_cache_size, "32M", false, "0 turns the cache off" },
+	{ "cache-ttl", "SECONDS", set_cache_ttl, "900", false,
+	  "The longest that an answer is kept" },
+	{ "cache-negative-ttl", "SECONDS", set_cache_negative_ttl, "30", false,
+	  "The same for a denial" },
+	{ "serve-stale", "SECONDS", set_serve_stale, "3600", false,
+	  "How long past that, if upstreams fail" },
 	{ "kubeconfig", "FILE", set_kubeconfig, NULL, false,
 	  "The cluster to watch, or none (default a pod's own)" },
 	{ "kube-context", "NAME", set_kube_context, NULL, false,
 	  "In place of the file's current-context" },
 	{ "kube-timeout", "SECONDS", set_kube_timeout, "90", false,
 	  "How long the API server may be silent" },
-	{ "cluster-domain", "NAME", set_cluster_domain, "cluster.local", false,
-	  "Where the cluster's names are" },
+	{ "cluster-domain", "NAME", set_cluster_domain, NULL, false,
+	  "Where its names are (default cluster.local)" },
 	{ "cluster-ttl", "SECONDS", set_cluster_ttl, "5", false,
 	  "For those names, and their denials" },
 	{ "pods", "MODE", set_pods, "insecure", false, "Pod names: insecure or disabled" },
@@ -239,6 +260,28 @@ const struct setting settings[] = {
 	  "The cluster's DNS (default kube-dns, or OpenShift's)" },
 	{ "cluster-dns", "ADDR[:PORT]", add_cluster_dns, NULL, true,
 	  "In place of that Service's endpoints; or none" },
+	{ "service-cidr", "CIDR", add_service_cidr, NULL, true,
+	  "Its tenth address is the default --intercept" },
+	{ "openshift-dns", "on|off", set_openshift_dns, "on", false,
+	  "Follow OpenShift's DNS resource" },
+	{ "hosts-file", "FILE", set_hosts_file, NULL, false, "A hosts file to keep Services in" },
+	{ "hosts-service", "NAME", add_hosts_service, NULL, true,
+	  "SERVICE.NAMESPACE.svc (default OpenShift's registry)" },
+	{ "name-resolver", "on|off", set_name_resolver, "off", false,
+	  "Fill DNSNameResolver objects" },
+	{ "name-resolver-namespace", "NAME", add_name_resolver_namespace, NULL, true,
+	  "Where they are (default everywhere)" },
+	{ "name-resolver-min-ttl", "SECONDS", set_name_resolver_min_ttl, "5", false,
+	  "For TTL 0, and after a failure" },
+	{ "name-resolver-failures", "N", set_name_resolver_failures, "5", false,
+	  "After which an expired name is removed" },
+	{ "name-resolver-hold", "MS", set_name_resolver_hold, "0", false,
+	  "How long a reply waits for the status" },
+	{ "name-resolver-refresh", "on|off", set_name_resolver_refresh, "on", false,
+	  "The controller looks names up again" },
+	{ "lease", "NAMESPACE/NAME", set_lease, "kube-system/wiredns", false, "The controller's" },
+	{ "lease-duration", "SECONDS", set_lease_duration, "15", false,
+	  "Until another takes over" },
 	{ "allow-query", "CIDR", add_allow_query, NULL, true,
 	  "Clients that get any answer (default all)" },
 	{ "allow-recursion", "CIDR", add_allow_recursion, NULL, true,
@@ -257,7 +300,10 @@ const struct setting settings[] = {
 	  "The control socket (default " SOCKET_DEFAULT ")" },
 	{ "http", "ADDR:PORT", set_http, NULL, false, "Where to serve /healthz and /readyz" },
 	{ "log-level", "LEVEL", set_log_level, "info", false, "error, warning, info or debug" },
+	{ "log-queries", "WHICH", set_log_queries, "none", false,
+	  "The daemon's replies: none, errors, denials or all" },
 	{ "config", "FILE", NULL, NULL, false, "A YAML file with any of the above as its keys" },
+	{ "controller", NULL, set_controller, NULL, false, "Do what is done once for a cluster" },
 	{ "check", NULL, set_check, NULL, false, "Check the settings and the records, and exit" },
 	{ "dump", NULL, set_dump, NULL, false, "The same, and print the records" },
 	{ "version", NULL, set_version, NULL, false, "Print the version, and exit" },
@@ -265,12 +311,22 @@ const struct setting settings[] = {
 	{ 0 },
 };
 
+_Static_assert(ARRAY_SIZE(all_settings) <= 64, "config.c has a bit for each");
+
 int settings_finish(struct config *config, struct error *error)
 {
-	if (!config->addresses.listen.count && !config->addresses.intercept.count &&
+	struct served_addresses *addresses = &config->addresses;
+
+	config->intercepts_cluster_dns = !addresses->intercept.count && !config->is_controller;
+	if (config->intercepts_cluster_dns && !addresses->listen.count &&
 	    add_listen(config, LISTEN_DEFAULT, error))
 		return -EINVAL;
-	return cluster_settings_finish(config, error);
+	if (!addresses->intercept.count) {
+		vector_for_each (address, &config->openshift.dns_addresses)
+			vector_push(&addresses->intercept, *address);
+	}
+	return cluster_settings_finish(config, error) ? -EINVAL
+						      : openshift_settings_finish(config, error);
 }
 
 void config_free(struct config *config)
@@ -280,7 +336,8 @@ void config_free(struct config *config)
 	vector_free(&config->addresses.listen);
 	vector_free(&config->addresses.intercept);
 	vector_free(&config->attach);
-	vector_free(&config->upstreams);
+	forwarding_settings_free(&config->forwarding);
+	openshift_settings_free(&config->openshift);
 	access_policy_free(&config->access);
 	vector_free(&config->cluster.dns_services);
 	vector_free(&config->cluster.stated_dns);

@@ -1,16 +1,18 @@
-/* Whom the daemon asks: its upstreams, and the cluster's own DNS. */
+/* Whom the daemon asks: its upstreams by zone, and the cluster's own DNS. */
 #include "daemon/daemon.h"
 
 #include "base/random.h"
+#include "dns/address_name.h"
 
-#define RESOLV_CONF "/etc/resolv.conf"
+#define CLUSTER_DNS_MAX 8
+#define RESOLV_CONF_EVERY_MS 1000
 
 static bool is_ourselves(const struct daemon *daemon, const union endpoint *upstream)
 {
 	struct ip ip = endpoint_ip(upstream);
 	bool is_local = ip_is_loopback(&ip) || host_owns(watcher_host(daemon->watcher), &ip);
 
-	vector_for_each (address, &daemon->config->addresses.listen) {
+	vector_for_each (address, &daemon->addresses.listen) {
 		struct ip bound = endpoint_ip(address);
 
 		if (endpoint_port(address) == endpoint_port(upstream) &&
@@ -21,49 +23,161 @@ static bool is_ourselves(const struct daemon *daemon, const union endpoint *upst
 	return false;
 }
 
-void daemon_choose_upstreams(struct daemon *daemon)
+static struct route_spec root_route(const endpoint_vector *servers, enum route_policy policy)
 {
-	const endpoint_vector *given = &daemon->config->upstreams;
-	endpoint_vector system = { 0 };
+	struct route_spec route = { .policy = policy };
+
+	for (size_t i = 0; i < servers->count && i < UPSTREAMS_MAX; i++)
+		vector_push(&route.upstreams,
+			    (struct upstream_spec){ .address = servers->items[i] });
+	return route;
+}
+
+/* What --upstream says, or else resolv.conf. */
+static struct route_spec default_route(const struct daemon *daemon)
+{
+	const struct forwarding_settings *settings = &daemon->config->forwarding;
+
+	if (settings->root.upstreams.count)
+		return route_copy(&settings->root, NAME_ROOT);
+	return root_route(settings->to_cluster ? &daemon->cluster_dns
+					       : &daemon->resolv_conf.servers,
+			  settings->root.policy);
+}
+
+static bool holds(const endpoint_vector *endpoints, const union endpoint *wanted)
+{
+	vector_for_each (endpoint, endpoints) {
+		if (endpoint_equal(endpoint, wanted))
+			return true;
+	}
+	return false;
+}
+
+static bool leads_to_cluster_dns(const struct daemon *daemon, const struct route_spec *route,
+				 const struct dns_resource *resource)
+{
+	vector_for_each (upstream, &route->upstreams) {
+		struct ip ip = endpoint_ip(&upstream->address);
+
+		if (!is_ourselves(daemon, &upstream->address) &&
+		    (holds(&daemon->cluster_dns, &upstream->address) ||
+		     (resource->has_address && ip_equal(&ip, &resource->address))))
+			return true;
+	}
+	return daemon->config->forwarding.to_cluster;
+}
+
+struct routing {
+	const struct daemon *daemon;
+	struct route_spec defaults;
+	route_specs routes;
+	string_vector complaints;
+};
+
+static void use_upstream(struct routing *routing, struct route_spec *route,
+			 const struct upstream_spec *spec)
+{
 	struct error error;
 
-	if (!given->count && upstreams_from_resolv_conf(RESOLV_CONF, &system, &error))
-		log_warning("%s", error.text);
-	vector_for_each (upstream, given->count ? given : &system) {
-		if (is_ourselves(daemon, upstream))
-			log_warning("the upstream %s is this daemon, and is not used",
-				    endpoint_text(upstream).text);
-		else if (daemon->upstreams.count < UPSTREAMS_MAX)
-			vector_push(&daemon->upstreams, *upstream);
+	if (is_ourselves(routing->daemon, &spec->address))
+		vector_push(&routing->complaints,
+			    xformat("the upstream %s is this daemon, and is not used",
+				    upstream_text(spec).text));
+	else if (upstreams_add(&route->upstreams, spec, &error))
+		vector_push(&routing->complaints, xformat("the upstream %s is not used: %s",
+							  upstream_text(spec).text, error.text));
+}
+
+static void add_route(struct routing *routing, const struct route_spec *stated,
+		      const char *missing_bundle)
+{
+	const char *authority = stated->authority
+					? stated->authority
+					: routing->daemon->config->forwarding.root.authority;
+	struct route_spec route = { .policy = stated->policy };
+
+	if (routes_find(&routing->routes, stated->zone))
+		return;
+	name_copy(route.zone, stated->zone);
+	route.authority = authority ? xstrdup(authority) : NULL;
+	vector_for_each (spec, &stated->upstreams) {
+		if (spec->address.any.sa_family) {
+			use_upstream(routing, &route, spec);
+			continue;
+		}
+		vector_for_each (standard, &routing->defaults.upstreams) {
+			struct upstream_spec own = *standard;
+
+			own.transport = own.transport == OVER_UDP ? spec->transport : own.transport;
+			use_upstream(routing, &route, &own);
+		}
 	}
-	if (!daemon->upstreams.count)
-		log_warning("there is no upstream, so names that are not ours get SERVFAIL");
-	vector_free(&system);
+	if (missing_bundle)
+		vector_push(&routing->complaints,
+			    xformat("the ConfigMap " CA_BUNDLE_NAMESPACE
+				    "/%s is missing, so names in %s get SERVFAIL",
+				    missing_bundle, name_text(route.zone).text));
+	else if (!route.upstreams.count)
+		vector_push(&routing->complaints, xformat("there is no upstream, so names in %s "
+							  "that are not ours get SERVFAIL",
+							  name_text(route.zone).text));
+	vector_push(&routing->routes, route);
+}
+
+/* Returns whether they changed. */
+static bool choose_routes(struct daemon *daemon)
+{
+	struct routing routing = { .daemon = daemon, .defaults = default_route(daemon) };
+	const struct dns_resource *resource = daemon_dns_resource(daemon);
+	bool has_changed;
+
+	/* The cluster's DNS applies the resource's routes itself. */
+	if (resource && leads_to_cluster_dns(daemon, &routing.defaults, resource))
+		resource = NULL;
+	add_route(&routing, resource ? &resource->routes.items[0] : &routing.defaults,
+		  resource ? resource->bundles.items[0] : NULL);
+	vector_for_each (route, &daemon->config->forwarding.zones)
+		add_route(&routing, route, NULL);
+	for (size_t i = 1; resource && i < resource->routes.count; i++)
+		add_route(&routing, &resource->routes.items[i], resource->bundles.items[i]);
+
+	has_changed = forwarder_set_routes(daemon->forwarder, &routing.routes);
+	for (size_t i = 0; has_changed && i < routing.complaints.count; i++)
+		log_warning("%s", routing.complaints.items[i]);
+	string_vector_free(&routing.complaints);
+	route_free(&routing.defaults);
+	return has_changed;
+}
+
+void daemon_choose_upstreams(struct daemon *daemon)
+{
+	if (choose_routes(daemon))
+		fetcher_forget(resolver_fetcher(daemon->resolver), NAME_ROOT);
 }
 
 /* Each node takes its own sample, in its own order, which spreads the load. */
 static void sample(endpoint_vector *servers)
 {
-	for (size_t i = 0; i < servers->count && i < UPSTREAMS_MAX; i++) {
+	for (size_t i = 0; i < servers->count && i < CLUSTER_DNS_MAX; i++) {
 		size_t other = i + random_below((uint32_t)(servers->count - i));
 		union endpoint held = servers->items[i];
 
 		servers->items[i] = servers->items[other];
 		servers->items[other] = held;
 	}
-	if (servers->count > UPSTREAMS_MAX)
-		servers->count = UPSTREAMS_MAX;
+	if (servers->count > CLUSTER_DNS_MAX)
+		servers->count = CLUSTER_DNS_MAX;
 }
 
-void daemon_choose_cluster_dns(struct daemon *daemon)
+static void find_cluster_dns(struct daemon *daemon)
 {
-	const struct config *config = daemon->config;
+	const struct cluster_options *options = &daemon->config->cluster;
 	const endpoint_vector *found = records_dns_servers(&daemon->records);
 	/* Until the API tells, the likeliest is whoever served the intercepted addresses before. */
-	const endpoint_vector *candidates = config->cluster.dns_is_stated
-						    ? &config->cluster.stated_dns
-					    : found ? found
-						    : &config->addresses.intercept;
+	const endpoint_vector *candidates = options->dns_is_stated ? &options->stated_dns
+					    : found                ? found
+								   : &daemon->addresses.intercept;
 
 	daemon->cluster_dns.count = 0;
 	vector_for_each (server, candidates) {
@@ -78,5 +192,69 @@ void daemon_choose_cluster_dns(struct daemon *daemon)
 	}
 	if (candidates == found)
 		sample(&daemon->cluster_dns);
-	forwarder_set_upstreams(daemon->peers, &daemon->cluster_dns);
+}
+
+void daemon_choose_cluster_dns(struct daemon *daemon)
+{
+	bool had_any = daemon->cluster_dns.count;
+	route_specs routes = { 0 };
+
+	find_cluster_dns(daemon);
+	vector_push(&routes, root_route(&daemon->cluster_dns, POLICY_SEQUENTIAL));
+	forwarder_set_routes(daemon->peers, &routes);
+	if (had_any != (daemon->cluster_dns.count > 0)) {
+		fetcher_forget(resolver_fetcher(daemon->resolver), REVERSE_ZONE_IPV4);
+		fetcher_forget(resolver_fetcher(daemon->resolver), REVERSE_ZONE_IPV6);
+	}
+	/* Its pods come and go, and all say the same, so the cache stays. */
+	if (daemon->config->forwarding.to_cluster)
+		choose_routes(daemon);
+	else
+		daemon_choose_upstreams(daemon);
+}
+
+static void read_resolv_conf(void *context)
+{
+	struct daemon *daemon = context;
+	struct resolv_conf *file = &daemon->resolv_conf;
+
+	if (upstreams_from_resolv_conf(daemon->config->forwarding.resolv_conf, &file->read,
+				       &file->error))
+		file->read.count = 0;
+}
+
+/* A file that is being rewritten, or has lost its servers, leaves the last good ones. */
+static void on_resolv_conf_read(void *context)
+{
+	struct daemon *daemon = context;
+	struct resolv_conf *file = &daemon->resolv_conf;
+
+	if (file->read.count && !endpoints_equal(&file->read, &file->servers)) {
+		log_info("%s has changed", daemon->config->forwarding.resolv_conf);
+		file->servers.count = 0;
+		vector_append(&file->servers, file->read.items, file->read.count);
+		daemon_choose_upstreams(daemon);
+	}
+	vector_free(&file->read);
+	timer_set(daemon->timers, &file->timer, timers_now(daemon->timers) + RESOLV_CONF_EVERY_MS);
+}
+
+static void on_resolv_conf_due(struct timer *timer)
+{
+	struct daemon *daemon = container_of(timer, struct daemon, resolv_conf.timer);
+
+	worker_submit(daemon->disk, read_resolv_conf, on_resolv_conf_read, daemon);
+}
+
+void daemon_follow_resolv_conf(struct daemon *daemon)
+{
+	const struct forwarding_settings *settings = &daemon->config->forwarding;
+	struct resolv_conf *file = &daemon->resolv_conf;
+
+	if (settings->root.upstreams.count || settings->to_cluster)
+		return;
+	if (upstreams_from_resolv_conf(settings->resolv_conf, &file->servers, &file->error))
+		log_warning("%s", file->error.text);
+	file->timer.fire = on_resolv_conf_due;
+	timer_set(daemon->timers, &file->timer, timers_now(daemon->timers) + RESOLV_CONF_EVERY_MS);
 }

@@ -38,6 +38,7 @@ struct datapath {
 
 	/* The worker's, during a job: */
 	struct link_plan plan;
+	struct served_addresses addresses;
 	link_states new_links;
 	int ring_fd, err;
 	struct error error;
@@ -71,6 +72,7 @@ static void on_reconciled(void *context)
 	datapath->new_links = (link_states){ 0 };
 	host_release(datapath->plan.host);
 	vector_free(&datapath->plan.overrides);
+	vector_free(&datapath->addresses.intercept);
 	datapath->is_reconciling = false;
 
 	/* Only now do the link entries have generations that we know. */
@@ -93,13 +95,16 @@ static void request_reconcile(struct datapath *datapath)
 	if (datapath->is_reconciling)
 		return;
 	datapath->plan = (struct link_plan){ .host = host_retain(watcher_host(options->watcher)),
-					     .addresses = options->addresses,
+					     .addresses = &datapath->addresses,
 					     .configured_access = options->configured_access,
 					     .configured = options->configured,
 					     .is_first = !datapath->has_reconciled,
 					     .is_forced = datapath->waiting.count > 0 };
 	vector_for_each (rule, options->overrides)
 		vector_push(&datapath->plan.overrides, *rule);
+	datapath->addresses.listen = options->addresses->listen;
+	vector_for_each (address, &options->addresses->intercept)
+		vector_push(&datapath->addresses.intercept, *address);
 	callbacks_move(&datapath->being_served, &datapath->waiting);
 	datapath->is_reconciling = true;
 	worker_submit(datapath->worker, reconcile, on_reconciled, datapath);
@@ -171,7 +176,7 @@ static void load(void *context)
 	if (datapath->err)
 		return;
 	datapath->err = programs_open(programs, datapath->options.socket, &datapath->error);
-	if (!datapath->err && datapath->options.addresses->intercept.count) {
+	if (!datapath->err && datapath->options.may_intercept) {
 		datapath->ring_fd = ring_install(programs, &datapath->error);
 		datapath->err = datapath->ring_fd < 0 ? datapath->ring_fd : 0;
 	}
@@ -183,6 +188,8 @@ static int open_consumers(struct datapath *datapath)
 {
 	const struct datapath_options *options = &datapath->options;
 	struct publisher_options publishing = { .store = options->store,
+						.cache = options->cache,
+						.watched = options->watched,
 						.tables_fd = datapath->programs.fds[TABLE_MAP],
 						.memory_max = options->table_memory,
 						.order = options->order,
@@ -337,7 +344,7 @@ const struct programs *datapath_programs(const struct datapath *datapath)
 	return datapath->publisher ? &datapath->programs : NULL;
 }
 
-const struct publisher *datapath_publisher(const struct datapath *datapath)
+struct publisher *datapath_publisher(const struct datapath *datapath)
 {
 	return datapath->publisher;
 }

@@ -10,7 +10,8 @@ struct datapath;
 
 struct datapath_options {
 	const char *pin_dir, *socket;
-	const struct served_addresses *addresses;
+	const struct served_addresses *addresses; /* the caller's; see datapath_host_changed() */
+	bool may_intercept;                       /* now or later */
 	const struct access_policy *configured_access;
 	const rule_vector *configured;
 	const rule_vector *overrides; /* the caller's; call datapath_sync() after changing them */
@@ -18,6 +19,8 @@ struct datapath_options {
 	enum address_order order;
 	unsigned former_table_ms; /* as for the publisher */
 	struct store *store;
+	struct cache *cache;
+	struct name_filter watched;
 	struct resolver *resolver;
 	const struct watcher *watcher;
 };
@@ -35,6 +38,7 @@ void datapath_free(struct datapath *datapath);
  */
 void datapath_sync(struct datapath *datapath, callback_fn *done, void *context);
 
+/* Or the addresses to intercept have. */
 void datapath_host_changed(struct datapath *datapath);
 
 /* Calls `done` once the kernel answers as the store does now; at once if it answers nothing. */
@@ -48,4 +52,4 @@ const char *datapath_failure(const struct datapath *datapath);
 const link_states *datapath_links(const struct datapath *datapath);
 /* These are NULL while nothing is loaded. */
 const struct programs *datapath_programs(const struct datapath *datapath);
-const struct publisher *datapath_publisher(const struct datapath *datapath);
+struct publisher *datapath_publisher(const struct datapath *datapath);

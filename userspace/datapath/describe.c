@@ -45,6 +45,7 @@ static void add_choice(json_object *out, const struct table_name *name,
 		return;
 	json_set_text(out, "rcode", rcode_text(answer->rcode));
 	json_set_bool(out, "authoritative", answer->flags & ANSWER_AUTHORITATIVE);
+	json_set_bool(out, "cached", answer->flags & ANSWER_EXPIRES);
 	json_set_bool(out, "with_soa", answer->zone);
 	add_records(out, name, answer);
 }

@@ -168,10 +168,14 @@ static int publish_soa(struct entries *entries, struct node *node)
 /* Puts the builder's record in the place of the entry's. */
 static int swap_record(struct entries *entries, struct entry *entry, uint64_t flags)
 {
-	const struct record_builder *builder = &entries->builder;
+	struct record_builder *builder = &entries->builder;
 	struct table *table = &entries->table;
 	uint32_t ref;
 	int err;
+
+	if (entry->record)
+		record_inherit_uses((struct table_name *)builder->bytes,
+				    table_at(table, entry->record));
 
 	if (entry->record && name_block(entries, entry->record).size == builder->size &&
 	    !memcmp(table_at(table, entry->record), builder->bytes, builder->size)) {
@@ -248,12 +252,17 @@ static void open_parent(struct entries *entries, struct entry *parent)
 		list_remove(&parent->link); /* from a closing list */
 }
 
+const struct node *entries_first(struct list *queue)
+{
+	return node_of(queue->next);
+}
+
 void entries_withhold_first(struct entries *entries, struct list *queue)
 {
 	struct node *node = node_of(queue->next);
 	struct entry *entry = entry_of(node);
 
-	if (!entry->is_withheld) {
+	if (!entry->is_withheld && !node->is_stand_in) {
 		entry->is_withheld = true;
 		entries->withheld_count++;
 		if (node->parent)
@@ -261,7 +270,8 @@ void entries_withhold_first(struct entries *entries, struct list *queue)
 	}
 	forget_record(entries, entry);
 	dequeue(entries, entry);
-	list_append(&entries->withheld, &entry->link);
+	if (entry->is_withheld)
+		list_append(&entries->withheld, &entry->link);
 }
 
 void entries_take_deferred(struct entries *entries, struct deferred *batch)
@@ -334,13 +344,11 @@ size_t entries_record_size(struct entries *entries)
 	       (entries->sample.names + !entries->sample.names);
 }
 
-void entries_init(struct entries *entries, const struct store *store, enum address_order order)
+void entries_init(struct entries *entries)
 {
 	list_init(&entries->dirty);
 	list_init(&entries->withheld);
 	list_init(&entries->deferred.closing);
-	entries->builder.store = store;
-	entries->builder.order = order;
 	entries->builder.zone_ref = zone_ref;
 	entries->builder.context = entries;
 }

@@ -27,6 +27,7 @@ struct deferred {
 struct entries {
 	struct table table;
 	struct dependents dependents;
+	struct hashmap stand_ins;    /* nodes, for cached names */
 	struct list dirty, withheld; /* nodes */
 	size_t dirty_count, withheld_count;
 	block_vector removed; /* of nodes that are gone, and not yet withdrawn */
@@ -37,7 +38,8 @@ struct entries {
 	} sample;
 };
 
-void entries_init(struct entries *entries, const struct store *store, enum address_order order);
+/* Then set the builder's store, cache and order. */
+void entries_init(struct entries *entries);
 /* Leaves the store's nodes as if they had never been published. */
 void entries_free(struct entries *entries);
 
@@ -55,7 +57,9 @@ static inline bool entries_are_current(const struct entries *entries)
 
 /* Publishes the first node of `queue`, `dirty` or `withheld`. On failure it stays first there. */
 MUST_CHECK int entries_publish_first(struct entries *entries, struct list *queue);
-/* Leaves that node, which does not fit, to the daemon. */
+/* That node. */
+const struct node *entries_first(struct list *queue);
+/* Leaves it to the daemon, because it does not fit. */
 void entries_withhold_first(struct entries *entries, struct list *queue);
 
 /* Moves all that is deferred so far into the empty `batch`. */

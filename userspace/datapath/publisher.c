@@ -5,7 +5,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/worker.h"
-#include "datapath/entries.h"
+#include "datapath/cached_names.h"
+#include "store/draft.h"
 
 /* Names published between two turns of the loop: a few milliseconds' worth. */
 #define SLICE 2048
@@ -161,7 +162,8 @@ static void note_lag(struct publisher *publisher)
 static bool seek_room(struct publisher *publisher)
 {
 	if (clock_now_ms() < publisher->no_rebuild_until_ms ||
-	    !table_plan(&publisher->entries.table, publisher->options.store->nodes.count,
+	    !table_plan(&publisher->entries.table,
+			publisher->options.store->nodes.count + publisher->entries.stand_ins.count,
 			entries_record_size(&publisher->entries), publisher->options.memory_max,
 			&publisher->rebuilt_shape))
 		return false;
@@ -175,7 +177,13 @@ static bool seek_room(struct publisher *publisher)
 
 static void withhold(struct publisher *publisher, struct list *queue, int cause)
 {
+	bool is_cached = entries_first(queue)->is_stand_in;
+
 	entries_withhold_first(&publisher->entries, queue);
+	if (is_cached)
+		return;
+	if (cause == -ENOSPC)
+		cached_names_drop_all(&publisher->entries);
 	publisher->retry_withheld = false;
 	if (cause == -ENOSPC && !publisher->cap_reported) {
 		publisher->cap_reported = true;
@@ -198,6 +206,11 @@ static bool publish_slice(struct publisher *publisher)
 		if (list_is_empty(queue) || (!entries->dirty_count && !publisher->retry_withheld)) {
 			publisher->retry_withheld = false;
 			break;
+		}
+		/* Our own records come first. */
+		if (entries->withheld_count && entries_first(queue)->is_stand_in) {
+			entries_withhold_first(entries, queue);
+			continue;
 		}
 		err = entries_publish_first(entries, queue);
 		if (err == -ENOSPC && seek_room(publisher))
@@ -253,6 +266,36 @@ static void on_removing(void *publisher, struct node *node)
 	entries_removing(&((struct publisher *)publisher)->entries, node);
 }
 
+static void run_soon(struct publisher *publisher)
+{
+	if (!publisher->keeps_former_table && !evtimer_pending(publisher->timer, NULL))
+		evtimer_add(publisher->timer, AFTER_MS(0));
+}
+
+static void on_cache_changed(void *publisher, uint32_t view, const uint8_t *name)
+{
+	cached_names_changed(&((struct publisher *)publisher)->entries, view, name);
+	run_soon(publisher);
+}
+
+/* While the table is being copied a mark would be lost or doubled, which costs one refresh. */
+static bool was_used(void *publisher, const struct cache_key *key)
+{
+	return cached_names_were_used(&((struct publisher *)publisher)->entries, key);
+}
+
+void publisher_reconsider(struct publisher *publisher, const uint8_t *name)
+{
+	bool is_wildcard = name_is_wildcard(name);
+	struct node *node = store_find(publisher->options.store, VIEW_HOST,
+				       is_wildcard ? name_parent(name) : name);
+
+	if (!node)
+		return;
+	on_changed(publisher, node, is_wildcard ? CHANGE_SUBTREE : CHANGE_NODE);
+	run_soon(publisher);
+}
+
 static void mark_root(struct hash_link *link, void *publisher)
 {
 	struct node *node = container_of(link, struct node, link);
@@ -276,7 +319,16 @@ int publisher_open(struct publisher **out, struct event_base *loop,
 	publisher->options = *options;
 	publisher->worker = worker_new(loop, "table");
 	publisher->timer = must(evtimer_new(loop, on_timer, publisher));
-	entries_init(&publisher->entries, options->store, options->order);
+	entries_init(&publisher->entries);
+	publisher->entries.builder.store = options->store;
+	publisher->entries.builder.cache = options->cache;
+	publisher->entries.builder.watched = options->watched;
+	publisher->entries.builder.order = options->order;
+	if (options->cache) {
+		cache_set_observer(options->cache, &(struct cache_observer){ on_cache_changed,
+									     was_used, publisher });
+		cached_names_add_all(&publisher->entries);
+	}
 	options->store->observer =
 		(struct store_observer){ on_changed, on_removing, on_committed, publisher };
 	hashmap_scan(&options->store->nodes, &cursor, SIZE_MAX, mark_root, publisher);
@@ -304,6 +356,9 @@ void publisher_close(struct publisher *publisher)
 	callbacks_run(&publisher->batch_waiters);
 	callbacks_run(&publisher->waiters);
 	publisher->options.store->observer = (struct store_observer){ 0 };
+	if (publisher->options.cache)
+		cache_set_observer(publisher->options.cache, &(struct cache_observer){ 0 });
+	cached_names_drop_all(&publisher->entries);
 	entries_free(&publisher->entries);
 	event_free(publisher->timer);
 	free(publisher);
@@ -320,12 +375,18 @@ struct publisher_stats publisher_stats(const struct publisher *publisher)
 	const struct entries *entries = &publisher->entries;
 
 	return (struct publisher_stats){ .names = entries->table.names,
+					 .cached = entries->stand_ins.count,
 					 .withheld = entries->withheld_count,
 					 .pending = entries->dirty_count,
 					 .memory = table_memory(entries->table.shape),
 					 .memory_used =
 						 entries->table.used_granules * TABLE_GRANULE,
 					 .rebuilds = publisher->rebuilds };
+}
+
+const struct hashmap *publisher_stand_ins(const struct publisher *publisher)
+{
+	return &publisher->entries.stand_ins;
 }
 
 json_object *publisher_describe(const struct publisher *publisher, const struct node *node)

@@ -16,6 +16,8 @@ struct publisher;
 
 struct publisher_options {
 	struct store *store;
+	struct cache *cache; /* may be NULL */
+	struct name_filter watched;
 	int tables_fd; /* the map-in-map that the programs read */
 	size_t memory_max;
 	enum address_order order;
@@ -24,6 +26,7 @@ struct publisher_options {
 
 struct publisher_stats {
 	size_t names;
+	size_t cached;   /* names that the cache has offered */
 	size_t withheld; /* names that did not fit */
 	size_t pending;
 	size_t memory, memory_used;
@@ -48,5 +51,10 @@ void publisher_wait(struct publisher *publisher, callback_fn *done, void *contex
 
 struct publisher_stats publisher_stats(const struct publisher *publisher);
 
+/* `watched` has changed for this name, which may be a wildcard. */
+void publisher_reconsider(struct publisher *publisher, const uint8_t *name);
+
+/* The nodes of names that only the cache has. */
+const struct hashmap *publisher_stand_ins(const struct publisher *publisher);
 /* NULL if the table has nothing for the node. */
 json_object *publisher_describe(const struct publisher *publisher, const struct node *node);

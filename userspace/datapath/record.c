@@ -1,28 +1,4 @@
-#include "datapath/record.h"
-
-#include "headers/frame.h"
-
-/* One answer in the table's layout. With no size, the daemon must be asked. */
-struct rendered {
-	size_t size;
-	struct table_answer header;
-	uint8_t records[MESSAGE_MAX + 8];
-};
-
-struct building {
-	struct record_builder *builder;
-	const struct node *node;
-	struct trace trace;
-	struct query query;
-	struct answer answer;
-
-	uint16_t types[TABLE_CHOICES_MAX - 1]; /* those that may not get what all others get */
-	size_t type_count;
-	bool has_more_types;
-	struct table_choice choices[TABLE_CHOICES_MAX];
-	size_t choice_count;
-	size_t answers_at; /* where the answers start, were every type to need a choice */
-};
+#include "datapath/building.h"
 
 static void note_dependency(void *context, uint64_t key)
 {
@@ -37,13 +13,13 @@ static void note_dependency(void *context, uint64_t key)
 	vector_push(&building->builder->keys, key);
 }
 
-static struct question question_for(const struct building *building, uint16_t type)
+struct question building_question(const struct building *building, uint16_t type)
 {
 	return (struct question){ .store = building->builder->store,
 				  .trace = &building->trace,
 				  .view = building->node->view,
 				  .name = building->node->name,
-				  .node = building->node,
+				  .node = building->node->is_stand_in ? NULL : building->node,
 				  .type = type };
 }
 
@@ -55,29 +31,51 @@ static uint32_t zone_ref(struct record_builder *builder, const struct node *apex
 	return ref;
 }
 
-static uint8_t answer_flags(const struct building *building, const struct rendering *rendering)
+void rendered_fill(struct rendered *out, const struct building *building,
+		   const struct writer *writer, size_t start, const struct rendering *rendering)
 {
 	enum address_order order =
 		rendering->address_count > 1 ? building->builder->order : ORDER_FIXED;
+	size_t length = writer->at.length - start;
 
-	return ANSWER_ONLY_OURS | (building->answer.authoritative ? ANSWER_AUTHORITATIVE : 0) |
-	       (order == ORDER_ROUND_ROBIN ? ANSWER_ROTATE : 0) |
-	       (order == ORDER_RANDOM ? ANSWER_SHUFFLE : 0) |
-	       (rendering->address_type == DNS_AAAA ? ANSWER_IPV6_ADDRESSES : 0);
+	out->header = (struct table_answer){
+		.length = (uint16_t)length,
+		.addresses_at =
+			(uint16_t)(rendering->address_count ? rendering->addresses_at - start : 0),
+		.address_count = (uint8_t)rendering->address_count,
+		.answer_count = (uint8_t)writer->at.counts[SECTION_ANSWER],
+		.authority_count = (uint8_t)writer->at.counts[SECTION_AUTHORITY],
+		.additional_count = (uint8_t)writer->at.counts[SECTION_ADDITIONAL],
+		.flags = (building->answer.authoritative ? ANSWER_AUTHORITATIVE : 0) |
+			 (order == ORDER_ROUND_ROBIN ? ANSWER_ROTATE : 0) |
+			 (order == ORDER_RANDOM ? ANSWER_SHUFFLE : 0) |
+			 (rendering->address_type == DNS_AAAA ? ANSWER_IPV6_ADDRESSES : 0),
+	};
+	memcpy(out->records, writer->wire + start, length);
+	memset(out->records + length, 0, 8);
+	out->size = sizeof(out->header) + TABLE_ALIGN(length);
+}
+
+bool building_withholds(const struct building *building, uint16_t type)
+{
+	const struct name_filter *watched = &building->builder->watched;
+
+	return (type == DNS_A || type == DNS_AAAA) && watched->matches &&
+	       watched->matches(watched->context, building->node->name);
 }
 
 static void render(struct building *building, uint16_t type, struct rendered *out)
 {
 	const struct answer *answer = &building->answer;
-	struct question question = question_for(building, type);
+	struct question question = building_question(building, type);
 	struct rendering rendering = { .without_soa = true };
 	uint8_t wire[MESSAGE_MAX];
 	struct writer writer;
-	size_t start, length, apex_at;
+	size_t start, apex_at;
 
 	out->size = 0;
 	store_answer(&question, &building->answer);
-	if (answer->foreign)
+	if (answer->foreign || building_withholds(building, type))
 		return;
 	writer_start(&writer, &building->query, wire, sizeof(wire));
 	start = writer.at.length;
@@ -87,23 +85,11 @@ static void render(struct building *building, uint16_t type, struct rendered *ou
 	if (rendering.incomplete || (answer->negative_zone && !apex_at))
 		return;
 
-	length = writer.at.length - start;
-	out->header = (struct table_answer){
-		.zone = zone_ref(building->builder, answer->negative_zone),
-		.apex_at = (uint16_t)apex_at,
-		.length = (uint16_t)length,
-		.addresses_at =
-			(uint16_t)(rendering.address_count ? rendering.addresses_at - start : 0),
-		.address_count = (uint8_t)rendering.address_count,
-		.answer_count = (uint8_t)writer.at.counts[SECTION_ANSWER],
-		.authority_count = (uint8_t)writer.at.counts[SECTION_AUTHORITY],
-		.additional_count = (uint8_t)writer.at.counts[SECTION_ADDITIONAL],
-		.rcode = answer->rcode,
-		.flags = answer_flags(building, &rendering),
-	};
-	memcpy(out->records, wire + start, length);
-	memset(out->records + length, 0, 8);
-	out->size = sizeof(out->header) + TABLE_ALIGN(length);
+	rendered_fill(out, building, &writer, start, &rendering);
+	out->header.zone = zone_ref(building->builder, answer->negative_zone);
+	out->header.apex_at = (uint16_t)apex_at;
+	out->header.rcode = answer->rcode;
+	out->header.flags |= ANSWER_ONLY_OURS;
 }
 
 _Static_assert(offsetof(struct rendered, records) ==
@@ -170,13 +156,42 @@ static uint16_t place_answer(struct building *building, const struct rendered *r
 	return (uint16_t)(at / 8);
 }
 
-static void add_choice(struct building *building, uint16_t type, const struct rendered *rendered)
+void building_add_choice(struct building *building, uint16_t type, unsigned variants,
+			 const struct rendered *rendered)
 {
 	uint16_t answer = place_answer(building, rendered);
 
-	building->choices[building->choice_count++] = (struct table_choice){
-		.type = type, .answer = answer, .variants = CHOICE_ALL_VARIANTS
-	};
+	building->choices[building->choice_count++] =
+		(struct table_choice){ .type = type, .answer = answer, .variants = variants };
+}
+
+/* After the answer for a type that nobody has. Cached choices come first, since the first fit
+ * counts. */
+static void start_choices(struct building *building, size_t choices_at)
+{
+	struct record_builder *builder = building->builder;
+	uint8_t foreign[DNS_NAME_MAX];
+	size_t room = builder->cache && building->answer.foreign
+			      ? TABLE_CHOICES_MAX - 1 - building->type_count
+			      : 0;
+
+	building->answers_at = choices_at + TABLE_ALIGN((building->type_count + 1 + room) *
+							sizeof(struct table_choice));
+	builder->size = building->answers_at;
+	if (!room)
+		return;
+	name_copy(foreign, building->answer.foreign);
+	if (building->answer.step_count)
+		note_dependency(building, cache_name_hash(building->node->view, foreign));
+	building_add_cached(building, foreign, room);
+}
+
+static void add_stand_in_choices(struct building *building, size_t choices_at)
+{
+	struct question question = building_question(building, CHOICE_OTHER_TYPES);
+
+	store_answer(&question, &building->answer);
+	start_choices(building, choices_at);
 }
 
 /* Returns the record's NAME_ flags. */
@@ -189,9 +204,7 @@ static uint8_t add_choices(struct building *building, size_t choices_at)
 	is_overlay = building->answer.foreign && !building->answer.step_count;
 	is_plain = building->answer.is_negative && !building->answer.step_count;
 	collect_types(building);
-	building->answers_at =
-		choices_at + TABLE_ALIGN((building->type_count + 1) * sizeof(struct table_choice));
-	building->builder->size = building->answers_at;
+	start_choices(building, choices_at);
 
 	for (size_t i = 0; i < building->type_count; i++) {
 		render(building, building->types[i], &rendered);
@@ -199,13 +212,14 @@ static uint8_t add_choices(struct building *building, size_t choices_at)
 			       : rendered.size != others.size ||
 					 memcmp(bytes_of(&rendered), bytes_of(&others),
 						others.size) != 0)
-			add_choice(building, building->types[i], &rendered);
+			building_add_choice(building, building->types[i], CHOICE_ALL_VARIANTS,
+					    &rendered);
 	}
 	if (building->has_more_types)
 		others.size = 0;
 	else if (is_plain || is_overlay)
 		return is_plain ? NAME_TYPES_COMPLETE : 0;
-	add_choice(building, CHOICE_OTHER_TYPES, &others);
+	building_add_choice(building, CHOICE_OTHER_TYPES, CHOICE_ALL_VARIANTS, &others);
 	return 0;
 }
 
@@ -248,13 +262,17 @@ void record_build(struct record_builder *builder, const struct node *node)
 	struct location at;
 
 	start_building(&building, builder, node);
-	question = question_for(&building, CHOICE_OTHER_TYPES);
+	question = building_question(&building, CHOICE_OTHER_TYPES);
 	at = store_locate(&question, node->name);
-	builder->closed = at.zone && !at.redirect && !at.incomplete && !node->has_wildcard &&
+	builder->closed = !node->is_stand_in && at.zone && !at.redirect && !at.incomplete &&
+			  !node->has_wildcard &&
 			  !(node->roles & (ROLE_DNAME | ROLE_PEER_HOSTS | ROLE_ADDRESS_NAMES));
 
-	header.flags = add_choices(&building, choices_at);
-	if (!at.zone && !building.choice_count) {
+	if (!node->is_stand_in)
+		header.flags = add_choices(&building, choices_at);
+	else if (!at.is_exact)
+		add_stand_in_choices(&building, choices_at);
+	if ((!at.zone || node->is_stand_in) && !building.choice_count) {
 		builder->size = 0;
 		return;
 	}

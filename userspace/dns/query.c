@@ -45,12 +45,18 @@ static bool skip_name(struct cursor *cursor)
 	return false;
 }
 
-static bool options_are_whole(const uint8_t *options, size_t size)
+bool options_read(const uint8_t *options, size_t size, struct subnet_option *subnet)
 {
 	size_t at = 0;
 
-	while (at + 4 <= size)
-		at += 4 + wire_get_u16(options + at + 2);
+	for (size_t length; at + 4 <= size; at += 4 + length) {
+		length = wire_get_u16(options + at + 2);
+		if (wire_get_u16(options + at) == EDNS_OPTION_SUBNET && length > SUBNET_SCOPE_AT &&
+		    length <= sizeof(subnet->data) && at + 4 + length <= size) {
+			subnet->length = (uint8_t)length;
+			memcpy(subnet->data, options + at + 4, length);
+		}
+	}
 	return at == size;
 }
 
@@ -65,8 +71,9 @@ static int read_opt(struct query *query, const uint8_t *fixed)
 		query->udp_size = size < MESSAGE_MAX ? size : MESSAGE_MAX;
 	if (fixed[5])
 		return DNS_BADVERS;
-	return options_are_whole(fixed + RECORD_FIXED_SIZE, wire_get_u16(fixed + 8)) ? DNS_NOERROR
-										     : DNS_FORMERR;
+	return options_read(fixed + RECORD_FIXED_SIZE, wire_get_u16(fixed + 8), &query->subnet)
+		       ? DNS_NOERROR
+		       : DNS_FORMERR;
 }
 
 /* Reads on after a fault, as even an error reply needs to know about EDNS (RFC 6891, section 7). */

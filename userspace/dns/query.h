@@ -3,6 +3,14 @@
 
 #include "dns/name.h"
 
+#define SUBNET_SCOPE_AT 3
+
+/* The data of a client-subnet option (RFC 7871). */
+struct subnet_option {
+	uint8_t length; /* 0: there is none */
+	uint8_t data[4 + 16];
+};
+
 struct query {
 	uint16_t id;
 	uint16_t flags;
@@ -12,9 +20,13 @@ struct query {
 	uint8_t name_length; /* 0: there is no question to echo */
 	bool has_edns;
 	bool dnssec_ok;
+	struct subnet_option subnet;
 	uint8_t name[DNS_NAME_MAX]; /* in lower case */
 	uint8_t name_as_sent[DNS_NAME_MAX];
 };
+
+/* Looks for that in an OPT record's data. Returns false if the options are not whole. */
+bool options_read(const uint8_t *options, size_t size, struct subnet_option *subnet);
 
 #define QUERY_IGNORE (-1)
 

@@ -9,7 +9,7 @@ bool response_matches(const uint8_t *wire, size_t size, const struct query *quer
 	uint8_t name[DNS_NAME_MAX];
 	size_t length = query->name_length;
 
-	if (size < DNS_HEADER_SIZE + length + 4 || wire_get_u16(wire) != query->id ||
+	if (size < DNS_HEADER_SIZE + length + 4 ||
 	    (wire_get_u16(wire + 2) & (DNS_FLAG_QR | DNS_OPCODE_MASK)) != DNS_FLAG_QR ||
 	    wire_get_u16(wire + 4) != 1)
 		return false;
@@ -71,6 +71,15 @@ static int store_packet(struct response *response, const ldns_pkt *packet)
 	return err;
 }
 
+static int16_t read_scope(const ldns_rdf *options)
+{
+	struct subnet_option subnet = { 0 };
+
+	if (options)
+		options_read(ldns_rdf_data(options), ldns_rdf_size(options), &subnet);
+	return (int16_t)(subnet.length ? subnet.data[SUBNET_SCOPE_AT] : -1);
+}
+
 int response_parse(struct response *response, const uint8_t *wire, size_t size)
 {
 	ldns_pkt *packet;
@@ -82,11 +91,59 @@ int response_parse(struct response *response, const uint8_t *wire, size_t size)
 	response->flags = wire_get_u16(wire + 2);
 	response->rcode = (uint16_t)(ldns_pkt_edns_extended_rcode(packet) << 4 |
 				     (response->flags & DNS_RCODE_MASK));
+	response->subnet_scope = read_scope(ldns_pkt_edns_data(packet));
 	err = store_packet(response, packet);
 	ldns_pkt_free(packet);
 	if (err)
 		response_free(response);
 	return err;
+}
+
+/* Records of one set share their owner. */
+static bool repeats_owner(const record_vector *records, const struct record *record)
+{
+	return record > records->items && name_equal(record[-1].owner, record->owner);
+}
+
+size_t response_packed_size(const struct response *response)
+{
+	size_t size = 0;
+
+	for (enum section section = 0; section < SECTION_COUNT; section++) {
+		const record_vector *records = &response->sections[section];
+
+		vector_for_each (record, records)
+			size += sizeof(*record) + record->length +
+				(repeats_owner(records, record) ? 0 : name_length(record->owner));
+	}
+	return size;
+}
+
+void response_pack(struct response *copy, const struct response *response, void *memory)
+{
+	struct record *next = memory;
+	uint8_t *bytes = memory;
+
+	*copy = *response;
+	copy->storage = (byte_vector){ 0 };
+	for (enum section section = 0; section < SECTION_COUNT; section++)
+		bytes += response->sections[section].count * sizeof(*next);
+	for (enum section section = 0; section < SECTION_COUNT; section++) {
+		const record_vector *records = &response->sections[section];
+
+		copy->sections[section].items = next;
+		vector_for_each (record, records) {
+			size_t length =
+				repeats_owner(records, record) ? 0 : name_length(record->owner);
+
+			*next = *record;
+			next->owner =
+				length ? memcpy(bytes, record->owner, length) : next[-1].owner;
+			next->rdata = memcpy(bytes + length, record->rdata, record->length);
+			bytes += length + record->length;
+			next++;
+		}
+	}
 }
 
 void response_free(struct response *response)

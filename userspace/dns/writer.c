@@ -70,6 +70,7 @@ void writer_start(struct writer *writer, const struct query *query, uint8_t *wir
 
 	writer->query = query;
 	writer->wire = wire;
+	writer->subnet.length = 0;
 	writer->limit = limit - (query->has_edns ? DNS_OPT_SIZE : 0);
 	writer->at = (struct writer_position){ .length = DNS_HEADER_SIZE };
 	if (!length)
@@ -79,6 +80,17 @@ void writer_start(struct writer *writer, const struct query *query, uint8_t *wir
 	wire_set_u16(wire + DNS_HEADER_SIZE + length, query->type);
 	wire_set_u16(wire + DNS_HEADER_SIZE + length + 2, query->class);
 	writer->at.length += length + 4;
+}
+
+static size_t options_size(const struct writer *writer)
+{
+	return writer->subnet.length ? 4U + writer->subnet.length : 0;
+}
+
+void writer_set_subnet(struct writer *writer, const struct subnet_option *subnet)
+{
+	writer->subnet = *subnet;
+	writer->limit -= options_size(writer);
 }
 
 /* An upstream's data may be malformed: whatever is not a name where one belongs is just copied. */
@@ -147,13 +159,17 @@ size_t writer_finish(struct writer *writer, unsigned flags, unsigned rcode)
 
 	opt[0] = 0;
 	set_fixed_fields(opt + 1, DNS_OPT, rcode >> 4 << 24 | (query->dnssec_ok ? EDNS_FLAG_DO : 0),
-			 0);
+			 options_size(writer));
 	wire_set_u16(opt + 3, MESSAGE_MAX);
-	return writer->at.length + DNS_OPT_SIZE;
+	if (writer->subnet.length) {
+		wire_set_u16(opt + DNS_OPT_SIZE, EDNS_OPTION_SUBNET);
+		wire_set_u16(opt + DNS_OPT_SIZE + 2, writer->subnet.length);
+		memcpy(opt + DNS_OPT_SIZE + 4, writer->subnet.data, writer->subnet.length);
+	}
+	return writer->at.length + DNS_OPT_SIZE + options_size(writer);
 }
 
-/* RFC 2308, section 3. */
-static uint32_t negative_ttl(const struct record *soa)
+uint32_t soa_negative_ttl(const struct record *soa)
 {
 	uint32_t minimum = wire_get_u32(soa->rdata + soa->length - 4);
 
@@ -180,7 +196,8 @@ void negative_soa_make(struct negative_soa *negative, const struct record *soa)
 	}
 	memcpy(negative->wire + length, name, SOA_NUMBERS_SIZE);
 	negative->length = (uint16_t)(length + SOA_NUMBERS_SIZE);
-	set_fixed_fields(negative->wire + 2, DNS_SOA, negative_ttl(soa), negative->length - 12U);
+	set_fixed_fields(negative->wire + 2, DNS_SOA, soa_negative_ttl(soa),
+			 negative->length - 12U);
 }
 
 bool writer_add_negative_soa(struct writer *writer, const struct record *soa)
@@ -191,7 +208,7 @@ bool writer_add_negative_soa(struct writer *writer, const struct record *soa)
 	if (!apex_at) {
 		struct record plain = *soa;
 
-		plain.ttl = negative_ttl(soa);
+		plain.ttl = soa_negative_ttl(soa);
 		return writer_add(writer, SECTION_AUTHORITY, &plain);
 	}
 	negative_soa_make(&negative, soa);

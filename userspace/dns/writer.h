@@ -25,6 +25,7 @@ struct writer {
 	const struct query *query;
 	uint8_t *wire;
 	size_t limit; /* leaves room for the OPT record */
+	struct subnet_option subnet;
 	struct writer_position at;
 	struct {
 		const uint8_t *name;
@@ -38,6 +39,9 @@ struct writer {
  * and record written, must stay in place until writer_finish().
  */
 void writer_start(struct writer *writer, const struct query *query, uint8_t *wire, size_t limit);
+
+/* Before any record. It goes into the OPT record, if there is one. */
+void writer_set_subnet(struct writer *writer, const struct subnet_option *subnet);
 
 /* Sections come in order. Returns false, with nothing written, if the record does not fit. */
 MUST_CHECK bool writer_add(struct writer *writer, enum section section,
@@ -59,5 +63,7 @@ struct negative_soa {
 	uint8_t wire[12 + 2 * (DNS_NAME_MAX + 1) + SOA_NUMBERS_SIZE];
 };
 
+/* How long a denial with this SOA holds (RFC 2308, section 3). */
+uint32_t soa_negative_ttl(const struct record *soa);
 void negative_soa_make(struct negative_soa *negative, const struct record *soa);
 MUST_CHECK bool writer_add_negative_soa(struct writer *writer, const struct record *soa);

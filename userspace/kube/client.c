@@ -21,7 +21,8 @@ struct kube_request {
 	struct kube_client *client;
 	const struct kube_handlers *handlers;
 	void *context;
-	char *path;
+	const char *method;
+	char *path, *body;
 	unsigned patience_ms;
 
 	CURL *transfer;
@@ -44,6 +45,7 @@ void kube_cancel(struct kube_request *request)
 	event_free(request->silence);
 	vector_free(&request->error_body);
 	free(request->path);
+	free(request->body);
 	free(request);
 }
 
@@ -151,9 +153,9 @@ static size_t on_header(char *line, size_t one UNUSED, size_t size, void *contex
 	curl_easy_getinfo(request->transfer, CURLINFO_RESPONSE_CODE, &status);
 	if (request->status || status < HTTP_STATUS_OK || (*line != '\r' && *line != '\n'))
 		return size;
-	request->status = status;
+	request->status = status == HTTP_STATUS_CREATED ? HTTP_STATUS_OK : status;
 	evtimer_add(request->silence, AFTER_MS(request->client->silence_ms));
-	if (status == HTTP_STATUS_OK)
+	if (request->status == HTTP_STATUS_OK)
 		request->handlers->opened(request->context);
 	return size;
 }
@@ -178,6 +180,8 @@ static void send_request(struct kube_request *request)
 				      credentials_identity(client->credentials), request->path,
 				      &request->lists);
 
+	if (request->body)
+		transfer_set_body(transfer, request->method, request->body, &request->lists);
 	curl_easy_setopt(transfer, CURLOPT_PRIVATE, request);
 	curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, request->curl_error);
 	curl_easy_setopt(transfer, CURLOPT_HEADERFUNCTION, on_header);
@@ -203,15 +207,18 @@ static void on_credentials(void *context, const struct error *error)
 		send_request(container_of(link, struct kube_request, link));
 }
 
-struct kube_request *kube_get(struct kube_client *client, const char *path, unsigned patience_ms,
-			      const struct kube_handlers *handlers, void *context)
+struct kube_request *kube_send(struct kube_client *client, const struct kube_message *message,
+			       unsigned patience_ms, const struct kube_handlers *handlers,
+			       void *context)
 {
 	struct kube_request *request = xzalloc(sizeof(*request));
 
 	request->client = client;
 	request->handlers = handlers;
 	request->context = context;
-	request->path = xstrdup(path);
+	request->path = xstrdup(message->path);
+	request->method = message->method;
+	request->body = message->body ? xstrdup(message->body) : NULL;
 	request->patience_ms = patience_ms;
 	request->silence = must(evtimer_new(client->loop, on_silence, request));
 	if (credentials_refresh(client->credentials))

@@ -7,9 +7,11 @@
 
 enum {
 	HTTP_STATUS_OK = 200,
+	HTTP_STATUS_CREATED = 201, /* reported as 200 */
 	HTTP_STATUS_BAD_REQUEST = 400,
 	HTTP_STATUS_UNAUTHORIZED = 401,
 	HTTP_STATUS_NOT_FOUND = 404,
+	HTTP_STATUS_CONFLICT = 409,
 	HTTP_STATUS_GONE = 410,
 	HTTP_STATUS_TOO_MANY_REQUESTS = 429,
 	HTTP_STATUS_GATEWAY_TIMEOUT = 504,
@@ -24,6 +26,11 @@ struct kube_outcome {
 	unsigned status;  /* 0 if there was no reply */
 	unsigned retry_after_seconds;
 	struct error error;
+};
+
+struct kube_message {
+	const char *path;          /* with its query */
+	const char *method, *body; /* NULL: a GET */
 };
 
 /* The first two may neither start nor cancel a request. */
@@ -45,9 +52,9 @@ unsigned kube_client_silence_ms(const struct kube_client *client);
 const char *kube_client_server(const struct kube_client *client);
 
 /* `patience_ms` is for the reply's first line. No handler is called before this returns. */
-NEVER_NULL struct kube_request *kube_get(struct kube_client *client, const char *path,
-					 unsigned patience_ms, const struct kube_handlers *handlers,
-					 void *context);
+NEVER_NULL struct kube_request *kube_send(struct kube_client *client,
+					  const struct kube_message *message, unsigned patience_ms,
+					  const struct kube_handlers *handlers, void *context);
 /* With no call of `done`. */
 void kube_cancel(struct kube_request *request);
 

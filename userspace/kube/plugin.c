@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/time_text.h"
 
 #define POLL_MS 10
 
@@ -110,20 +111,6 @@ static char *text_of(struct output *output)
 	return (char *)output->text.items;
 }
 
-/* RFC 3339. */
-static int parse_time(const char *text, time_t *time, struct error *error)
-{
-	struct tm fields = { 0 }, zone = { 0 };
-	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &fields);
-
-	if (rest && *rest == '.')
-		rest += 1 + strspn(rest + 1, "0123456789");
-	if (!rest || !strptime(rest, "%z", &zone))
-		return error_set(error, "its expirationTimestamp \"%s\" is not a time", text);
-	*time = timegm(&fields) - zone.tm_gmtoff;
-	return 0;
-}
-
 static char *copy_of(json_object *status, const char *key)
 {
 	const char *text = json_get_text(status, key);
@@ -147,8 +134,10 @@ static int read_result(struct plugin_run *run, struct plugin_result *result)
 				"it printed no ExecCredential with a token or a certificate");
 	else
 		err = kube_identity_check(&result->identity, &run->error);
-	if (!err && expires)
-		err = parse_time(expires, &result->expires, &run->error);
+	result->expires = time_parse(expires);
+	if (!err && expires && !result->expires)
+		err = error_set(&run->error, "its expirationTimestamp \"%s\" is not a time",
+				expires);
 	json_object_put(credential);
 	return err;
 }

@@ -164,6 +164,15 @@ CURL *transfer_new(const struct kube_config *config, const struct kube_identity 
 	return transfer;
 }
 
+void transfer_set_body(CURL *transfer, const char *method, const char *json,
+		       struct transfer_lists *lists)
+{
+	append(&lists->headers, xstrdup("Content-Type: application/json"));
+	append(&lists->headers, xstrdup("Expect:"));
+	curl_easy_setopt(transfer, CURLOPT_POSTFIELDS, json);
+	curl_easy_setopt(transfer, CURLOPT_CUSTOMREQUEST, method);
+}
+
 void transfer_free(CURL *transfer, struct transfer_lists *lists)
 {
 	curl_easy_cleanup(transfer);

@@ -28,4 +28,7 @@ struct transfer_lists {
 NEVER_NULL CURL *transfer_new(const struct kube_config *config,
 			      const struct kube_identity *identity, const char *path,
 			      struct transfer_lists *lists);
+/* The JSON text must stay in place. */
+void transfer_set_body(CURL *transfer, const char *method, const char *json,
+		       struct transfer_lists *lists);
 void transfer_free(CURL *transfer, struct transfer_lists *lists);

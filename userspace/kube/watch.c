@@ -46,7 +46,9 @@ static void get(struct watch *watch, char *path, unsigned patience_ms,
 		const struct kube_handlers *handlers)
 {
 	add_parameter(&path, "labelSelector", watch->options.label_selector);
-	watch->request = kube_get(watch->client, path, patience_ms, handlers, watch);
+	add_parameter(&path, "fieldSelector", watch->options.field_selector);
+	watch->request = kube_send(watch->client, &(struct kube_message){ .path = path },
+				   patience_ms, handlers, watch);
 	free(path);
 }
 

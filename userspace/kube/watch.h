@@ -9,7 +9,7 @@ struct watch;
 
 struct watch_listener {
 	mirror_changed_fn *object_changed;
-	callback_fn *state_changed;
+	callback_fn *state_changed; /* may be NULL */
 	void *context;
 };
 
@@ -17,9 +17,9 @@ struct watch_listener {
 struct watch_options {
 	const char *name; /* for people */
 	const char *path;
-	const char *label_selector;     /* may be NULL */
-	bool may_be_absent;             /* a CRD's: with no CRD it is empty */
-	const char *const *unused_keys; /* as for a splitter */
+	const char *label_selector, *field_selector; /* may be NULL */
+	bool may_be_absent;                          /* a CRD's: with no CRD it is empty */
+	const char *const *unused_keys;              /* as for a splitter */
 	struct mirror_reader reader;
 	struct watch_listener listener;
 };

@@ -22,7 +22,8 @@ void report_state(struct watch *watch, enum watch_state state)
 {
 	watch->report.state = state;
 	share(watch);
-	watch->options.listener.state_changed(watch->options.listener.context);
+	if (watch->options.listener.state_changed)
+		watch->options.listener.state_changed(watch->options.listener.context);
 }
 
 void report_caught_up(struct watch *watch, enum watch_state state)

@@ -1,10 +1,10 @@
 #include "resolver/relay.h"
 
-void relay_start(struct relay *relay, const struct query *query, const struct answer *answer,
-		 bool is_from_peer, struct query *question)
+void relay_start(struct relay *relay, const struct answer *answer, bool is_from_peer)
 {
 	relay->authoritative = answer->authoritative;
 	relay->is_from_peer = is_from_peer;
+	relay->passes_authority = answer->source != FROM_UPSTREAM;
 	/* Only a server of the same names may deny one that could be ours. */
 	relay->takes_no_denial = answer->incomplete && !is_from_peer;
 	if (answer->incomplete && answer->source == FROM_PEER)
@@ -17,17 +17,6 @@ void relay_start(struct relay *relay, const struct query *query, const struct an
 		record.rdata = xmemdup(record.rdata, record.length);
 		vector_push(&relay->aliases, record);
 	}
-
-	*question = (struct query){
-		.flags = query->flags & (DNS_FLAG_RD | DNS_FLAG_AD | DNS_FLAG_CD),
-		.type = query->type,
-		.class = DNS_CLASS_IN,
-		.name_length = (uint8_t)name_length(answer->foreign),
-		.has_edns = true,
-		.dnssec_ok = query->dnssec_ok,
-	};
-	name_copy(question->name, answer->foreign);
-	name_copy(question->name_as_sent, answer->foreign);
 }
 
 void relay_free(struct relay *relay)
@@ -61,42 +50,81 @@ bool relay_accepts(const struct relay *relay, const struct response *response)
 	       response->rcode == DNS_YXDOMAIN;
 }
 
-static bool write_records(struct writer *writer, enum section section, const struct record *records,
-			  size_t count)
+static bool write_record(struct writer *writer, enum section section, struct record record,
+			 int64_t ttl)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (!writer_add(writer, section, &records[i]))
+	record.ttl = ttl < 0 ? record.ttl : (uint32_t)ttl;
+	return writer_add(writer, section, &record);
+}
+
+static bool write_records(struct writer *writer, enum section section, const record_vector *records,
+			  int64_t ttl)
+{
+	vector_for_each (record, records) {
+		if (!write_record(writer, section, *record, ttl))
 			return false;
 	}
 	return true;
 }
 
-static bool write_section(struct writer *writer, enum section section,
-			  const struct response *response)
+/* How many records, from this one on, are one set of addresses. */
+static unsigned address_run(const record_vector *records, size_t first)
 {
-	return write_records(writer, section, response->sections[section].items,
-			     response->sections[section].count);
+	const struct record *start = &records->items[first];
+	unsigned count = 0;
+
+	while ((start->type == DNS_A || start->type == DNS_AAAA) &&
+	       first + count < records->count && start[count].type == start->type &&
+	       name_equal(start[count].owner, start->owner))
+		count++;
+	return count;
+}
+
+static bool write_answers(struct writer *writer, const struct fetched *fetched,
+			  struct rendering *rendering)
+{
+	const record_vector *records = &fetched->response->sections[SECTION_ANSWER];
+
+	for (size_t at = 0; at < records->count;) {
+		unsigned run = address_run(records, at), count = run ? run : 1;
+		size_t start = writer->at.length;
+
+		for (unsigned i = 0; i < count; i++) {
+			if (!write_record(
+				    writer, SECTION_ANSWER,
+				    records->items[at + (rendering->rotation % count + i) % count],
+				    fetched->ttl))
+				return false;
+		}
+		if (run)
+			render_note_addresses(writer, start, run, records->items[at].type,
+					      rendering);
+		at += count;
+	}
+	return true;
 }
 
 unsigned relay_write(const struct relay *relay, struct writer *writer,
-		     const struct response *response)
+		     const struct fetched *fetched, struct rendering *rendering)
 {
-	const struct query *query = writer->query;
+	const struct response *response = fetched->response;
 	unsigned flags = (relay->authoritative ? DNS_FLAG_AA : 0) | (response->flags & DNS_FLAG_TC);
 	struct writer_position before;
 
-	if (relay->is_from_peer && !relay->aliases.count)
-		flags |= response->flags & DNS_FLAG_AA;
 	/* Nobody has validated our own aliases (RFC 6840, section 5.8). */
-	if (!relay->aliases.count && (query->dnssec_ok || (query->flags & DNS_FLAG_AD)))
-		flags |= response->flags & DNS_FLAG_AD;
-	if (!write_records(writer, SECTION_ANSWER, relay->aliases.items, relay->aliases.count) ||
-	    !write_section(writer, SECTION_ANSWER, response) ||
-	    !write_section(writer, SECTION_AUTHORITY, response))
-		return flags | DNS_FLAG_TC;
-
+	if (!relay->aliases.count)
+		flags |= response->flags &
+			 (DNS_FLAG_AD | (relay->passes_authority ? DNS_FLAG_AA : 0));
+	rendering->truncated = !write_records(writer, SECTION_ANSWER, &relay->aliases, -1) ||
+			       !write_answers(writer, fetched, rendering) ||
+			       !write_records(writer, SECTION_AUTHORITY,
+					      &response->sections[SECTION_AUTHORITY], fetched->ttl);
 	before = writer->at;
-	if (!write_section(writer, SECTION_ADDITIONAL, response))
+	rendering->incomplete =
+		rendering->truncated ||
+		!write_records(writer, SECTION_ADDITIONAL, &response->sections[SECTION_ADDITIONAL],
+			       fetched->ttl);
+	if (rendering->incomplete)
 		writer->at = before;
-	return flags;
+	return flags | (rendering->truncated ? DNS_FLAG_TC : 0);
 }

@@ -1,48 +1,18 @@
-#include "resolver/resolver.h"
+#include "resolver/task.h"
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "resolver/relay.h"
 
-#define TURNS 1024
 #define PARKED_MAX 8192
 #define PARKED_POLL_MS 2
 
-struct resolver {
-	struct resolver_options options;
-	struct resolver_stats stats;
-	size_t pending_count, parked_count;
-	struct list parked; /* denials that wait for the store's update to end */
-	struct event *parked_timer;
-	uint16_t turns[TURNS];
-	uint8_t late_reply[DNS_MESSAGE_MAX];
-};
-
-/* A query that passed the checks, and how to reply to it. */
-struct task {
-	struct resolver *resolver;
-	struct query query;
-	uint32_t view;
-	struct ip client;
-	enum access access;
-	size_t limit;
-	reply_fn *reply;
-	const void *route;
-	size_t route_size;
-};
-
-/* A task that outlives its request. */
-struct pending {
-	struct list link;
-	struct task task;
-	struct relay relay;
-	max_align_t route[];
-};
-
-static size_t finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode)
+size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode)
 {
 	struct resolver_stats *stats = &task->resolver->stats;
 
+	if (task->resolver->options.log)
+		query_log_write(task->resolver->options.log, &task->client, &task->query, rcode,
+				writer->at.counts[SECTION_ANSWER]);
 	stats->answered++;
 	stats->truncated += (flags & DNS_FLAG_TC) != 0;
 	flags |= DNS_FLAG_QR | (task->query.flags & (DNS_OPCODE_MASK | DNS_FLAG_RD | DNS_FLAG_CD));
@@ -50,7 +20,7 @@ static size_t finish(const struct task *task, struct writer *writer, unsigned fl
 			     rcode);
 }
 
-static size_t reject(const struct task *task, unsigned rcode, uint8_t *out)
+size_t task_reject(const struct task *task, unsigned rcode, uint8_t *out)
 {
 	struct resolver_stats *stats = &task->resolver->stats;
 	struct writer writer;
@@ -58,10 +28,10 @@ static size_t reject(const struct task *task, unsigned rcode, uint8_t *out)
 	stats->refused += rcode == DNS_REFUSED;
 	stats->malformed += rcode == DNS_FORMERR;
 	writer_start(&writer, &task->query, out, task->limit);
-	return finish(task, &writer, 0, rcode);
+	return task_finish(task, &writer, 0, rcode);
 }
 
-static struct pending *pending_new(const struct task *task)
+struct pending *pending_new(const struct task *task)
 {
 	struct pending *pending = xzalloc(sizeof(*pending) + task->route_size);
 
@@ -71,79 +41,18 @@ static struct pending *pending_new(const struct task *task)
 	return pending;
 }
 
-static void pending_free(struct pending *pending)
+void pending_free(struct pending *pending)
 {
 	pending->task.resolver->pending_count--;
 	relay_free(&pending->relay);
 	free(pending);
 }
 
-static void pending_reply(struct pending *pending, size_t size)
+void pending_reply(struct pending *pending, size_t size)
 {
 	if (size != RESOLVE_LATER)
 		pending->task.reply(pending->route, pending->task.resolver->late_reply, size);
 	pending_free(pending);
-}
-
-static size_t fail_forward(const struct task *task, uint8_t *out)
-{
-	task->resolver->stats.forward_failed++;
-	return reject(task, DNS_SERVFAIL, out);
-}
-
-static void on_forwarded(void *context, const struct response *response)
-{
-	struct pending *pending = context;
-	const struct task *task = &pending->task;
-	uint8_t *out = task->resolver->late_reply;
-	struct writer writer;
-	unsigned flags;
-
-	if (!response || !relay_accepts(&pending->relay, response)) {
-		pending_reply(pending, fail_forward(task, out));
-		return;
-	}
-	writer_start(&writer, &task->query, out, task->limit);
-	flags = relay_write(&pending->relay, &writer, response);
-	pending_reply(pending, finish(task, &writer, flags, response->rcode));
-}
-
-/* What only a peer knows is our own data, and so needs no recursion. */
-static bool may_forward(const struct task *task, const struct answer *answer)
-{
-	return answer->source == FROM_PEER ||
-	       (task->access == ACCESS_RECURSION &&
-		(!answer->step_count || (task->query.flags & DNS_FLAG_RD)));
-}
-
-static bool goes_to_peers(const struct task *task, const struct answer *answer)
-{
-	const struct forwarder *peers = task->resolver->options.peers;
-
-	if (answer->source != FROM_PEER_OR_UPSTREAM)
-		return answer->source == FROM_PEER;
-	/* We may be the peer's own upstream. */
-	return forwarder_has_upstreams(peers) &&
-	       (ip_is_loopback(&task->client) || !forwarder_has_upstream_at(peers, &task->client));
-}
-
-static size_t forward(const struct task *task, const struct answer *answer, uint8_t *out)
-{
-	struct resolver *resolver = task->resolver;
-	bool to_peers = goes_to_peers(task, answer);
-	struct forwarder *forwarder =
-		to_peers ? resolver->options.peers : resolver->options.forwarder;
-	struct pending *pending = pending_new(task);
-	struct query question;
-
-	relay_start(&pending->relay, &task->query, answer, to_peers, &question);
-	if (!forwarder || !forwarder_ask(forwarder, &question, on_forwarded, pending)) {
-		pending_free(pending);
-		return fail_forward(task, out);
-	}
-	resolver->stats.forwarded++;
-	resolver->stats.forwarded_to_peers += to_peers;
-	return RESOLVE_LATER;
 }
 
 static size_t park(const struct task *task, uint8_t *out)
@@ -151,22 +60,36 @@ static size_t park(const struct task *task, uint8_t *out)
 	struct resolver *resolver = task->resolver;
 
 	if (resolver->parked_count == PARKED_MAX)
-		return reject(task, DNS_SERVFAIL, out);
+		return task_reject(task, DNS_SERVFAIL, out);
 	if (!resolver->parked_count++)
 		evtimer_add(resolver->parked_timer, AFTER_MS(PARKED_POLL_MS));
-	list_append(&resolver->parked, &pending_new(task)->link);
+	list_append(&resolver->parked, &pending_new(task)->waiter.link);
 	return RESOLVE_LATER;
 }
 
-static unsigned choose_rotation(struct resolver *resolver, const struct query *query,
-				const struct answer *answer)
+struct rendering task_rendering(const struct task *task, bool has_choice)
 {
-	if (!answer->last || !answer->step_count || resolver->options.order == ORDER_FIXED ||
-	    answer->steps[answer->step_count - 1].rrset->count < 2)
-		return 0;
-	if (resolver->options.order == ORDER_RANDOM)
-		return random_u32(); /* so that a truncated set is a fair sample too */
-	return resolver->turns[hash_bytes(query->name, query->name_length, query->type) % TURNS]++;
+	struct resolver *resolver = task->resolver;
+	const struct query *query = &task->query;
+	struct rendering rendering = { .shuffle = resolver->options.order == ORDER_RANDOM };
+
+	if (!has_choice || resolver->options.order == ORDER_FIXED)
+		return rendering;
+	/* At random too, so that a truncated set is a fair sample. */
+	rendering.rotation =
+		rendering.shuffle
+			? random_u32()
+			: resolver->turns[hash_bytes(query->name, query->name_length, query->type) %
+					  TURNS]++;
+	return rendering;
+}
+
+void task_show_watcher(const struct task *task, const uint8_t *wire, size_t size, bool is_stale)
+{
+	const struct reply_watcher *watcher = &task->resolver->watcher;
+
+	if (watcher->replied && (task->query.type == DNS_A || task->query.type == DNS_AAAA))
+		watcher->replied(watcher->context, &task->query, wire, size, is_stale);
 }
 
 static size_t resolve(const struct task *task, uint8_t *out)
@@ -179,25 +102,30 @@ static size_t resolve(const struct task *task, uint8_t *out)
 				     .type = query->type,
 				     .has_no_peer =
 					     !forwarder_has_upstreams(resolver->options.peers) };
-	struct rendering rendering = { .shuffle = resolver->options.order == ORDER_RANDOM };
+	struct rendering rendering;
 	struct answer answer;
 	struct writer writer;
+	size_t size;
 
 	store_answer(&question, &answer);
 	if (question.store->half_updated && answer.is_negative)
 		return park(task, out);
-	if (answer.foreign && may_forward(task, &answer))
-		return forward(task, &answer, out);
+	if (answer.foreign && (size = resolve_foreign(task, &answer, out)) != NOT_FORWARDED)
+		return size;
 	if (answer.foreign && !answer.step_count)
-		return reject(task, DNS_REFUSED, out);
+		return task_reject(task, DNS_REFUSED, out);
 
-	rendering.rotation = choose_rotation(resolver, query, &answer);
+	rendering =
+		task_rendering(task, answer.last && answer.step_count &&
+					     answer.steps[answer.step_count - 1].rrset->count > 1);
 	writer_start(&writer, query, out, task->limit);
 	render_answer(&writer, &question, &answer, &rendering);
-	return finish(task, &writer,
-		      (answer.authoritative ? DNS_FLAG_AA : 0) |
-			      (rendering.truncated ? DNS_FLAG_TC : 0),
-		      answer.rcode);
+	size = task_finish(task, &writer,
+			   (answer.authoritative ? DNS_FLAG_AA : 0) |
+				   (rendering.truncated ? DNS_FLAG_TC : 0),
+			   answer.rcode);
+	task_show_watcher(task, out, size, false);
+	return size;
 }
 
 static void on_parked_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
@@ -209,7 +137,7 @@ static void on_parked_timer(evutil_socket_t fd UNUSED, short events UNUSED, void
 		return;
 	}
 	list_for_each (link, &resolver->parked) {
-		struct pending *pending = container_of(link, struct pending, link);
+		struct pending *pending = container_of(link, struct pending, waiter.link);
 
 		list_remove(link);
 		resolver->parked_count--;
@@ -246,15 +174,22 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 	task.route_size = request->route_size;
 	if (task.access == ACCESS_DENIED)
 		rcode = DNS_REFUSED;
-	return rcode ? reject(&task, (unsigned)rcode, out) : resolve(&task, out);
+	return rcode ? task_reject(&task, (unsigned)rcode, out) : resolve(&task, out);
 }
 
-struct resolver *resolver_new(struct event_base *loop, const struct resolver_options *options)
+struct resolver *resolver_new(const struct resolver_options *options)
 {
 	struct resolver *resolver = xzalloc(sizeof(*resolver));
 
 	resolver->options = *options;
-	resolver->parked_timer = must(evtimer_new(loop, on_parked_timer, resolver));
+	resolver->fetcher =
+		fetcher_new(&(struct fetcher_options){ .timers = options->timers,
+						       .cache = options->cache,
+						       .forwarder_for = forwarder_for_refresh,
+						       .context = resolver,
+						       .rate = options->upstream_rate });
+	resolver->parked_timer =
+		must(evtimer_new(timers_loop(options->timers), on_parked_timer, resolver));
 	list_init(&resolver->parked);
 	return resolver;
 }
@@ -263,10 +198,21 @@ void resolver_free(struct resolver *resolver)
 {
 	if (!resolver)
 		return;
+	fetcher_free(resolver->fetcher);
 	list_for_each (link, &resolver->parked)
-		pending_reply(container_of(link, struct pending, link), 0);
+		pending_reply(container_of(link, struct pending, waiter.link), 0);
 	event_free(resolver->parked_timer);
 	free(resolver);
+}
+
+void resolver_set_watcher(struct resolver *resolver, const struct reply_watcher *watcher)
+{
+	resolver->watcher = *watcher;
+}
+
+struct fetcher *resolver_fetcher(const struct resolver *resolver)
+{
+	return resolver->fetcher;
 }
 
 const struct resolver_stats *resolver_stats(const struct resolver *resolver)

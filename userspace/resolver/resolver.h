@@ -2,7 +2,8 @@
 #pragma once
 
 #include "resolver/access.h"
-#include "resolver/forwarder.h"
+#include "resolver/fetcher.h"
+#include "resolver/query_log.h"
 #include "store/render.h"
 
 /* `route` is the request's copy. `size` is 0 if there will be no reply after all. */
@@ -35,16 +36,19 @@ struct resolver_stats {
 struct resolver_options {
 	const struct store *store;
 	const struct access_policy *access;
+	struct timers *timers;
+	struct cache *cache;
 	struct forwarder *forwarder;
-	struct forwarder *peers; /* other servers of our names; may be NULL */
+	struct forwarder *peers; /* other servers of our names */
+	unsigned upstream_rate;
+	struct query_log *log; /* may be NULL */
 	enum address_order order;
 };
 
 struct resolver;
 
-NEVER_NULL struct resolver *resolver_new(struct event_base *loop,
-					 const struct resolver_options *options);
-/* Free the forwarders first. */
+NEVER_NULL struct resolver *resolver_new(const struct resolver_options *options);
+/* Forwards in flight fail. */
 void resolver_free(struct resolver *resolver);
 
 #define RESOLVE_LATER SIZE_MAX
@@ -56,6 +60,15 @@ void resolver_free(struct resolver *resolver);
  */
 size_t resolver_resolve(struct resolver *resolver, const struct request *request, uint8_t *out);
 
+/* Is shown each reply to an address query that is not simply what an upstream has just said. */
+struct reply_watcher {
+	void (*replied)(void *context, const struct query *query, const uint8_t *wire, size_t size,
+			bool is_stale);
+	void *context;
+};
+
+void resolver_set_watcher(struct resolver *resolver, const struct reply_watcher *watcher);
+struct fetcher *resolver_fetcher(const struct resolver *resolver);
 const struct resolver_stats *resolver_stats(const struct resolver *resolver);
 /* How many requests still await their reply. */
 size_t resolver_pending_count(const struct resolver *resolver);

@@ -12,6 +12,7 @@
 
 /* The way back. What recvmsg() says of the local address is what sendmsg() takes. */
 struct route {
+	struct udp_server *server;
 	int fd;
 	union endpoint client;
 	size_t control_size;
@@ -25,12 +26,23 @@ struct slot {
 	uint8_t query[QUERY_MAX];
 };
 
+struct late_reply {
+	struct route route;
+	struct iovec vector;
+	uint8_t wire[MESSAGE_MAX];
+};
+
 struct udp_server {
 	struct event_base *loop;
 	struct resolver *resolver;
 	VECTOR(struct event *) sockets;
 	struct mmsghdr queries[BATCH], replies[BATCH];
 	struct slot slots[BATCH];
+
+	/* Upstreams answer in bursts, which go out together at the end of the turn. */
+	struct event *flush;
+	int late_count;
+	struct late_reply late[BATCH];
 };
 
 static struct msghdr message_for(struct route *route, struct iovec *data)
@@ -43,14 +55,45 @@ static struct msghdr message_for(struct route *route, struct iovec *data)
 				.msg_controllen = route->control_size };
 }
 
+/* sendmmsg() stops at a reply that it cannot send: skip that one. */
+static void send_all(int fd, struct mmsghdr *replies, int count)
+{
+	for (int at = 0; at < count;) {
+		int sent = sendmmsg(fd, replies + at, (unsigned)(count - at), 0);
+
+		at += sent > 0 ? sent : 1;
+	}
+}
+
+static void flush_late(struct udp_server *server)
+{
+	struct mmsghdr replies[BATCH];
+
+	for (int i = 0; i < server->late_count; i++)
+		replies[i].msg_hdr = message_for(&server->late[i].route, &server->late[i].vector);
+	send_all(server->late[0].route.fd, replies, server->late_count);
+	server->late_count = 0;
+}
+
+static void on_flush(evutil_socket_t fd UNUSED, short events UNUSED, void *server)
+{
+	flush_late(server);
+}
+
 static void reply_later(void *context, const uint8_t *wire, size_t size)
 {
 	struct route *route = context;
-	struct iovec data = { (void *)wire, size };
-	struct msghdr message = message_for(route, &data);
+	struct udp_server *server = route->server;
+	struct late_reply *late;
 
-	if (size)
-		sendmsg(route->fd, &message, 0);
+	if (!size)
+		return;
+	if (server->late_count == BATCH || server->late[0].route.fd != route->fd)
+		flush_late(server);
+	late = &server->late[server->late_count++];
+	late->route = *route;
+	late->vector = (struct iovec){ memcpy(late->wire, wire, size), size };
+	event_active(server->flush, 0, 0);
 }
 
 /* Keeps the local address, but leaves the way out to the routing table. */
@@ -98,6 +141,7 @@ static size_t answer_slot(struct udp_server *server, int fd, int index)
 				   .route_size = sizeof(slot->route) };
 	size_t size;
 
+	slot->route.server = server;
 	slot->route.fd = fd;
 	slot->route.control_size = received->msg_hdr.msg_controllen;
 	release_interface(&received->msg_hdr);
@@ -118,12 +162,7 @@ static int serve_batch(struct udp_server *server, int fd)
 			server->replies[replies++].msg_hdr =
 				message_for(&slot->route, &slot->reply_vector);
 	}
-	/* sendmmsg() stops at a reply that it cannot send: skip that one. */
-	for (int at = 0; at < replies;) {
-		int sent = sendmmsg(fd, server->replies + at, (unsigned)(replies - at), 0);
-
-		at += sent > 0 ? sent : 1;
-	}
+	send_all(fd, server->replies, replies);
 	return count;
 }
 
@@ -139,6 +178,7 @@ struct udp_server *udp_server_new(struct event_base *loop, struct resolver *reso
 
 	server->loop = loop;
 	server->resolver = resolver;
+	server->flush = must(event_new(loop, -1, 0, on_flush, server));
 	for (int i = 0; i < BATCH; i++)
 		prepare_slot(server, i);
 	return server;
@@ -165,6 +205,8 @@ void udp_server_free(struct udp_server *server)
 {
 	if (!server)
 		return;
+	flush_late(server);
+	event_free(server->flush);
 	vector_for_each (readable, &server->sockets) {
 		int fd = event_get_fd(*readable);
 

@@ -125,6 +125,38 @@ static bool refresh(struct file_scan *scan, struct record_file *file)
 	return true;
 }
 
+static void take_dns_settings(struct file_scan *scan, struct contents *served,
+			      struct contents *next)
+{
+	struct contents former = { .dns = served->dns, .bundles = served->bundles };
+	bool had_any = former.dns || former.bundles.count;
+
+	if (!next->dns_is_refused || !had_any) {
+		scan->dns_has_changed |= had_any || next->dns || next->bundles.count;
+		served->dns = next->dns;
+		served->bundles = next->bundles;
+		*next = former;
+	}
+	contents_free(next);
+}
+
+/* The first file's resource, with any file's bundles. */
+static struct dns_resource *complete_dns_resource(const struct file_scan *scan)
+{
+	const struct dns_resource *resource = NULL;
+	struct dns_resource *complete;
+	ca_bundles bundles = { 0 };
+
+	vector_for_each (file, &scan->known) {
+		resource = resource ? resource : (*file)->served.dns;
+		vector_for_each (bundle, &(*file)->served.bundles)
+			vector_push(&bundles, *bundle);
+	}
+	complete = dns_resource_complete(resource, &bundles);
+	vector_free(&bundles);
+	return complete;
+}
+
 /* Puts what is new of the file into the update. Returns false once it is to be forgotten. */
 static bool collect(struct file_scan *scan, struct record_file *file)
 {
@@ -142,7 +174,8 @@ static bool collect(struct file_scan *scan, struct record_file *file)
 		if (!scan->update)
 			scan->update = update_new();
 		update_replace_origin(scan->update, file->path, &file->unserved.drafts);
-		catalog_replace_all(scan->catalog, &file->cluster, &file->unserved.cluster);
+		catalog_replace_all(scan->catalog, &file->served.cluster, &file->unserved.cluster);
+		take_dns_settings(scan, &file->served, &file->unserved);
 		file->has_unserved = false;
 	}
 	return !is_gone;
@@ -185,6 +218,7 @@ void file_scan_run(void *context)
 	refresh_all(scan);
 	scan->status = json_object_new_array();
 	scan->refusals = 0;
+	scan->dns_has_changed = false;
 	vector_for_each (file, &scan->known) {
 		if (collect(scan, *file)) {
 			describe(scan, *file);
@@ -196,6 +230,8 @@ void file_scan_run(void *context)
 	scan->known.count = kept;
 	catalog_flush(scan->catalog, true, &scan->update);
 	catalog_dns_servers(scan->catalog, &scan->dns_servers);
+	if (scan->dns_has_changed)
+		scan->dns = complete_dns_resource(scan);
 }
 
 void file_scan_save_copies(void *context)

@@ -13,10 +13,12 @@ struct file_scan {
 	int inotify;       /* watches all that was looked at; -1 if there is none */
 	file_vector known; /* sorted by path */
 
-	/* A run's results. The caller takes the first three, and leaves them empty. */
+	/* A run's results. The caller takes the first four, and leaves them empty. */
 	struct update *update; /* all in one, so that a record may move from file to file */
 	json_object *status;
 	endpoint_vector dns_servers;
+	struct dns_resource *dns;
+	bool dns_has_changed;
 	size_t refusals;
 	bool busy;      /* a file could not be read yet */
 	bool unsettled; /* that, or something else needs another look soon */

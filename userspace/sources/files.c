@@ -24,6 +24,8 @@ struct files {
 	json_object *status;
 	size_t refusals;
 	endpoint_vector dns_servers;
+	struct dns_resource *dns;
+	uint8_t domain[DNS_NAME_MAX]; /* the root: as the options have it */
 };
 
 static void schedule(struct files *files)
@@ -42,15 +44,21 @@ static void on_applied(void *context)
 	schedule(files);
 }
 
-static void take_dns_servers(struct files *files)
+static void take_dns_settings(struct files *files)
 {
-	bool is_news = !endpoints_equal(&files->dns_servers, &files->scan.dns_servers);
+	bool is_news = files->scan.dns_has_changed ||
+		       !endpoints_equal(&files->dns_servers, &files->scan.dns_servers);
 
 	vector_free(&files->dns_servers);
 	files->dns_servers = files->scan.dns_servers;
 	files->scan.dns_servers = (endpoint_vector){ 0 };
+	if (files->scan.dns_has_changed) {
+		dns_resource_free(files->dns);
+		files->dns = files->scan.dns;
+		files->scan.dns = NULL;
+	}
 	if (is_news && files->timer)
-		files->options.dns_servers_changed.call(files->options.dns_servers_changed.context);
+		files->options.changed.call(files->options.changed.context);
 }
 
 static void on_scanned(void *context)
@@ -63,7 +71,7 @@ static void on_scanned(void *context)
 	files->refusals = files->scan.refusals;
 	files->scan.update = NULL;
 	files->scan.status = NULL;
-	take_dns_servers(files);
+	take_dns_settings(files);
 	if (!update) {
 		on_applied(files);
 		return;
@@ -83,6 +91,8 @@ static void start_scan(evutil_socket_t fd UNUSED, short events UNUSED, void *con
 
 	files->scanning = true;
 	files->scan_again = false;
+	if (*files->domain)
+		catalog_set_domain(files->scan.catalog, files->domain);
 	worker_submit(files->worker, run_scan, on_scanned, files);
 }
 
@@ -166,9 +176,29 @@ const endpoint_vector *files_dns_servers(const struct files *files)
 	return &files->dns_servers;
 }
 
+const struct dns_resource *files_dns_resource(const struct files *files)
+{
+	return files->dns;
+}
+
+void files_set_domain(struct files *files, const uint8_t *domain)
+{
+	name_copy(files->domain, domain);
+	files->scan_again = true;
+	if (!files->timer && !files->scanning && files->scan.paths.count)
+		read_first(files);
+	else if (!files->scanning)
+		schedule(files);
+}
+
 size_t files_refusal_count(const struct files *files)
 {
 	return files->refusals;
+}
+
+void files_stop(struct files *files)
+{
+	worker_drain(files->worker);
 }
 
 void files_close(struct files *files)
@@ -183,6 +213,7 @@ void files_close(struct files *files)
 		event_free(files->changes);
 	file_scan_free(&files->scan);
 	vector_free(&files->dns_servers);
+	dns_resource_free(files->dns);
 	json_object_put(files->status);
 	free(files);
 }

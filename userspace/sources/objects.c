@@ -49,13 +49,18 @@ static int read_items(struct reading *reading, json_object *items, const char *i
 static const char *apparent_kind(json_object *object)
 {
 	json_object *spec = document_get(object, "spec");
-	json_object *endpoints = document_get(spec, "endpoints");
+	json_object *endpoints = document_get(spec, "endpoints"),
+		    *servers = document_get(spec, "servers");
 
 	if (json_length(endpoints) &&
 	    document_get(json_object_array_get_idx(endpoints, 0), "dnsName"))
 		return DNSENDPOINT_KIND;
 	if (document_get(spec, "clusterIP") || document_get(spec, "externalName"))
 		return cluster_kinds[KIND_SERVICE].kind;
+	if (document_get(spec, "upstreamResolvers") ||
+	    (json_length(servers) &&
+	     document_get(json_object_array_get_idx(servers, 0), "forwardPlugin")))
+		return DNS_RESOURCE_KIND;
 	return document_get(object, "addressType") ? cluster_kinds[KIND_SLICE].kind : NULL;
 }
 
@@ -92,6 +97,42 @@ static void read_cluster_object(struct reading *reading, json_object *json, enum
 	free(label);
 }
 
+/* config.openshift.io has a DNS too, called "cluster". */
+static bool is_dns_resource(json_object *object, const char *kind)
+{
+	const char *version = json_text(document_get(object, "apiVersion"));
+
+	return !strcasecmp(kind, DNS_RESOURCE_KIND) &&
+	       (!version || strcasestr(version, DNS_RESOURCE_GROUP));
+}
+
+static int read_dns_resource(struct reading *reading, json_object *object, struct error *error)
+{
+	const char *name = json_text(document_get(document_get(object, "metadata"), "name"));
+
+	if (name && strcmp(name, DNS_RESOURCE_NAME) != 0)
+		return error_set(error, "only the one called " DNS_RESOURCE_NAME " counts");
+	if (reading->contents->dns)
+		return error_set(error, "there can be only one");
+	reading->contents->dns = dns_resource_decode(object, error);
+	return reading->contents->dns ? 0 : -EINVAL;
+}
+
+static void read_dns_settings(struct reading *reading, json_object *object, bool is_resource)
+{
+	struct error error;
+	char *label;
+
+	if ((is_resource ? read_dns_resource(reading, object, &error)
+			 : ca_bundle_decode(object, &reading->contents->bundles, &error)) >= 0)
+		return;
+	label = unique_label(reading, object, is_resource ? DNS_RESOURCE_KIND : "ConfigMap");
+	problems_refuse(reading->decoding->problems, document_line(object), "%s: %s", label,
+			error.text);
+	reading->contents->dns_is_refused = true;
+	free(label);
+}
+
 /* The API server leaves the kind out of a typed list's items. */
 static int read_list(struct reading *reading, json_object *list, const char *kind,
 		     struct error *error)
@@ -122,6 +163,8 @@ static int read_kind(struct reading *reading, json_object *object, const char *k
 		vector_push(&reading->contents->drafts,
 			    dnsendpoint_decode(object, label, reading->decoding));
 		free(label);
+	} else if (is_dns_resource(object, kind) || !strcasecmp(kind, "ConfigMap")) {
+		read_dns_settings(reading, object, is_dns_resource(object, kind));
 	} else if (apparent_kind(object)) {
 		problems_warn(reading->decoding->problems, document_line(object),
 			      "the kind \"%s\" is ignored; is it meant to be %s?", kind,
@@ -166,6 +209,9 @@ void contents_free(struct contents *contents)
 {
 	draft_vector_free(&contents->drafts);
 	cluster_objects_free(&contents->cluster);
+	dns_resource_free(contents->dns);
+	ca_bundles_free(&contents->bundles);
+	*contents = (struct contents){ 0 };
 }
 
 int objects_parse(const char *text, const struct decoding *decoding, struct contents *contents,

@@ -3,6 +3,7 @@
 
 #include "base/document.h"
 #include "cluster/object.h"
+#include "openshift/dns_resource.h"
 #include "store/draft.h"
 
 #define DNSENDPOINT_KIND "DNSEndpoint"
@@ -17,6 +18,9 @@ struct decoding {
 struct contents {
 	draft_vector drafts;
 	cluster_objects cluster;
+	struct dns_resource *dns; /* may be NULL */
+	ca_bundles bundles;
+	bool dns_is_refused; /* that or a bundle: the former ones stay */
 };
 
 void contents_free(struct contents *contents);

@@ -28,7 +28,7 @@ void record_file_free(struct record_file *file)
 {
 	problems_clear(&file->problems);
 	contents_free(&file->unserved);
-	cluster_objects_free(&file->cluster);
+	contents_free(&file->served);
 	vector_free(&file->unsaved);
 	free(file->path);
 	free(file);

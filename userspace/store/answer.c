@@ -55,8 +55,10 @@ struct location store_locate(const struct question *question, const uint8_t *nam
 	const struct node *closest = name == question->name ? question->node : NULL;
 
 	while (!closest && !(closest = store_find(question->store, question->view, name))) {
-		if (!*name)
+		if (!*name) {
+			depend(question, store_name_key(question->view, name, 1));
 			return location;
+		}
 		missing = name;
 		name = name_parent(name);
 	}

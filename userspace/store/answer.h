@@ -75,6 +75,12 @@ struct answer {
 
 void store_answer(const struct question *question, struct answer *answer);
 
+/* The cluster's own names change too fast, and what is incomplete must be judged each time. */
+static inline bool answer_is_cacheable(const struct answer *answer)
+{
+	return answer->foreign && answer->source != FROM_PEER && !answer->incomplete;
+}
+
 struct record rrset_record(const uint8_t *owner, const struct rrset *rrset, const uint8_t *rdata);
 struct record zone_soa(const struct node *apex);
 /* The step's first record: for an alias, its only one. */

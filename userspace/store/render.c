@@ -30,12 +30,26 @@ static void shuffle(uint8_t *records, size_t record_size, unsigned count, size_t
 	}
 }
 
+void render_note_addresses(struct writer *writer, size_t start, unsigned count, uint16_t type,
+			   struct rendering *rendering)
+{
+	size_t size = type == DNS_A ? 4 : 16,
+	       record_size = 12 + size; /* with a pointer for its owner */
+
+	if (writer->at.length - start != count * record_size)
+		return;
+	rendering->addresses_at = start;
+	rendering->address_count = count;
+	rendering->address_type = type;
+	if (rendering->shuffle)
+		shuffle(writer->wire + start, record_size, count, size);
+}
+
 static bool write_addresses(struct writer *writer, const struct answer_step *step,
 			    struct rendering *rendering)
 {
 	const struct rrset *rrset = step->rrset;
 	size_t size = rdata_length(rrset_first(rrset)), start = writer->at.length;
-	size_t record_size = 12 + size; /* with a pointer for its owner */
 	unsigned count = 0;
 
 	for (; count < rrset->count; count++) {
@@ -46,13 +60,7 @@ static bool write_addresses(struct writer *writer, const struct answer_step *ste
 		if (!writer_add(writer, SECTION_ANSWER, &record))
 			break;
 	}
-	if (writer->at.length - start == count * record_size) {
-		rendering->addresses_at = start;
-		rendering->address_count = count;
-		rendering->address_type = rrset->type;
-		if (rendering->shuffle)
-			shuffle(writer->wire + start, record_size, count, size);
-	}
+	render_note_addresses(writer, start, count, rrset->type, rendering);
 	return count == rrset->count;
 }
 

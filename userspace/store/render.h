@@ -23,6 +23,10 @@ struct rendering {
 	uint16_t address_type;
 };
 
+/* Notes that the last `count` records written, from `start`, are one set of addresses. */
+void render_note_addresses(struct writer *writer, size_t start, unsigned count, uint16_t type,
+			   struct rendering *rendering);
+
 /* Writes as many whole records as fit. */
 void render_answer(struct writer *writer, const struct question *question,
 		   const struct answer *answer, struct rendering *rendering);

@@ -22,6 +22,7 @@ struct node {
 	uint32_t view;
 	uint8_t roles;
 	bool has_wildcard; /* as a child */
+	bool is_stand_in;  /* the observer's own, and not in the store */
 	uint8_t name_length;
 	uint8_t name[];
 };

@@ -1,0 +1,85 @@
+/* `cache` and `upstream`. */
+#include "daemon/daemon.h"
+
+/* Entries in one reply: a millisecond or two of the loop. */
+#define PAGE 256
+
+struct listing {
+	const uint8_t *name;
+	uint64_t now_ms;
+	json_object *items;
+};
+
+static int read_name(struct call *call, uint8_t name[DNS_NAME_MAX])
+{
+	const char *text = call_argument(call, "name");
+	struct error error;
+
+	if (!name_parse(text ? text : ".", NAME_ROOT, name, &error))
+		return 0;
+	call_fail(call, "%s", error.text);
+	return -EINVAL;
+}
+
+static void describe(struct hash_link *link, void *context)
+{
+	const struct cached *entry = container_of(link, struct cached, link);
+	const struct listing *listing = context;
+	bool is_fresh = cached_is_fresh(entry, listing->now_ms);
+	json_object *item, *data;
+
+	if (!name_is_within(entry->key.name, listing->name))
+		return;
+	item = json_append_object(listing->items);
+	json_set_text(item, "name", name_text(entry->key.name).text);
+	json_set_text(item, "type", type_text(entry->key.type).text);
+	json_set_number(item, "view", entry->key.view);
+	json_set_bool(item, "dnssec_ok", entry->key.dnssec_ok);
+	json_set_bool(item, "checking_disabled", entry->key.checking_disabled);
+	json_set_text(item, "rcode", rcode_text(entry->response.rcode));
+	json_set_number(item, "ttl", is_fresh ? (entry->expires_ms - listing->now_ms) / 1000 : 0);
+	json_set_text(item, "state", !is_fresh ? "stale" : entry->is_protected ? "hot" : "new");
+	data = json_set_array(item, "data");
+	vector_for_each (record, &entry->response.sections[SECTION_ANSWER]) {
+		char *text = rdata_text(record->type, record->rdata, record->length);
+
+		json_append_text(data, text);
+		free(text);
+	}
+}
+
+void command_cache_show(void *context, struct call *call)
+{
+	const struct daemon *daemon = context;
+	uint64_t cursor = call_cursor(call);
+	uint8_t name[DNS_NAME_MAX];
+	struct listing listing = { name, cache_now_ms(daemon->cache), NULL };
+
+	if (read_name(call, name))
+		return;
+	listing.items = json_object_new_array();
+	if (!cache_scan(daemon->cache, &cursor, PAGE, describe, &listing))
+		cursor = 0;
+	call_succeed_page(call, listing.items, cursor);
+}
+
+void command_cache_flush(void *context, struct call *call)
+{
+	const struct daemon *daemon = context;
+	uint8_t name[DNS_NAME_MAX];
+
+	if (read_name(call, name))
+		return;
+	fetcher_forget(resolver_fetcher(daemon->resolver), name);
+	datapath_wait(daemon->datapath, command_done, call);
+}
+
+void command_upstream_show(void *context, struct call *call)
+{
+	const struct daemon *daemon = context;
+	json_object *rows = json_object_new_array();
+
+	forwarder_describe(daemon->forwarder, NULL, rows);
+	forwarder_describe(daemon->peers, "(cluster)", rows);
+	call_succeed(call, rows);
+}

@@ -1,0 +1,130 @@
+/* Queries that only another server can answer. */
+#include "resolver/task.h"
+
+static size_t write_reply(const struct task *task, const struct relay *relay,
+			  const struct fetched *fetched, uint8_t *out)
+{
+	const struct response *response = fetched->response;
+	const struct query *query = &task->query;
+	struct rendering rendering;
+	struct writer writer;
+	unsigned flags;
+	size_t size;
+
+	if (!response || !relay_accepts(relay, response)) {
+		task->resolver->stats.forward_failed++;
+		return task_reject(task, DNS_SERVFAIL, out);
+	}
+	rendering = task_rendering(task, fetched->is_cached &&
+						 response->sections[SECTION_ANSWER].count > 1);
+	writer_start(&writer, query, out, task->limit);
+	/* RFC 7871, 7.2.1: the client's own, with the upstream's scope. */
+	if (query->subnet.length && response->subnet_scope >= 0) {
+		writer_set_subnet(&writer, &query->subnet);
+		writer.subnet.data[SUBNET_SCOPE_AT] = (uint8_t)response->subnet_scope;
+	}
+	flags = relay_write(relay, &writer, fetched, &rendering);
+	if (!query->dnssec_ok && !(query->flags & DNS_FLAG_AD))
+		flags &= ~DNS_FLAG_AD;
+	size = task_finish(task, &writer, flags, response->rcode);
+	if (relay->aliases.count || fetched->is_stale)
+		task_show_watcher(task, out, size, fetched->is_stale);
+	return size;
+}
+
+static void on_fetched(struct waiter *waiter, const struct fetched *fetched)
+{
+	struct pending *pending = container_of(waiter, struct pending, waiter);
+	const struct task *task = &pending->task;
+
+	pending_reply(pending,
+		      write_reply(task, &pending->relay, fetched, task->resolver->late_reply));
+}
+
+static bool is_for_peers(const struct resolver *resolver, const struct answer *answer)
+{
+	return answer->source == FROM_PEER || (answer->source == FROM_PEER_OR_UPSTREAM &&
+					       forwarder_has_upstreams(resolver->options.peers));
+}
+
+static struct fetch plan_fetch(const struct task *task, const struct answer *answer)
+{
+	const struct resolver_options *options = &task->resolver->options;
+	const struct query *query = &task->query;
+	bool to_peers = is_for_peers(task->resolver, answer);
+	/* We may be the peer's own upstream. */
+	bool is_from_peer = to_peers && answer->source != FROM_PEER &&
+			    !ip_is_loopback(&task->client) &&
+			    forwarder_has_upstream_at(options->peers, &task->client);
+
+	return (struct fetch){
+		.key = { answer->foreign, task->view, query->type, query->dnssec_ok,
+			 query->flags & DNS_FLAG_CD },
+		.query = query,
+		.client = task->client,
+		.forwarder = to_peers && !is_from_peer ? options->peers : options->forwarder,
+		.is_private = !answer_is_cacheable(answer) || is_from_peer || query->subnet.length,
+	};
+}
+
+static size_t ask(const struct task *task, struct fetch *fetch, struct relay *relay, uint8_t *out)
+{
+	struct resolver *resolver = task->resolver;
+	struct pending *pending = pending_new(task);
+	struct fetched fetched;
+
+	/* With no RD an upstream may tell only what it happens to have. */
+	fetch->is_private |= !(task->query.flags & DNS_FLAG_RD);
+	pending->waiter.done = on_fetched;
+	if (!fetcher_ask(resolver->fetcher, fetch, &pending->waiter, &fetched)) {
+		pending_free(pending);
+		return write_reply(task, relay, &fetched, out);
+	}
+	resolver->stats.forwarded++;
+	resolver->stats.forwarded_to_peers += relay->is_from_peer;
+	pending->relay = *relay;
+	*relay = (struct relay){ 0 };
+	return RESOLVE_LATER;
+}
+
+size_t resolve_foreign(const struct task *task, const struct answer *answer, uint8_t *out)
+{
+	const struct resolver_options *options = &task->resolver->options;
+	struct relay relay = { 0 };
+	size_t size;
+	struct fetched fetched;
+	struct fetch fetch;
+
+	if (forwarder_catches_probe(options->forwarder, &task->query) ||
+	    forwarder_catches_probe(options->peers, &task->query))
+		return task_reject(task, DNS_REFUSED, out);
+	/* What only a peer knows is our own data, and so needs no recursion. */
+	if (answer->source != FROM_PEER &&
+	    (task->access != ACCESS_RECURSION ||
+	     (answer->step_count && !(task->query.flags & DNS_FLAG_RD))))
+		return NOT_FORWARDED;
+	fetch = plan_fetch(task, answer);
+	relay_start(&relay, answer, fetch.forwarder == options->peers);
+	if (fetcher_recall(task->resolver->fetcher, &fetch, &fetched))
+		size = write_reply(task, &relay, &fetched, out);
+	else
+		size = ask(task, &fetch, &relay, out);
+	relay_free(&relay);
+	return size;
+}
+
+struct forwarder *forwarder_for_refresh(void *context, const struct cache_key *key)
+{
+	const struct resolver *resolver = context;
+	struct answer answer;
+
+	store_answer(&(struct question){ .store = resolver->options.store,
+					 .view = key->view,
+					 .name = key->name,
+					 .type = key->type },
+		     &answer);
+	if (!answer_is_cacheable(&answer) || answer.step_count)
+		return NULL;
+	return is_for_peers(resolver, &answer) ? resolver->options.peers
+					       : resolver->options.forwarder;
+}
