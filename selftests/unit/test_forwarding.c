@@ -194,6 +194,27 @@ TEST(a_name_in_use_never_misses_and_an_idle_one_is_let_go)
 	assert_int_equal(cache_stats(cache).entries, 0);
 }
 
+static void count_gap(void *gaps, uint32_t view, const uint8_t *name)
+{
+	*(unsigned *)gaps += !cache_next_of_name(cache, view, name, NULL);
+}
+
+TEST(a_refresh_never_shows_the_kernel_a_gap)
+{
+	unsigned gaps = 0;
+
+	start_with(1, 0);
+	cache_set_observer(cache,
+			   &(struct cache_observer){ .changed = count_gap, .context = &gaps });
+	ask("a.test");
+	serve(DNS_NOERROR, 1, 60);
+	ask("a.test");
+	timers_skip(timers, 54100);
+	assert_true(serve(DNS_NOERROR, 2, 60) == 1 && gaps == 0);
+	cache_flush(cache, NAME_ROOT);
+	assert_int_equal(gaps, 1);
+}
+
 TEST(stale_data_is_served_only_after_a_failure)
 {
 	start_with(1, 0);
@@ -288,6 +309,7 @@ int main(void)
 		cmocka_unit_test_teardown(answers_and_denials_count_down_and_expire, stop),
 		cmocka_unit_test_teardown(a_name_in_use_never_misses_and_an_idle_one_is_let_go,
 					  stop),
+		cmocka_unit_test_teardown(a_refresh_never_shows_the_kernel_a_gap, stop),
 		cmocka_unit_test_teardown(stale_data_is_served_only_after_a_failure, stop),
 		cmocka_unit_test_teardown(identical_misses_share_one_query, stop),
 		cmocka_unit_test_teardown(a_flood_takes_only_its_share_and_evicts_only_its_like,

@@ -253,20 +253,16 @@ static bool make_room_in_name(struct cache *cache, const struct cache_key *key)
 	return count < CACHE_ENTRIES_PER_NAME || spare;
 }
 
-void cache_store(struct cache *cache, const struct cache_key *key, const struct response *response)
+static void add_entry(struct cache *cache, const struct cache_key *key,
+		      const struct response *response, const struct cached *former)
 {
-	struct cached *former = cache_find(cache, key), *entry, inherited = { 0 };
 	int64_t ttl = cache_ttl_for(cache, key, response);
 	uint64_t now = cache_now_ms(cache);
+	struct cached *entry;
 
-	if (former) {
-		ask_kernel(former);
-		inherited = *former;
-		discard(former);
-	}
 	/* Keeping it for that last second lets a hot name cross the upstream's own expiry. */
-	if (ttl < 0 || (!ttl && (inherited.longest_ttl < 2 || !inherited.is_for_kernel ||
-				 inherited.last_gasps == LAST_GASPS_MAX)))
+	if (ttl < 0 || (!ttl && (former->longest_ttl < 2 || !former->is_for_kernel ||
+				 former->last_gasps == LAST_GASPS_MAX)))
 		return;
 	entry = entry_new(cache, key, response);
 	if (entry->size > cache->limits.bytes / PROBATION_SHARE || !make_room_in_name(cache, key)) {
@@ -274,17 +270,33 @@ void cache_store(struct cache *cache, const struct cache_key *key, const struct 
 		return;
 	}
 	make_room(cache, entry->size);
-	entry->last_gasps = ttl ? 0 : inherited.last_gasps + 1;
+	entry->last_gasps = ttl ? 0 : former->last_gasps + 1;
 	entry->expires_ms = now + (ttl ? (uint64_t)ttl * 1000 : 999);
-	entry->used_ms = inherited.used_ms;
-	entry->is_referenced = inherited.is_referenced;
-	entry->longest_ttl =
-		ttl > inherited.longest_ttl / 2 ? (uint32_t)ttl : inherited.longest_ttl;
+	entry->used_ms = former->used_ms;
+	entry->is_referenced = former->is_referenced;
+	entry->longest_ttl = ttl > former->longest_ttl / 2 ? (uint32_t)ttl : former->longest_ttl;
 	hashmap_insert(&cache->entries, &entry->link, cache_name_hash(key->view, key->name));
 	cache->bytes += entry->size;
-	enqueue(entry, inherited.is_protected);
+	enqueue(entry, former->is_protected);
 	schedule(entry, now);
-	set_for_kernel(entry, inherited.is_protected || bucket_take(&cache->eagerness, now, 0));
+	set_for_kernel(entry, former->is_protected || bucket_take(&cache->eagerness, now, 0));
+}
+
+/* The observer hears of the former entry's end last, so the kernel's copy is swapped with no gap.
+ */
+void cache_store(struct cache *cache, const struct cache_key *key, const struct response *response)
+{
+	struct cached *former = cache_find(cache, key);
+
+	if (!former) {
+		add_entry(cache, key, response, &(struct cached){ 0 });
+		return;
+	}
+	ask_kernel(former);
+	take_out(former);
+	add_entry(cache, key, response, former);
+	set_for_kernel(former, false);
+	free(former);
 }
 
 struct flush {
