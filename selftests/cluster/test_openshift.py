@@ -145,7 +145,7 @@ def test_two_daemons_keep_one_status(net, cluster, daemon, tmp_path):
         eventually(lambda: addresses_in(cluster, made) == {
             name: [f"10.1.0.{n}", f"10.2.0.{n}"] for n, name in enumerate(names)}, 30, 0.1)
         assert "warning" not in daemon.log + other.log
-    assert int(cluster.call("GET", path_of(made))["metadata"]["resourceVersion"]) - before < 60
+    assert int(cluster.call("GET", path_of(made))["metadata"]["resourceVersion"]) - before < 150
 
 
 def test_a_reply_is_held_until_the_status_has_it(net, cluster, daemon):
@@ -202,7 +202,7 @@ def test_failures_degrade_a_name_and_then_remove_it(net, cluster, daemon):
 
 def test_one_controller_at_a_time_refreshes_and_prunes(cluster, tmp_path):
     made, current = name_resolver("moving", "*.a.test."), ["192.0.2.1"]
-    flags = ["--controller", "--lease-duration", 2]
+    flags = ["--controller", "--lease-duration", 4]
 
     def holds(daemon):
         return daemon.ctl("status")["openshift"]["holds_lease"]

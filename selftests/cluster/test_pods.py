@@ -5,7 +5,7 @@ from support.net import INTERCEPTED, NODE, eventually
 from support.objects import HEADLESS, HTTP, endpointslice, namespace, service
 from support.queries import ask, data, rcode
 from support.servers import knot
-from support.wiredns import SERVE, TOP, UPSTREAM
+from support.wiredns import SERVE, TOP, UNCACHED, UPSTREAM
 
 S = ".default.svc.cluster.local"
 NODE_OBJECT = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node"}}
@@ -40,7 +40,8 @@ def look_up(net):
 
 @pytest.fixture
 def serving(cluster, daemon):
-    daemon.start(*SERVE, "--attach", "veth0", "--kubeconfig", cluster.kubeconfig).await_sync()
+    daemon.start(*SERVE, "--attach", "veth0", "--kubeconfig", cluster.kubeconfig,
+                 *UNCACHED).await_sync()
 
 
 def test_readiness_and_what_is_left_unwatched(cluster, daemon, serving, look_up):

@@ -77,7 +77,7 @@ def unbound(namespace, folder, address, records, tls=None, forward_to=None):
     text = (f"server:\n  interface: {address}@53\n  username: ''\n  chroot: ''\n  pidfile: ''\n"
             f"  directory: {folder}\n  use-syslog: no\n  verbosity: 0\n  module-config: iterator\n"
             f"  access-control: 0.0.0.0/0 allow\n  do-not-query-localhost: no\n"
-            f"  tcp-idle-timeout: 300\n  local-zone: ready. static\n"
+            f"  tcp-idle-timeout: 2000\n  local-zone: ready. static\n"
             f"  local-zone: test. nodefault\n")
     if tls:
         text += (f"  interface: {address}@853\n  tls-service-pem: {tls[0]}\n"

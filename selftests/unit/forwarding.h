@@ -138,6 +138,7 @@ static inline void start_with(unsigned upstream_count, unsigned rate)
 
 	loop = must(event_base_new());
 	timers = timers_new(loop);
+	timers_skip(timers, 0);
 	network_init(&network, timers, 500);
 	for (unsigned i = 0; i < UPSTREAMS; i++) {
 		addresses[i] = endpoint_make(&(struct ip){ .bytes = { 127, 0, 0, 1 } }, 0);

@@ -279,10 +279,8 @@ TEST(a_flood_takes_only_its_share_and_evicts_only_its_like)
 TEST(the_rate_cap_falls_on_the_noisy_client)
 {
 	unsigned sent = 0;
-	uint64_t started_ms;
 
 	start_with(1, 100);
-	started_ms = timers_now(timers);
 	for (unsigned step = 0; step < 1000; step++) {
 		for (unsigned i = 0; i < 10; i++)
 			ask_numbered(2, step * 10 + i, &others[i]);
@@ -292,7 +290,7 @@ TEST(the_rate_cap_falls_on_the_noisy_client)
 		assert_int_equal(got.rcode, DNS_NOERROR);
 		timers_skip(timers, 10);
 	}
-	assert_in_range(sent, 900, 100 + (timers_now(timers) - started_ms) / 10);
+	assert_in_range(sent, 900, 1100);
 }
 
 int main(void)

@@ -10,7 +10,7 @@
 struct timers {
 	VECTOR(struct timer *) heap; /* place 0 is unused */
 	struct event *event;
-	uint64_t armed_ms, skipped_ms;
+	uint64_t armed_ms, stopped_ms;
 };
 
 static void put(struct timers *timers, struct timer *timer, size_t place)
@@ -93,21 +93,20 @@ static void on_event(evutil_socket_t fd UNUSED, short events UNUSED, void *conte
 
 void timers_skip(struct timers *timers, uint64_t ms)
 {
-	uint64_t end = timers_now(timers) + ms, now;
-	struct timer *timer;
+	uint64_t end = timers_now(timers) + ms;
 
-	while ((timer = first_by(timers, end))) {
-		now = timers_now(timers);
-		timers->skipped_ms += timer->due_ms > now ? timer->due_ms - now : 0;
+	timers->stopped_ms = end - ms;
+	for (const struct timer *timer; (timer = first_by(timers, end));) {
+		if (timer->due_ms > timers->stopped_ms)
+			timers->stopped_ms = timer->due_ms;
 		on_event(-1, 0, timers);
 	}
-	now = timers_now(timers);
-	timers->skipped_ms += end > now ? end - now : 0;
+	timers->stopped_ms = end;
 }
 
 uint64_t timers_now(const struct timers *timers)
 {
-	return clock_now_ms() + timers->skipped_ms;
+	return timers->stopped_ms ? timers->stopped_ms : clock_now_ms();
 }
 
 struct event_base *timers_loop(const struct timers *timers)

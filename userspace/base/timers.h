@@ -19,9 +19,9 @@ NEVER_NULL struct timers *timers_new(struct event_base *loop);
 void timers_free(struct timers *timers);
 struct event_base *timers_loop(const struct timers *timers);
 
-/* clock_now_ms(), plus all that was skipped. */
+/* clock_now_ms(), until timers_skip() is called. */
 uint64_t timers_now(const struct timers *timers);
-/* Moves the clock on, and fires each timer on the way at its own time. */
+/* Stops the clock, moves it on, and fires each timer on the way at its own time. */
 void timers_skip(struct timers *timers, uint64_t ms);
 
 void timer_set(struct timers *timers, struct timer *timer, uint64_t due_ms);
