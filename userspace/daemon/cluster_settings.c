@@ -21,9 +21,7 @@ int set_kubeconfig(struct config *config, const char *value, struct error *error
 
 int set_kube_context(struct config *config, const char *value, struct error *error UNUSED)
 {
-	free(config->kube.context);
-	config->kube.context = xstrdup(value);
-	return 0;
+	return set_path(&config->kube.context, value);
 }
 
 int set_kube_timeout(struct config *config, const char *value, struct error *error)

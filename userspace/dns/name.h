@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/hashmap.h"
 #include "headers/dns.h"
 
 #define NAME_ROOT ((const uint8_t *)"")
@@ -28,6 +29,11 @@ static inline size_t name_length(const uint8_t *name)
 	while (*at)
 		at = name_parent(at);
 	return (size_t)(at - name) + 1;
+}
+
+static inline uint64_t name_hash(const uint8_t *name, uint64_t salt)
+{
+	return hash_bytes(name, name_length(name), salt);
 }
 
 static inline bool name_is_wildcard(const uint8_t *name)

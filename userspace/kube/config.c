@@ -25,6 +25,13 @@ int credential_read(const char *path, char **text, struct error *error)
 	return err;
 }
 
+char *credential_copy(json_object *object, const char *key)
+{
+	const char *text = json_get_text(object, key);
+
+	return text && *text ? text_trimmed(text) : NULL;
+}
+
 bool kube_is_in_cluster(void)
 {
 	const char *host = getenv("KUBERNETES_SERVICE_HOST");

@@ -42,6 +42,9 @@ void kube_config_free(struct kube_config *config);
 MUST_CHECK int kube_identity_check(const struct kube_identity *identity, struct error *error);
 void kube_identity_free(struct kube_identity *identity);
 
+/* A field less the space around it; NULL if it is absent or empty. */
+char *credential_copy(json_object *object, const char *key);
+
 /* In kubeconfig.c. */
 MUST_CHECK int kubeconfig_read(struct kube_config *config, const struct kube_origin *origin,
 			       struct error *error);

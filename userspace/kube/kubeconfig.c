@@ -26,11 +26,6 @@ static const char *text_of(json_object *object, const char *key)
 	return text && *text ? text : NULL;
 }
 
-static char *copy_of(json_object *object, const char *key)
-{
-	return text_of(object, key) ? text_trimmed(text_of(object, key)) : NULL;
-}
-
 static bool is_on(json_object *object, const char *key)
 {
 	const char *text = text_of(object, key);
@@ -132,9 +127,9 @@ static int read_cluster(struct reading *reading)
 	if (is_on(cluster, "insecure-skip-tls-verify"))
 		return error_set(reading->error, "insecure-skip-tls-verify is not supported: give "
 						 "the certificate-authority");
-	config->server = copy_of(cluster, "server");
-	config->tls_server_name = copy_of(cluster, "tls-server-name");
-	config->proxy = copy_of(cluster, "proxy-url");
+	config->server = credential_copy(cluster, "server");
+	config->tls_server_name = credential_copy(cluster, "tls-server-name");
+	config->proxy = credential_copy(cluster, "proxy-url");
 	config->compresses = !is_on(cluster, "disable-compression");
 	if (!config->server)
 		return error_set(reading->error, "server is missing");
@@ -199,7 +194,7 @@ static int read_plugin(struct reading *reading, json_object *exec)
 		vector_push(&plugin->environment, xformat("%s=%s", name, value ? value : ""));
 	}
 	vector_push(&plugin->environment, exec_info(reading, exec));
-	plugin->install_hint = copy_of(exec, "installHint");
+	plugin->install_hint = credential_copy(exec, "installHint");
 	return 0;
 }
 
@@ -210,7 +205,7 @@ static int read_user(struct reading *reading)
 
 	if (text_of(user, "as"))
 		return error_set(reading->error, "as: impersonation is not supported");
-	identity->token = copy_of(user, "token");
+	identity->token = credential_copy(user, "token");
 	if (read_named_file(reading, user, "tokenFile", &identity->token) ||
 	    read_pem(reading, user, "client-certificate", &identity->certificate) ||
 	    read_pem(reading, user, "client-key", &identity->key))

@@ -111,13 +111,6 @@ static char *text_of(struct output *output)
 	return (char *)output->text.items;
 }
 
-static char *copy_of(json_object *status, const char *key)
-{
-	const char *text = json_get_text(status, key);
-
-	return text && *text ? text_trimmed(text) : NULL;
-}
-
 /* An error never quotes the output, which may be a secret. */
 static int read_result(struct plugin_run *run, struct plugin_result *result)
 {
@@ -126,9 +119,9 @@ static int read_result(struct plugin_run *run, struct plugin_result *result)
 	const char *expires = json_get_text(status, "expirationTimestamp");
 	int err;
 
-	result->identity = (struct kube_identity){ copy_of(status, "token"),
-						   copy_of(status, "clientCertificateData"),
-						   copy_of(status, "clientKeyData") };
+	result->identity = (struct kube_identity){ credential_copy(status, "token"),
+						   credential_copy(status, "clientCertificateData"),
+						   credential_copy(status, "clientKeyData") };
 	if (!result->identity.token && !result->identity.certificate)
 		err = error_set(&run->error,
 				"it printed no ExecCredential with a token or a certificate");

@@ -23,11 +23,6 @@ bool wildcard_over(const uint8_t *name, uint8_t wildcard[DNS_NAME_MAX])
 	       name_make_child(wildcard, "*", name_parent(name));
 }
 
-static uint64_t key_of(const uint8_t *name)
-{
-	return hash_bytes(name, name_length(name), 0);
-}
-
 static const char *uid_of(json_object *json)
 {
 	return json_get_text(json_get(json, "metadata"), "uid");
@@ -41,7 +36,7 @@ static struct name_object *find(const struct name_objects *objects, json_object 
 
 	if (!subject || name_parse(subject, NULL, name, &ignored))
 		return NULL;
-	for (struct hash_link *link = hashmap_find(&objects->by_name, key_of(name)); link;
+	for (struct hash_link *link = hashmap_find(&objects->by_name, name_hash(name, 0)); link;
 	     link = hashmap_find_next(link)) {
 		if (text_equal(uid_of(container_of(link, struct name_object, link)->json),
 			       uid_of(json)))
@@ -75,7 +70,7 @@ static void on_changed(void *context, void *former, void *json)
 	if (object) {
 		name_object_update(object, json);
 	} else if (json && (object = name_object_new(json, options->client, options->rules))) {
-		hashmap_insert(&objects->by_name, &object->link, key_of(object->name));
+		hashmap_insert(&objects->by_name, &object->link, name_hash(object->name, 0));
 		options->came_or_went(options->context, object->name, true);
 	}
 	if (gone && gone != object) {
@@ -90,7 +85,7 @@ static void on_changed(void *context, void *former, void *json)
 
 static void report_to(struct name_objects *objects, const uint8_t *name, struct report *report)
 {
-	for (struct hash_link *link = hashmap_find(&objects->by_name, key_of(name)); link;
+	for (struct hash_link *link = hashmap_find(&objects->by_name, name_hash(name, 0)); link;
 	     link = hashmap_find_next(link)) {
 		struct name_object *object = container_of(link, struct name_object, link);
 

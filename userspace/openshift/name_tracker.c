@@ -32,9 +32,8 @@ struct errand {
 
 static struct tracked *find(const struct name_tracker *tracker, const uint8_t *name)
 {
-	for (struct hash_link *link =
-		     hashmap_find(&tracker->names, hash_bytes(name, name_length(name), 0));
-	     link; link = hashmap_find_next(link)) {
+	for (struct hash_link *link = hashmap_find(&tracker->names, name_hash(name, 0)); link;
+	     link = hashmap_find_next(link)) {
 		if (name_equal(container_of(link, struct tracked, link)->name, name))
 			return container_of(link, struct tracked, link);
 	}
@@ -218,8 +217,7 @@ static void on_news(void *context)
 	struct name_tracker *tracker = news->tracker;
 
 	if (news->came) {
-		hashmap_insert(&tracker->names, &news->link,
-			       hash_bytes(news->name, name_length(news->name), 0));
+		hashmap_insert(&tracker->names, &news->link, name_hash(news->name, 0));
 		memset(tracker->recent, 0, sizeof(tracker->recent));
 		replay_cache(tracker, news->name);
 	} else if ((known = find(tracker, news->name))) {

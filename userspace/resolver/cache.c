@@ -30,7 +30,7 @@ struct cache {
 
 uint64_t cache_name_hash(uint32_t view, const uint8_t *name)
 {
-	return hash_bytes(name, name_length(name), ~(uint64_t)view);
+	return name_hash(name, ~(uint64_t)view);
 }
 
 bool cache_key_equal(const struct cache_key *a, const struct cache_key *b)

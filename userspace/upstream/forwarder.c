@@ -158,16 +158,12 @@ static void on_silence(struct timer *timer)
 	timer_set(forward->timers, timer, due < forward->deadline_ms ? due : forward->deadline_ms);
 }
 
-static uint64_t zone_key(const uint8_t *zone)
-{
-	return hash_bytes(zone, name_length(zone), 0);
-}
-
 /* Moves `*name` on to the route's zone. */
 static struct route *find_route(const struct forwarder *forwarder, const uint8_t **name)
 {
 	for (;; *name = name_parent(*name)) {
-		for (struct hash_link *link = hashmap_find(&forwarder->by_zone, zone_key(*name));
+		for (struct hash_link *link =
+			     hashmap_find(&forwarder->by_zone, name_hash(*name, 0));
 		     link; link = hashmap_find_next(link)) {
 			if (name_equal(container_of(link, struct route, link)->spec->zone, *name))
 				return container_of(link, struct route, link);
@@ -272,7 +268,7 @@ bool forwarder_set_routes(struct forwarder *forwarder, route_specs *routes)
 		vector_push(&forwarder->routes, route);
 	}
 	vector_for_each (route, &forwarder->routes)
-		hashmap_insert(&forwarder->by_zone, &route->link, zone_key(route->spec->zone));
+		hashmap_insert(&forwarder->by_zone, &route->link, name_hash(route->spec->zone, 0));
 	/* Last, so that an upstream which stays keeps its connection and its health. */
 	release_routes(&former);
 	return true;
