@@ -3,111 +3,18 @@
 
 #include "bpf/hook.h"
 
-#define VLAN_TAG_SIZE 4
-#define IPV4_FRAGMENT_MASK 0x3fff
-#define HEADERS_MAX \
-	(ETH_HLEN + FRAME_VLANS_MAX * VLAN_TAG_SIZE + sizeof(struct ipv6_header) + \
-	 sizeof(struct udp_header))
-
-struct outline {
-	__u32 head_length;
-	__u32 message_length;
-	__u32 admission_epoch;
-	bool is_ipv6;
-};
-
-static __always_inline enum reason outline_ipv4(const struct ipv4_header *ip, const void *end,
-						__u32 *udp_length)
+static __always_inline bool is_same_ipv6(const __u32 *a, const __u32 *b)
 {
-	if ((const void *)(ip + 1) > end)
-		return REASON_BAD_FRAME;
-	if (ip->protocol != FRAME_PROTOCOL_UDP)
-		return REASON_NOT_UDP;
-	if (ip->fragment & bpf_htons(IPV4_FRAGMENT_MASK))
-		return REASON_FRAGMENT;
-	if (ip->version_and_words != 0x45)
-		return ip->version_and_words >> 4 == 4 ? REASON_IP_OPTIONS : REASON_BAD_FRAME;
-	*udp_length = bpf_ntohs(ip->length) - sizeof(*ip);
-	return REASON_NONE;
-}
-
-static __always_inline enum reason outline_ipv6(const struct ipv6_header *ip, const void *end,
-						__u32 *udp_length)
-{
-	if ((const void *)(ip + 1) > end)
-		return REASON_BAD_FRAME;
-	if (ip->protocol != FRAME_PROTOCOL_UDP)
-		return REASON_NOT_UDP;
-	if (bpf_ntohl(ip->version_class_and_flow) >> 28 != 6)
-		return REASON_BAD_FRAME;
-	*udp_length = bpf_ntohs(ip->payload_length);
-	return REASON_NONE;
-}
-
-/* All of a link's traffic comes through here, so it copies nothing and leaves early. */
-static __always_inline enum reason outline_frame(const __u8 *data, const void *end,
-						 struct outline *outline)
-{
-	const struct udp_header *udp;
-	const struct shared *shared;
-	const __u8 *at = data + ETH_HLEN;
-	__u32 udp_length = 0, port;
-	enum reason why;
-	__u16 protocol;
-
-	if ((const void *)at > end)
-		return REASON_BAD_FRAME;
-	protocol = get_u16(at - 2);
-	for (int i = 0; i < FRAME_VLANS_MAX; i++) {
-		if (protocol != ETH_P_8021Q && protocol != ETH_P_8021AD)
-			break;
-		at += VLAN_TAG_SIZE;
-		if ((const void *)at > end)
-			return REASON_BAD_FRAME;
-		protocol = get_u16(at - 2);
-	}
-
-	outline->is_ipv6 = protocol == ETH_P_IPV6;
-	if (protocol == ETH_P_IP) {
-		why = outline_ipv4((const void *)at, end, &udp_length);
-		udp = (const void *)(at + sizeof(struct ipv4_header));
-	} else if (protocol == ETH_P_IPV6) {
-		why = outline_ipv6((const void *)at, end, &udp_length);
-		udp = (const void *)(at + sizeof(struct ipv6_header));
-	} else {
-		return REASON_NOT_UDP;
-	}
-	if (why != REASON_NONE)
-		return why;
-	if ((const void *)(udp + 1) > end)
-		return REASON_BAD_FRAME;
-
-	port = bpf_ntohs(udp->destination);
-	KEEP_IN_REGISTER(port); /* Linux 6.12 does not know that a swapped __u16 is small */
-	shared = map_element(&wiredns_shared, 0);
-	if (!shared || !(shared->ports[port / 8 % sizeof(shared->ports)] & 1U << port % 8))
-		return REASON_OTHER_PORT;
-	outline->admission_epoch = READ_ONCE(shared->admission_epoch);
-
-	/* Short frames arrive padded, so the headers give the length, not the frame. */
-	if (udp_length < sizeof(*udp) || udp_length != bpf_ntohs(udp->length))
-		return REASON_BAD_FRAME;
-	outline->head_length = (const __u8 *)(udp + 1) - data;
-	outline->message_length = udp_length - sizeof(*udp);
-	return outline->message_length > MESSAGE_MAX ? REASON_TOO_LONG : REASON_NONE;
+	return !((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]));
 }
 
 static __always_inline bool is_destination(const struct link_address *address,
 					   const struct frame *frame)
 {
-	const __u32 *ip = frame->ipv6.destination;
-
 	if (address->port != frame->udp.destination || address->ipv6 != frame->is_ipv6)
 		return false;
-	if (!frame->is_ipv6)
-		return address->ip[0] == frame->ipv4.destination;
-	return !((address->ip[0] ^ ip[0]) | (address->ip[1] ^ ip[1]) | (address->ip[2] ^ ip[2]) |
-		 (address->ip[3] ^ ip[3]));
+	return frame->is_ipv6 ? is_same_ipv6(address->ip, frame->ipv6.destination)
+			      : address->ip[0] == frame->ipv4.destination;
 }
 
 static __always_inline enum access client_access(const struct frame *frame)
@@ -124,32 +31,61 @@ static __always_inline enum access client_access(const struct frame *frame)
 	return access ? *access : ACCESS_DENIED;
 }
 
+static __always_inline bool is_backend(const struct frame *frame)
+{
+	struct link_address key = { .ip = { frame->ipv4.destination },
+				    .port = frame->udp.destination,
+				    .ipv6 = frame->is_ipv6 };
+
+	if (frame->is_ipv6)
+		__builtin_memcpy(key.ip, frame->ipv6.destination, sizeof(key.ip));
+	return bpf_map_lookup_elem(&wiredns_backend, &key);
+}
+
+static __always_inline bool is_from_pod(const struct link_entry *link, const struct frame *frame)
+{
+	return frame->is_ipv6 ? is_same_ipv6(link->pod_ipv6, frame->ipv6.source)
+			      : link->pod_ipv4 == frame->ipv4.source;
+}
+
+static __always_inline bool find_destination(const struct link_entry *link,
+					     const struct frame *frame, struct admission *admission)
+{
+	for (__u32 i = 0; i < LINK_ADDRESSES_MAX && i < link->address_count; i++) {
+		if (is_destination(&link->addresses[i], frame)) {
+			admission->intercepted = READ_ONCE(link->addresses[i].intercepted);
+			return true;
+		}
+	}
+	admission->intercepted = true;
+	return (link->flags & LINK_BACKENDS) && is_backend(frame);
+}
+
 VERIFIED_ALONE int look_up_admission(struct scratch *s, struct admission *admission)
 {
 	const struct link_entry *link;
 
 	if (!s || !admission)
 		return REASON_INTERNAL;
+	admission->rest = 0; /* a real frame may interrupt a test run, and must not trust this */
 	link = map_element(&wiredns_links, s->packet.ifindex);
 	if (!link)
 		return REASON_NO_LINK;
 
 	admission->generation = READ_ONCE(link->generation);
-	for (__u32 i = 0; i < LINK_ADDRESSES_MAX && i < link->address_count; i++) {
-		if (!is_destination(&link->addresses[i], &s->packet.frame))
-			continue;
-		admission->intercepted = READ_ONCE(link->addresses[i].intercepted);
-		admission->view = READ_ONCE(link->view);
-		admission->mtu = link->mtu < 0xffff ? link->mtu : 0xffff;
-		admission->link_flags = READ_ONCE(link->flags);
-		/* A hash map reuses a freed element at once: this one may be another link's now. */
-		if (READ_ONCE(link->ifindex) != s->packet.ifindex ||
-		    READ_ONCE(link->generation) != admission->generation)
-			return REASON_NO_LINK;
-		admission->access = client_access(&s->packet.frame);
-		return REASON_NONE;
-	}
-	return REASON_OTHER_ADDRESS;
+	if (!find_destination(link, &s->packet.frame, admission))
+		return REASON_OTHER_ADDRESS;
+	if ((link->flags & LINK_POD) && !is_from_pod(link, &s->packet.frame))
+		return REASON_LEFT_ALONE;
+	admission->view = READ_ONCE(link->view);
+	admission->mtu = link->mtu < 0xffff ? link->mtu : 0xffff;
+	admission->link_flags = READ_ONCE(link->flags);
+	/* A hash map reuses a freed element at once: this one may be another link's now. */
+	if (READ_ONCE(link->ifindex) != s->packet.ifindex ||
+	    READ_ONCE(link->generation) != admission->generation)
+		return REASON_NO_LINK;
+	admission->access = client_access(&s->packet.frame);
+	return REASON_NONE;
 }
 
 static __always_inline enum reason admit_addresses(struct scratch *s, __u32 epoch)
@@ -169,11 +105,11 @@ static __always_inline enum reason admit_addresses(struct scratch *s, __u32 epoc
 	    (known->epoch ^ epoch)) {
 		enum reason why = look_up_admission(s, known);
 
-		known->rest = why == REASON_NONE ? rest : 0;
 		if (why != REASON_NONE)
 			return why;
 		known->epoch = epoch;
 		__builtin_memcpy(known->addresses, key, sizeof(key));
+		known->rest = rest;
 	}
 	s->packet.view = known->view;
 	s->packet.generation = known->generation;
@@ -182,6 +118,13 @@ static __always_inline enum reason admit_addresses(struct scratch *s, __u32 epoc
 	s->intercepted = known->intercepted;
 	s->query.access = known->access;
 	return REASON_NONE;
+}
+
+static __always_inline bool is_bypassed(void)
+{
+	const struct owner *owner = map_element(&wiredns_owner, 0);
+
+	return !owner || READ_ONCE(owner->bypass);
 }
 
 /* Whether a reply would go to, and come from, exactly one other host. */
@@ -232,6 +175,8 @@ static __always_inline enum reason admit(struct scratch *s, __u32 epoch)
 
 	if (why != REASON_NONE)
 		return why;
+	if (is_bypassed())
+		return REASON_BYPASS;
 	if (!is_unicast(&s->packet.frame))
 		return REASON_BAD_SOURCE;
 	if (!checksums_hold(s))

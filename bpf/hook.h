@@ -29,17 +29,31 @@ static __always_inline __u64 frame_length(const struct frame *frame)
 	return length <= FRAME_HEAD + MESSAGE_MAX ? length : 0;
 }
 
+static __always_inline bool hook_load(const struct hook *hook, __u32 at, void *to, __u64 length)
+{
+	if (hook->is_xdp)
+		return !bpf_xdp_load_bytes(hook->context, at, to, length);
+	return !bpf_skb_load_bytes(hook->context, at, to, length);
+}
+
 /* Copies in the frame, whose lengths are already set. */
 static __always_inline bool hook_read(const struct hook *hook, struct frame *frame)
 {
 	__u64 length = frame_length(frame);
 
 	KEEP_IN_REGISTER(length);
-	if (length < ETH_HLEN)
-		return false;
-	if (hook->is_xdp)
-		return !bpf_xdp_load_bytes(hook->context, 0, frame_start(frame), length);
-	return !bpf_skb_load_bytes(hook->context, 0, frame_start(frame), length);
+	return length >= ETH_HLEN && hook_load(hook, 0, frame_start(frame), length);
+}
+
+static __always_inline void hook_read_vlan(const struct hook *hook, struct miss *miss)
+{
+	const struct __sk_buff *skb = hook->context;
+
+	miss->vlan_protocol = 0;
+	if (!hook->is_xdp && skb->vlan_present) {
+		miss->vlan_protocol = skb->vlan_proto;
+		miss->vlan_tag = skb->vlan_tci;
+	}
 }
 
 static __always_inline bool hook_write(const struct hook *hook, struct frame *frame)

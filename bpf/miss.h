@@ -1,9 +1,9 @@
-/* Hands a query for an intercepted address, which no socket of ours would get, to the daemon. */
+/* Hands what is for an intercepted address, which no socket of ours would get, to the daemon. */
 #pragma once
 
 #include "bpf/state.h"
 
-/* Returns REASON_NONE once the query in the scratch frame is in the ring. */
+/* Returns REASON_NONE once the scratch frame is in the ring. */
 VERIFIED_ALONE int queue_miss(struct scratch *s)
 {
 	const struct owner *owner = map_element(&wiredns_owner, 0);
@@ -14,7 +14,9 @@ VERIFIED_ALONE int queue_miss(struct scratch *s)
 	if (!s || !owner || !shared)
 		return REASON_INTERNAL;
 	s->packet.time_ns = bpf_ktime_get_ns();
-	if (!ring || s->packet.time_ns > READ_ONCE(owner->alive_until_ns))
+	if (!ring ||
+	    s->packet.time_ns > (s->packet.kind == MISS_SEGMENT ? READ_ONCE(shared->flows_until_ns)
+								: READ_ONCE(owner->alive_until_ns)))
 		return REASON_DAEMON_LATE;
 
 	size = MISS_SIZE(s->packet.frame.message_length & MESSAGE_MASK);

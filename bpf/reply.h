@@ -213,6 +213,9 @@ static __always_inline enum reason use_record(struct scratch *s, const struct wa
 
 	if (!record || !is_suffix_record(s, page, at))
 		return REASON_UNKNOWN_NAME;
+	s->name_flags = record->flags;
+	if (record->flags & NAME_PASSES)
+		return REASON_PASS_THROUGH;
 	answer->zone = record->zone;
 	if (s->suffix_at) {
 		if (!(s->slot & SLOT_CLOSED))
@@ -225,6 +228,28 @@ static __always_inline enum reason use_record(struct scratch *s, const struct wa
 	if (choice == NO_CHOICE)
 		return record->flags & NAME_TYPES_COMPLETE ? REASON_NONE : REASON_UNKNOWN_TYPE;
 	return choice ? replay(s, page, at + 8ULL * (__u32)choice, answer) : REASON_DAEMON_ONLY;
+}
+
+static __always_inline bool is_only_ours(const struct scratch *s)
+{
+	return s->name_flags & (s->suffix_at ? NAME_OURS_BELOW : NAME_ONLY_OURS);
+}
+
+/* What the server behind an intercepted address knows too is left to it once ours may be old. */
+static __always_inline enum reason check_standing(const struct scratch *s,
+						  const struct table_answer *answer)
+{
+	const struct shared *shared = map_element(&wiredns_shared, 0);
+	bool is_denial = answer->rcode || answer->zone || !answer->answer_count;
+
+	if (!shared || (!s->suffix_at && is_only_ours(s)))
+		return REASON_NONE;
+	if ((s->link_flags & LINK_OWN_NAMES) && (answer->flags & ANSWER_NEEDS_RECURSION))
+		return REASON_PASS_THROUGH;
+	return bpf_ktime_get_coarse_ns() > (is_denial ? READ_ONCE(shared->denials_until_ns)
+						      : READ_ONCE(shared->hits_until_ns))
+		       ? REASON_DAEMON_LATE
+		       : REASON_NONE;
 }
 
 static __always_inline enum reason build_reply(struct scratch *s)
@@ -250,6 +275,8 @@ static __always_inline enum reason build_reply(struct scratch *s)
 
 	s->packet.frame.message_length = question_end(&s->query);
 	why = use_record(s, &walk, &answer);
+	if (why == REASON_NONE && s->intercepted)
+		why = check_standing(s, &answer);
 	if (why == REASON_NONE && answer.zone)
 		why = append_soa(s, walk.table, answer.zone, answer.apex_at);
 	return why == REASON_NONE ? finish_reply(s, &answer) : why;

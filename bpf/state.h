@@ -57,6 +57,7 @@ struct scratch {
 	bool checksum_unfinished;
 	__u8 suffix_at; /* where in the name the look-up stands */
 	__u8 link_flags;
+	__u8 name_flags; /* of the record that the look-up found */
 	__u16 mtu;
 	__u16 unfinished_checksum, finished_checksum; /* of the reply */
 	__u64 slot;                                   /* what the look-up found */
@@ -97,6 +98,18 @@ struct {
 	__type(key, struct client_key);
 	__type(value, __u32);
 } wiredns_clients SEC(".maps");
+
+#define SET_MAP(name, key_type, size) \
+	struct { \
+		__uint(type, BPF_MAP_TYPE_HASH); \
+		__uint(map_flags, BPF_F_NO_PREALLOC); \
+		__uint(max_entries, size); \
+		__type(key, key_type); \
+		__type(value, __u8); \
+	} name SEC(".maps")
+
+SET_MAP(wiredns_backend, struct link_address, BACKENDS_MAX);
+SET_MAP(wiredns_flows, struct flow_key, FLOWS_MAX);
 
 struct table_map {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

@@ -1,14 +1,14 @@
 /* The XDP and tc programs: two entry points over one way of answering. */
 #include <linux/pkt_cls.h>
 
-#include "bpf/admit.h"
-#include "bpf/miss.h"
 #include "bpf/reply.h"
+#include "bpf/segment.h"
 
 enum verdict {
 	VERDICT_PASS,
 	VERDICT_REPLY,
-	VERDICT_CONSUME,
+	VERDICT_QUEUED,
+	VERDICT_DROP,
 };
 
 static __always_inline enum verdict finish(enum verdict verdict, __u32 why)
@@ -18,7 +18,7 @@ static __always_inline enum verdict finish(enum verdict verdict, __u32 why)
 	KEEP_IN_REGISTER(why);
 	if (counters) {
 		counters->frames[why % COUNTER_SLOTS]++;
-		if (verdict == VERDICT_CONSUME && why != REASON_INTERNAL)
+		if (verdict == VERDICT_QUEUED)
 			counters->ringed++;
 	}
 	return verdict;
@@ -37,6 +37,9 @@ VERIFIED_ALONE int prepare_reply(struct scratch *s, __u32 admission_epoch)
 		s->intercepted = false;
 		return why;
 	}
+	if (s->intercepted && (s->link_flags & LINK_SHADOW))
+		return REASON_SHADOW;
+	s->name_flags = 0;
 	why = parse_query(s);
 	if (why == REASON_NONE)
 		why = build_reply(s);
@@ -54,21 +57,36 @@ VERIFIED_ALONE int prepare_reply(struct scratch *s, __u32 admission_epoch)
 static __always_inline enum verdict pass_up(const struct hook *hook, struct scratch *s,
 					    __u32 query_length, enum reason why)
 {
-	const struct __sk_buff *skb = hook->context;
 	enum reason obstacle;
 
-	if (!s->intercepted)
+	if (!s->intercepted || why == REASON_PASS_THROUGH)
 		return finish(VERDICT_PASS, why);
+	if ((s->link_flags & LINK_OWN_NAMES) && why != REASON_SHADOW && !is_only_ours(s))
+		return finish(VERDICT_PASS, REASON_PASS_THROUGH);
 
-	s->packet.vlan_protocol = 0;
-	if (!hook->is_xdp && skb->vlan_present) {
-		s->packet.vlan_protocol = skb->vlan_proto;
-		s->packet.vlan_tag = skb->vlan_tci;
-	}
+	hook_read_vlan(hook, &s->packet);
+	s->packet.kind = why == REASON_SHADOW ? MISS_SHADOW : MISS_QUERY;
 	s->packet.frame.message_length = query_length;
 	obstacle = hook_read(hook, &s->packet.frame) ? queue_miss(s) : REASON_INTERNAL;
-	return obstacle == REASON_NONE ? finish(VERDICT_CONSUME, why)
-				       : finish(VERDICT_PASS, obstacle);
+	if (obstacle != REASON_NONE)
+		return finish(VERDICT_PASS, obstacle);
+	return finish(why == REASON_SHADOW ? VERDICT_PASS : VERDICT_QUEUED, why);
+}
+
+static __always_inline enum verdict serve_segment(const struct hook *hook, struct scratch *s,
+						  const struct outline *outline)
+{
+	enum reason why = admit_segment(s, outline->admission_epoch);
+
+	if (why != REASON_NONE)
+		return finish(VERDICT_PASS, why);
+	why = queue_segment(hook, s, outline);
+	if (why == REASON_NONE)
+		return finish(VERDICT_QUEUED, REASON_TCP);
+	/* Another server resets a connection that is not its own: right only if ours is gone. */
+	if (why == REASON_DAEMON_LATE || opens_connection(&s->packet.frame))
+		return finish(VERDICT_PASS, why);
+	return finish(VERDICT_DROP, why);
 }
 
 static __always_inline enum verdict serve(const struct hook *hook, const struct outline *outline)
@@ -76,7 +94,7 @@ static __always_inline enum verdict serve(const struct hook *hook, const struct 
 	struct scratch *s;
 	enum reason why;
 
-	if (!hook->is_xdp && ((struct __sk_buff *)hook->context)->gso_size)
+	if (!hook->is_xdp && !outline->is_tcp && ((struct __sk_buff *)hook->context)->gso_size)
 		return finish(VERDICT_PASS, REASON_SEGMENTED);
 	s = map_element(&wiredns_scratch, 0);
 	if (!s)
@@ -84,10 +102,14 @@ static __always_inline enum verdict serve(const struct hook *hook, const struct 
 
 	s->packet.ifindex = hook_ifindex(hook);
 	s->packet.frame.head_length = outline->head_length;
-	s->packet.frame.message_length = outline->message_length;
+	s->packet.frame.message_length =
+		outline->is_tcp ? sizeof(struct tcp_header) - TCP_IN_HEAD : outline->message_length;
 	s->packet.frame.is_ipv6 = outline->is_ipv6;
 	if (!hook_read(hook, &s->packet.frame))
 		return finish(VERDICT_PASS, REASON_BAD_FRAME);
+
+	if (outline->is_tcp)
+		return serve_segment(hook, s, outline);
 
 	why = prepare_reply(s, outline->admission_epoch);
 	if (why == REASON_NONE && !hook_resize(hook, s))
@@ -97,7 +119,7 @@ static __always_inline enum verdict serve(const struct hook *hook, const struct 
 
 	/* A frame that was resized but not written is neither query nor reply. */
 	return hook_send(hook, s) ? finish(VERDICT_REPLY, REASON_NONE)
-				  : finish(VERDICT_CONSUME, REASON_INTERNAL);
+				  : finish(VERDICT_DROP, REASON_INTERNAL);
 }
 
 SEC("xdp")

@@ -22,6 +22,7 @@ typedef __u16 __attribute__((may_alias)) any_u16;
 #define FRAME_HEAD 80
 #define FRAME_VLANS_MAX 2
 #define FRAME_HOP_LIMIT 64
+#define FRAME_PROTOCOL_TCP 6
 #define FRAME_PROTOCOL_UDP 17
 #define IPV4_DONT_FRAGMENT 0x4000
 
@@ -54,6 +55,24 @@ struct udp_header {
 	__u16 checksum;
 };
 
+#define TCP_FLAG_FIN 0x01
+#define TCP_FLAG_SYN 0x02
+#define TCP_FLAG_RST 0x04
+#define TCP_FLAG_ACK 0x10
+
+struct tcp_header {
+	__be16 source;
+	__be16 destination;
+	__be32 sequence;
+	__be32 acknowledgement;
+	__u8 words; /* in the upper four bits */
+	__u8 flags;
+	__be16 window;
+	__u16 checksum;
+	__be16 urgent;
+};
+
+/* A TCP segment lies the same way: `udp` has its first bytes, and `message` the rest. */
 struct frame {
 	__u16 message_length;
 	__u8 head_length; /* the headers are the last so many bytes of `head` */
@@ -83,6 +102,11 @@ _Static_assert(__builtin_offsetof(struct frame, message) == 8 + FRAME_HEAD, "lay
 FRAME_INLINE __u8 *frame_start(struct frame *frame)
 {
 	return frame->head + ((FRAME_HEAD - frame->head_length) & 63);
+}
+
+FRAME_INLINE const struct tcp_header *frame_tcp(const struct frame *frame)
+{
+	return (const void *)((const __u8 *)frame + __builtin_offsetof(struct frame, udp));
 }
 
 FRAME_INLINE __u32 frame_ip_and_udp_length(const struct frame *frame)

@@ -7,9 +7,16 @@
 #include "headers/reasons.h"
 
 /* Pinned maps of another version are never read: the daemon builds its own, then takes over. */
-#define LAYOUT_VERSION 1
+#define LAYOUT_VERSION 2
 
 #define OWNER_PATH_MAX 512
+
+/* Who has asked for all traffic to be handed back. */
+enum {
+	BYPASS_COMMAND = 1 << 0,
+	BYPASS_NODE = 1 << 1,
+	BYPASS_CLUSTER = 1 << 2,
+};
 
 /*
  * Says whose a loaded program is. Every release must be able to read every other's, so the size
@@ -22,7 +29,8 @@ struct owner {
 	__u64 programs_hash;      /* of the BPF object that the pinned programs came from */
 	__u64 netns_cookie;
 	__u64 netns_inode;
-	__u64 spare[3];
+	__u64 bypass;
+	__u64 spare[2];
 	char pin_dir[OWNER_PATH_MAX];
 	char socket[OWNER_PATH_MAX];
 };
@@ -34,6 +42,10 @@ struct owner {
 struct shared {
 	__u8 ports[65536 / 8]; /* a bit for each served port, to dismiss other UDP early */
 	__u32 admission_epoch; /* goes up after each change to the maps of links and clients */
+	__u32 checks;          /* how many of the answers were to the daemon's own checks */
+	/* The heartbeat moves these on. Past one, such traffic for an intercepted address goes on.
+	 */
+	__u64 denials_until_ns, hits_until_ns, flows_until_ns;
 	/* Running byte totals. Their difference is what a link has waiting in the ring. */
 	__u32 queued[RING_BUDGETS];
 	__u32 drained[RING_BUDGETS];
@@ -57,8 +69,16 @@ struct link_address {
 	__u8 intercepted;
 };
 
+/* The keys of the map of backends are link_addresses too: the endpoints of the cluster's DNS. */
+#define BACKENDS_MAX 16384
+
 enum {
 	LINK_GENERIC_XDP = 1 << 0,
+	LINK_POD = 1 << 1, /* only the pod's own addresses are served */
+	LINK_BACKENDS = 1 << 2,
+	LINK_NO_TCP = 1 << 3,
+	LINK_OWN_NAMES = 1 << 4, /* outside names go where they were sent */
+	LINK_SHADOW = 1 << 5,    /* the daemon gets a copy, and the query goes on */
 };
 
 /* By interface index. A link with no entry is not served. */
@@ -68,6 +88,7 @@ struct link_entry {
 	__u32 generation; /* tells apart the links that had this index */
 	__u32 mtu;
 	__u32 flags;
+	__u32 pod_ipv4, pod_ipv6[4]; /* zero: none, which no served client has */
 	__u32 address_count;
 	struct link_address addresses[LINK_ADDRESSES_MAX];
 };
@@ -87,7 +108,26 @@ struct client_key {
 	__u32 ip[4];
 };
 
-/* One query in the ring, cut off after frame.message[frame.message_length]. */
+#define FLOWS_MAX 8192
+
+/* A TCP connection that began with the daemon, which adds and removes these. */
+struct flow_key {
+	__u32 client[4], server[4];
+	__u32 ifindex, generation;
+	__be16 client_port, server_port;
+	__u32 ipv6;
+};
+
+enum miss_kind {
+	MISS_QUERY,
+	MISS_SHADOW,
+	MISS_SEGMENT,
+};
+
+/* A longer segment, from segmentation offload, comes in pieces that each have its headers. */
+#define SEGMENT_PIECE_MAX 1984
+
+/* One query or segment in the ring, cut off after frame.message[frame.message_length]. */
 struct miss {
 	__u64 time_ns;
 	__u32 ifindex;
@@ -95,14 +135,37 @@ struct miss {
 	__u32 view;
 	__be16 vlan_protocol; /* of a tag that the kernel took out of the frame, or 0 */
 	__u16 vlan_tag;
+	__u8 kind;
+	__u8 has_more_pieces;
+	__u16 piece_at; /* within the segment's data */
+	__u32 unused;
 	struct frame frame;
 };
 
 #define MISS_SIZE(message_length) \
 	(__builtin_offsetof(struct miss, frame.message) + (message_length))
 
+FRAME_INLINE struct flow_key flow_key_of(const struct miss *miss)
+{
+	const struct frame *frame = &miss->frame;
+	struct flow_key key = { .client = { frame->ipv4.source },
+				.server = { frame->ipv4.destination },
+				.ifindex = miss->ifindex,
+				.generation = miss->generation,
+				.client_port = frame->udp.source,
+				.server_port = frame->udp.destination,
+				.ipv6 = frame->is_ipv6 };
+
+	if (frame->is_ipv6) {
+		__builtin_memcpy(key.client, frame->ipv6.source, sizeof(key.client));
+		__builtin_memcpy(key.server, frame->ipv6.destination, sizeof(key.server));
+	}
+	return key;
+}
+
 _Static_assert(sizeof(struct owner) == 1088, "layout");
-_Static_assert(sizeof(struct link_entry) == 24 + 20 * LINK_ADDRESSES_MAX, "layout");
+_Static_assert(sizeof(struct link_entry) == 44 + 20 * LINK_ADDRESSES_MAX, "layout");
+_Static_assert(sizeof(struct flow_key) == 48, "layout");
 _Static_assert(sizeof(struct client_key) == 24, "layout");
-_Static_assert(MISS_SIZE(0) == 112, "layout");
+_Static_assert(MISS_SIZE(0) == 120, "layout");
 _Static_assert(REASON_COUNT <= COUNTER_SLOTS, "layout");

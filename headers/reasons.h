@@ -31,7 +31,12 @@
 	X(DAEMON_LATE, "daemon_late") \
 	X(OVER_BUDGET, "over_budget") \
 	X(RING_FULL, "ring_full") \
-	X(INTERNAL, "internal")
+	X(INTERNAL, "internal") \
+	X(TCP, "tcp") \
+	X(BYPASS, "bypass") \
+	X(LEFT_ALONE, "left_alone") \
+	X(PASS_THROUGH, "pass_through") \
+	X(SHADOW, "shadow")
 
 enum reason {
 	REASON_NONE, /* go on; as a counter: answered */

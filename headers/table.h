@@ -48,6 +48,9 @@ struct table_header {
 
 enum {
 	NAME_TYPES_COMPLETE = 1 << 0, /* a type with no choice is NODATA */
+	NAME_ONLY_OURS = 1 << 1,      /* the cluster's DNS does not know it */
+	NAME_OURS_BELOW = 1 << 2,     /* nor the missing names below it */
+	NAME_PASSES = 1 << 3,         /* at and below it, queries go where they were sent */
 };
 
 /* Followed by the lower-case name, the choices and the answers, each zero-padded to 8 bytes. */
@@ -76,11 +79,10 @@ enum {
 	ANSWER_AUTHORITATIVE = 1 << 0,
 	ANSWER_AUTHENTIC = 1 << 1,
 	ANSWER_NEEDS_RECURSION = 1 << 2,
-	ANSWER_ONLY_OURS = 1 << 3, /* no other server knows it */
-	ANSWER_EXPIRES = 1 << 4,   /* a table_expiry follows the padded records */
-	ANSWER_ROTATE = 1 << 5,
-	ANSWER_SHUFFLE = 1 << 6,
-	ANSWER_IPV6_ADDRESSES = 1 << 7,
+	ANSWER_EXPIRES = 1 << 3, /* a table_expiry follows the padded records */
+	ANSWER_ROTATE = 1 << 4,
+	ANSWER_SHUFFLE = 1 << 5,
+	ANSWER_IPV6_ADDRESSES = 1 << 6,
 };
 
 /* The sizes of an A and an AAAA record whose owner is a compression pointer. */

@@ -3,6 +3,7 @@
 
 set -euo pipefail
 script=$(realpath "$0")
+caller_folder=$PWD
 cd "$(dirname "$script")/.."
 # Debian's Python modules belong to /usr/bin/python3, and ip and bpftool live in sbin.
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
@@ -14,6 +15,14 @@ step() {
 die() {
 	printf '%s: %s\n' "${script##*/}" "$*" >&2
 	exit 1
+}
+
+from_caller() { # PATH
+	(cd "$caller_folder" && realpath --canonicalize-missing -- "$1")
+}
+
+go_architecture() {
+	uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'
 }
 
 as_root() {

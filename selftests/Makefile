@@ -7,7 +7,7 @@ TEST_BPF := $(patsubst %.c,$(BPF_BUILD)/%.o,$(filter selftests/%,$(BPF_SOURCES))
 TEST_CLIENTS := $(addprefix build/selftests/clients/,glibc musl c-ares)
 C_SOURCES := $(wildcard userspace/*/*.c $(addprefix selftests/,unit/*.c tools/*.c clients/*.c))
 C_FILES := $(C_SOURCES) $(BPF_SOURCES) $(wildcard headers/*.h bpf/*.h userspace/*/*.h selftests/*/*.h)
-SHELL_FILES := .ci/run $(wildcard scripts/* selftests/guest/*.sh)
+SHELL_FILES := .ci/run $(wildcard scripts/* selftests/*/*.sh)
 
 .PHONY: test-programs lint-format lint-scripts
 
@@ -33,11 +33,13 @@ lint-scripts:
 	flake8 selftests
 	MYPYPATH=selftests mypy --strict --follow-imports skip --cache-dir build/mypy selftests/bench
 
+# How far the analyzer follows one function. Its own default, 225000, takes four times as long.
+ANALYZER_NODES ?= 40000
 # The pipe drops the count of warnings in system headers.
 TIDY = bash -o pipefail -c 'clang-tidy --quiet "$$@" 2>&1 | sed "/ warnings\? generated\.$$/d"' --
 
 tidy/%: $(SKELETON)
-	$(TIDY) $* -- $(SOURCE_FLAGS)
+	$(TIDY) $* -- $(SOURCE_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 tidy-bpf/%:
 	$(TIDY) --checks=-performance-no-int-to-ptr $* -- $(BPF_FLAGS)

@@ -9,6 +9,7 @@ import pytest
 from support.cluster import HOST, PORT, PROGRAMS
 from support.load import steady_hits
 from support.net import NODE, eventually
+from support.node import grant_shipped_role, shipped
 from support.objects import service
 from support.queries import ask, data
 from support.wiredns import BUILD
@@ -118,3 +119,20 @@ def test_a_crd_may_come_and_go(net, cluster, tmp_path):
     finally:
         process.terminate()
     assert process.wait() == 0 and "warning" not in output.read_text()
+
+
+def test_the_doctor_names_what_the_account_lacks(net, cluster):
+    def findings(kubeconfig, check):
+        return [(each["result"], each["finding"]) for each in json.loads(net.node.run(
+            BUILD / "wirednsctl", "-j", "--socket=/run/none", "doctor", "kubeconfig", kubeconfig,
+            check=False)) if each["check"] == check]
+
+    assert [text.split()[-1] for result, text in findings(cluster.kubeconfig, "rbac")
+            if result == "failure"] == ["pods", "nodes", "networkpolicies.networking.k8s.io",
+                                        "apiservices.apiregistration.k8s.io"]
+    granted = grant_shipped_role(cluster, "doctor")
+    eventually(lambda: [result for result, _ in findings(granted, "rbac")] == ["ok"])
+    node_local = shipped("DaemonSet")
+    node_local["metadata"]["name"] = "node-local-dns"
+    cluster.create(node_local)
+    assert findings(granted, "nodelocal")[0][0] == "warning"

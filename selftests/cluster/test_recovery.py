@@ -3,10 +3,12 @@ import contextlib
 
 import pytest
 
+from support.former import outcome
 from support.load import steady_hits
-from support.net import NODE, eventually
+from support.net import INTERCEPTED, NODE, eventually
 from support.objects import HEADLESS, endpointslice, member, service
 from support.queries import ask, data, rcode
+from support.servers import knot
 from support.wiredns import HTTP, SERVE
 
 S = ".default.svc.cluster.local"
@@ -68,3 +70,27 @@ def test_a_restart(net, cluster, daemon):
         cluster.start_api_server()
         change()
     assert daemon.counters()["daemon"] <= 2  # a name that is being withdrawn
+
+
+def test_stale_denials_are_handed_back_while_the_clusters_dns_answers(net, cluster, daemon,
+                                                                      tmp_path):
+    def new_name():
+        return outcome(net.pod, INTERCEPTED[4], "new" + S, seconds=0.5)
+
+    cluster.create(service("web", "10.96.0.20"))
+    daemon.start(*SERVE, "--attach", "veth0", "--kubeconfig", cluster.kubeconfig, "--kube-timeout",
+                 1,
+                 "--cluster-dns", "127.0.0.54", "--stale-after", 1).await_sync()
+    zone = "@ SOA a. b. 1 1 1 1 5\nnew.default.svc A 10.96.0.22\n"
+    with steady_hits(net.pod, INTERCEPTED[4], "web" + S, ["10.96.0.20"], pause=0.005):
+        with black_hole(net.node):
+            eventually(lambda: daemon.ctl("upstream", "show")[-1]["failures"], 20, 0.1)
+            assert new_name() == "NXDOMAIN"
+            with knot(net.node, tmp_path, "127.0.0.54", {"cluster.local": zone}):
+                eventually(lambda: new_name() == ["10.96.0.22"], pause=0.1)
+                assert daemon.ctl("status")["cluster"]["denials_handed_back"]
+            eventually(lambda: new_name() == "NXDOMAIN", pause=0.1)
+        (tmp_path / "again").mkdir()
+        with knot(net.node, tmp_path / "again", "127.0.0.54", {"cluster.local": zone}):
+            eventually(lambda: daemon.api()["state"] == "current" and new_name() == "NXDOMAIN", 60,
+                       0.1)

@@ -44,6 +44,13 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     (["--service-cidr", "10.0.0.0/29"], "has no tenth address"),
     (["--name-resolver", "on"], "--name-resolver needs a cluster"),
     (["--name-resolver-hold", "3001"], "from 0 to 3000"),
+    (["--node", "a"], "--node needs a cluster"),
+    (["--node", "a,b=c"], "is not a node's name"),
+    (["--daemonset", "a/b"], "--daemonset needs --node"),
+    (["--mode", "fast"], "is not one of: takeover, standalone, shadow"),
+    (["--mode", "standalone", "--upstream", "cluster"], "has no cluster's DNS to ask"),
+    (["--pass", "a..b"], "--pass: "),
+    (["--stop-delay", "301"], "from 0 to 300"),
 ], ids=lambda value: value[-1] if isinstance(value, list) else "")
 def test_wrong_usage(flags, message):
     done = run("wirednsd", "--check", *flags)

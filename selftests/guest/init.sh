@@ -48,6 +48,18 @@ answers() {
 		grep -q 192.0.2.2 /run/dig && [ "$(hits)" -eq $((before + 3)) ]
 }
 
+answers_over_tcp() {
+	pod /usr/bin/dig "@$1" +tcp +time=5 +tries=1 long.z.test TXT | grep -q xxxx
+}
+
+is_put_back() {
+	for _ in $(seq 50); do
+		grep -q 'is put back' /run/log && break
+		sleep 0.2
+	done
+	wirednsctl link attach 'none*' && answers 10.96.0.10
+}
+
 is_attached() {
 	wirednsctl link show "$1" | grep -q " $2 "
 }
@@ -79,7 +91,7 @@ join() { # NODE-LINK POD-LINK THIRD-BYTE
 
 upgrade() {
 	stop
-	rm /sys/fs/bpf/wiredns/v1/wiredns_tc
+	rm /sys/fs/bpf/wiredns/v2/wiredns_tc
 	start
 }
 
@@ -99,14 +111,17 @@ pod /usr/bin/ethtool -K pod0 gro on
 start --attach veth0
 echo "kernel $(uname -r)"
 for program in xdp tc; do
-	echo "verified $program $(verified_instructions /sys/fs/bpf/wiredns/v1/wiredns_$program)"
+	echo "verified $program $(verified_instructions /sys/fs/bpf/wiredns/v2/wiredns_$program)"
 done
 echo "tc by $(method)"
 for hook in generic native tc; do
 	wirednsctl link attach veth0 hook $hook
 	check "$hook, IPv4" answers 10.96.0.10
 	check "$hook, IPv6" answers fd00:96::a
+	check "$hook, TCP" answers_over_tcp fd00:96::a
 done
+tc qdisc delete dev veth0 clsact 2>/dev/null || rm /sys/fs/bpf/wiredns/links/*
+check "a detached program is put back" is_put_back
 
 ip link add link veth0 name vlan5 type vlan id 5
 pod /usr/bin/ip link add link pod0 name vlan5 type vlan id 5

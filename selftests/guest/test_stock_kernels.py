@@ -16,7 +16,8 @@ PROGRAMS = [BUILD / "wirednsd", BUILD / "wirednsctl",
             BUILD / "selftests/tools/verified_instructions",
             *map(shutil.which, ["ip", "tc", "dig", "ethtool", "bpftool", "xdp-loader"])]
 # In the order to load them. Those that a kernel has built in are not found, nor needed.
-MODULES = ["veth", "llc", "stp", "garp", "mrp", "8021q", "sch_ingress", "cls_bpf", "virtio_ring",
+MODULES = ["veth", "tun", "llc", "stp", "garp", "mrp", "8021q", "sch_ingress", "cls_bpf",
+           "virtio_ring",
            "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci",
            "failover", "net_failover", "dimlib", "virtio_net"]
 
@@ -48,8 +49,9 @@ def make_initramfs(kernel, root):
 
 
 @pytest.mark.guest
+@pytest.mark.as_built
 @pytest.mark.parametrize("version, tc_method, xdp_method, checks", [
-    ("6.1", "clsact", "dispatcher", 20), ("6.12", "tcx", "direct", 19)])
+    ("6.1", "clsact", "dispatcher", 24), ("6.12", "tcx", "direct", 23)])
 def test_stock_kernel(tmp_path, version, tc_method, xdp_method, checks):
     kernel = pathlib.Path(os.environ["WIREDNS_CACHE"]) / f"kernel-{version}"
     (tmp_path / "initrd").write_bytes(make_initramfs(kernel, tmp_path / "root"))

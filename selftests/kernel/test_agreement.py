@@ -122,7 +122,8 @@ def check_query(asked, programs, udp, tcp, reference):
     return replies != {None}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", [
+    pytest.param(seed, marks=[pytest.mark.as_built] * (seed % 2)) for seed in SEEDS])
 def test_agreement(net, daemon, tmp_path, seed):
     rng, sets, hits = random.Random(seed), {}, 0
     daemon.start(*SERVE, "--listen", "127.0.0.1", "--attach", "veth0", "--order", "fixed")

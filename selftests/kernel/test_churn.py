@@ -82,7 +82,8 @@ def keep_asking(client, total, confirmed, written):
 
 
 @pytest.mark.parametrize("hook, server, total, cap", [
-    ("tc", INTERCEPTED[4], QUERIES, "256M"), ("native", NODE[6], QUERIES // 4, "256K")],
+    pytest.param("tc", INTERCEPTED[4], QUERIES, "256M", marks=pytest.mark.as_built),
+    ("native", NODE[6], QUERIES // 4, "256K")],
     ids=["growing", "full"])
 def test_every_answer_is_the_old_or_the_new_one(net, daemon, hook, server, total, cap):
     net.allow_native_xdp()

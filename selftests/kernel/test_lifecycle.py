@@ -62,13 +62,13 @@ def test_another_release_takes_over_without_a_gap(net, daemon, hook, change):
     with steady_hits(net.pod, INTERCEPTED[6], "web.z.test", ["192.0.2.1"]):
         daemon.stop()
         if change == "programs":
-            (daemon.pins / "v1/wiredns_tc").unlink()
+            (daemon.pins / "v2/wiredns_tc").unlink()
         else:
-            (daemon.pins / "v1").rename(daemon.pins / "v2")
+            (daemon.pins / "v2").rename(daemon.pins / "v1000")
         daemon.start()
     assert ("adopted the maps" in daemon.log) == (change == "programs")
     eventually(lambda: not former & loaded("prog"))
-    assert not (daemon.pins / "v2").exists()
+    assert not (daemon.pins / "v1000").exists()
     assert data(ask(net.pod, INTERCEPTED[4], "a.wild.z.test")) == ["192.0.2.2"]
 
 

@@ -36,7 +36,7 @@ def test_a_glob_follows_links(net, zone):
     net.node.ip("link del va")
     eventually(lambda: hooks(zone) == {"veth0": "tc"})
     assert len(list((zone.pins / "links").glob("*"))) <= 1
-    entries = net.node.run("bpftool", "-j", "map", "dump", "pinned", zone.pins / "v1/wiredns_links")
+    entries = net.node.run("bpftool", "-j", "map", "dump", "pinned", zone.pins / "v2/wiredns_links")
     assert len(json.loads(entries)) == 1
 
 

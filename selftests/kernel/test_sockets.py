@@ -43,6 +43,7 @@ def joined(net, link, node_offload, pod_offload):
 @pytest.mark.parametrize("node_offload", [True, False], ids=["node-offload", "node-plain"])
 @pytest.mark.parametrize("hook", HOOKS)
 @pytest.mark.parametrize("link", ["veth0", "tap0"])
+@pytest.mark.as_built
 def test_replies_of_every_size(net, daemon, link, hook, node_offload, pod_offload):
     if hook == "native":
         net.allow_native_xdp()

@@ -23,7 +23,7 @@ class Program:
         self.hook = hook
         self.namespace = daemon.namespace
         self.ifindex = daemon.namespace.link(link)["ifindex"]
-        self.fd = _libbpf.bpf_obj_get(bytes(daemon.pins / "v1" / f"wiredns_{hook}"))
+        self.fd = _libbpf.bpf_obj_get(bytes(daemon.pins / "v2" / f"wiredns_{hook}"))
         assert self.fd >= 0
 
     def __enter__(self):

@@ -29,7 +29,7 @@ _numbers = itertools.count()
 def collection_of(made):
     version, space = made["apiVersion"], made["metadata"].get("namespace")
     kind = made["kind"].lower()
-    plural = {"dns": "dnses", "endpoints": "endpoints"}.get(kind, f"{kind}s")
+    plural = {"dns": "dnses", "endpoints": "endpoints"}.get(kind, re.sub("y$", "ie", kind) + "s")
     return (f"/api{'s' if '/' in version else ''}/{version}"
             f"{f'/namespaces/{space}' if space else ''}/{plural}")
 
@@ -39,8 +39,10 @@ def path_of(made):
 
 
 class Cluster:
-    def __init__(self, folder, *server_flags):
+    def __init__(self, folder, *server_flags, has_kubelets=False):
+        """With `has_kubelets` pods get tokens, and wiredns has no account until it is installed."""
         folder.mkdir()
+        self.has_kubelets = has_kubelets
         self.folder, self.server_flags = folder, server_flags
         self.namespace = Namespace("control")
         self.processes, self.created = {}, []
@@ -49,15 +51,18 @@ class Cluster:
 
     def __enter__(self):
         self.namespace.ip(f"address add {HOST}/32 dev lo")
-        self.authority.issue("server", hosts=f"IP:{HOST},DNS:kubernetes.default.svc")
+        self.authority.issue("server", hosts=f"IP:{HOST},IP:10.96.0.1,DNS:kubernetes.default.svc")
         openssl("ecparam", "-name", "prime256v1", "-genkey", "-noout",
                 "-out", self.folder / "accounts.key")
         (self.folder / "tokens.csv").write_text(f"{ADMIN_TOKEN},admin,admin,system:masters\n")
         self.spawn("etcd", "--data-dir=etcd", "--listen-client-urls=http://127.0.0.1:2379",
                    "--advertise-client-urls=http://127.0.0.1:2379")
         self.start_api_server()
-        self.apply("rbac.yaml")
-        self.kubeconfig = self.kubeconfig_for(self.folder / "wiredns.conf", {"token": self.token()})
+        self.admin = self.kubeconfig_for(self.folder / "admin.conf", {"token": ADMIN_TOKEN})
+        if not self.has_kubelets:
+            self.apply("rbac.yaml")
+            self.kubeconfig = self.kubeconfig_for(self.folder / "wiredns.conf",
+                                                  {"token": self.token()})
         return self
 
     def __exit__(self, *_):
@@ -83,7 +88,7 @@ class Cluster:
                    "--service-account-issuer=https://kubernetes.default.svc",
                    "--service-account-key-file=accounts.key",
                    "--service-account-signing-key-file=accounts.key",
-                   "--disable-admission-plugins=ServiceAccount",
+                   f"--disable-admission-plugins={'' if self.has_kubelets else 'ServiceAccount'}",
                    "--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112", *self.server_flags)
 
         def is_ready():
@@ -96,19 +101,19 @@ class Cluster:
 
         eventually(is_ready, 90, pause=0.2)
 
-    def start_controllers(self):
-        admin = self.kubeconfig_for(self.folder / "admin.conf", {"token": ADMIN_TOKEN})
-        self.spawn("kube-controller-manager", f"--kubeconfig={admin}", "--leader-elect=false",
+    def start_controllers(self, controllers="endpointslice,endpointslicemirroring,namespace"):
+        self.spawn("kube-controller-manager", f"--kubeconfig={self.admin}", "--leader-elect=false",
                    "--secure-port=0", f"--flex-volume-plugin-dir={self.folder}/flex",
-                   "--controllers=endpointslice,endpointslicemirroring,namespace")
+                   "--root-ca-file=pki/ca.crt", f"--controllers={controllers}")
 
     def connect(self, node):
-        """Gives the node a link called `api`, and a route to the API server."""
+        """Gives the node a link called `api`, and a route to the API server. Returns both ends."""
         number = next(_numbers)
         near, far = (f"198.18.{number >> 6}.{(number & 63) * 4 + end}" for end in (1, 2))
         self.namespace.ip(f"link add node{number} type veth peer name api netns {node.name}",
                           f"address add {near}/30 dev node{number}", f"link set node{number} up")
         node.ip(f"address add {far}/30 dev api", "link set api up", f"route add {HOST} via {near}")
+        return near, far
 
     def open_connection(self):
         connection = http.client.HTTPConnection(HOST, PORT)

@@ -41,7 +41,8 @@ class Namespace:
     def __init__(self, role):
         self.name = f"{role}{os.getpid()}-{next(_numbers)}"
         subprocess.run(["ip", "netns", "add", self.name], check=True)
-        self.prefix = ["nsenter", f"--net=/run/netns/{self.name}"]
+        self.path = f"/run/netns/{self.name}"
+        self.prefix = ["nsenter", f"--net={self.path}"]
         with self.entered(), open("/proc/sys/net/ipv6/conf/default/accept_dad", "w") as setting:
             setting.write("0")
         self.ip("link set lo up")
@@ -51,7 +52,7 @@ class Namespace:
 
     @contextlib.contextmanager
     def entered(self):
-        with open("/proc/thread-self/ns/net") as home, open(f"/run/netns/{self.name}") as there:
+        with open("/proc/thread-self/ns/net") as home, open(self.path) as there:
             _enter(there)
             try:
                 yield
@@ -74,9 +75,9 @@ class Namespace:
         with self.entered():
             return socket.socket(*arguments)
 
-    def client(self, server, port=53, kind=socket.SOCK_DGRAM, source=None):
+    def client(self, server, port=53, kind=socket.SOCK_DGRAM, source=None, seconds=8):
         client = self.open_socket(family_of(server), kind)
-        client.settimeout(8)
+        client.settimeout(seconds)
         if source:
             client.bind((source, 0))
         client.connect((server, port))

@@ -46,10 +46,11 @@ def decode(wire):
     return reply
 
 
-def ask(namespace, server, name, kind="A", tcp=False, port=53, source=None, **options):
+def ask(namespace, server, name, kind="A", tcp=False, port=53, source=None, seconds=8,
+        **options):
     asked = query(name, kind, **options)
     transport = socket.SOCK_STREAM if tcp else socket.SOCK_DGRAM
-    with namespace.client(server, port, transport, source) as client:
+    with namespace.client(server, port, transport, source, seconds) as client:
         reply = decode(exchange(client, asked.to_wire()))
     assert asked.is_response(reply)
     return reply

@@ -50,7 +50,7 @@ def reply_with(asked, address="203.0.113.1", ttl=60):
 
 
 @contextlib.contextmanager
-def scripted(namespace, address, script):
+def scripted(namespace, address, script, port=53):
     """`script(query, sender)` returns the datagrams to send back. Yields what was asked."""
     heard, done = [], threading.Event()
 
@@ -62,7 +62,7 @@ def scripted(namespace, address, script):
                 for reply in script(*heard[-1]):
                     server.sendto(reply if isinstance(reply, bytes) else reply.to_wire(), sender)
 
-    with namespace.server(address) as server:
+    with namespace.server(address, port) as server:
         thread = threading.Thread(target=serve, args=(server,))
         thread.start()
         try:

@@ -66,12 +66,15 @@ class Daemon:
             BUILD / "wirednsd", "--records", self.records, "--state-dir", self.state,
             "--socket", self.socket, "--pin-dir", self.pins, *upstream, *flags)]
 
-    def start(self, *flags, wrapper=()):
+    def launch(self, *flags, wrapper=()):
         """With no flags, it starts as it did the last time."""
         self.flags = flags or self.flags
         with open(self.log_file, "w") as log:
             self.process = subprocess.Popen(
                 self.namespace.prefix + list(wrapper) + self.command(*self.flags), stderr=log)
+
+    def start(self, *flags, wrapper=()):
+        self.launch(*flags, wrapper=wrapper)
         eventually(lambda: "info: ready" in self.log or self.process.poll() is not None, 60)
         assert self.process.poll() is None, self.log
         return self

@@ -153,7 +153,7 @@ static inline void start_with(unsigned upstream_count, unsigned rate)
 	peers = forwarder_new(&network);
 	forwarder_set_routes(forwarder, &routes);
 	cache = cache_new(timers, &limits);
-	access_policy_build(&policy, &(struct access_policy){ 0 }, &(prefix_vector){ 0 });
+	access_policy_build(&policy, &(struct access_policy){ 0 }, &(prefix_vector){ 0 }, NULL);
 	resolver = resolver_new(&(struct resolver_options){ .store = &store,
 							    .access = &policy,
 							    .timers = timers,

@@ -173,7 +173,7 @@ TEST(the_daemon_holds_a_denial_until_the_update_ends)
 	};
 	struct writer writer;
 
-	access_policy_build(&access, &(struct access_policy){ 0 }, &(prefix_vector){ 0 });
+	access_policy_build(&access, &(struct access_policy){ 0 }, &(prefix_vector){ 0 }, NULL);
 	writer_start(&writer, &query, wire, sizeof(wire));
 	request.size = writer_finish(&writer, 0, DNS_NOERROR);
 	commit("a A 192.0.2.1\n");

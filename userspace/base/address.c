@@ -189,6 +189,15 @@ bool endpoints_equal(const endpoint_vector *a, const endpoint_vector *b)
 	return a->count == b->count;
 }
 
+bool endpoints_hold(const endpoint_vector *endpoints, const union endpoint *wanted)
+{
+	vector_for_each (endpoint, endpoints) {
+		if (endpoint_equal(endpoint, wanted))
+			return true;
+	}
+	return false;
+}
+
 struct address_text endpoint_text(const union endpoint *endpoint)
 {
 	struct ip ip = endpoint_ip(endpoint);

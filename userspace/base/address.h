@@ -59,4 +59,5 @@ uint16_t endpoint_port(const union endpoint *endpoint);
 socklen_t endpoint_size(const union endpoint *endpoint);
 bool endpoint_equal(const union endpoint *a, const union endpoint *b);
 bool endpoints_equal(const endpoint_vector *a, const endpoint_vector *b);
+bool endpoints_hold(const endpoint_vector *endpoints, const union endpoint *wanted);
 struct address_text endpoint_text(const union endpoint *endpoint);

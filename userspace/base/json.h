@@ -76,6 +76,24 @@ static inline size_t json_length(const json_object *array)
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
+static inline json_object **json_items(json_object *array)
+{
+	return json_length(array) ? (json_object **)json_object_get_array(array)->array : NULL;
+}
+
+/* Visits nothing unless `array` is one. It is evaluated more than once. */
+#define json_for_each(item, array) \
+	for (json_object **item##_at = json_items(array), \
+			 **item##_end = item##_at ? item##_at + json_length(array) : NULL, *item; \
+	     item##_at != item##_end && (item = *item##_at, true); item##_at++)
+
+/* Adds another reference to `value`, unless that is NULL. */
+static inline void json_share(json_object *object, const char *key, json_object *value)
+{
+	if (value)
+		json_object_object_add(object, key, json_object_get(value));
+}
+
 /* The text lives as long as the value. */
 static inline const char *json_format(json_object *value, bool pretty)
 {

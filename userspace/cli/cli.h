@@ -12,6 +12,7 @@ struct options {
 	bool json, pretty, help;
 };
 
+struct owner;
 struct verb;
 
 struct invocation {
@@ -40,10 +41,13 @@ struct object {
 	const char *help;
 	const struct verb *verbs; /* the first is the default; the last has no name */
 	const char *examples;
+	/* Whether a result, though printed, makes the exit status 1. NULL: none does. */
+	bool (*is_failure)(json_object *result);
 };
 
 extern const struct object record_object, link_object, map_object, cache_object, upstream_object,
-	stats_object, status_object, unload_object, version_object;
+	stats_object, status_object, unload_object, version_object, bypass_object, shadow_object,
+	doctor_object;
 
 /* It ends with NULL. */
 extern const struct object *const objects[];
@@ -54,6 +58,11 @@ MUST_CHECK int ask_daemon(const struct invocation *invocation, json_object **res
 /* The same, with the list sorted by name, from the root down. */
 MUST_CHECK int ask_daemon_sorted(const struct invocation *invocation, json_object **result,
 				 struct error *error);
+
+/* In unload.c. */
+bool daemon_is_absent(int err);
+/* Where a daemon that is gone left its pins: NULL if there is no telling. `owner` may be filled. */
+const char *find_pin_dir(const struct options *options, struct owner *owner);
 
 /* In grammar.c. On failure `invocation` has as much as was understood, for the help. */
 MUST_CHECK int parse_command_line(int argc, char **argv, struct options *options,

@@ -20,7 +20,7 @@ static void print_overview(void)
 	     "  -j, --json       Print JSON, errors included\n"
 	     "  -p, --pretty     The same, indented\n"
 	     "  --socket PATH    The daemon's control socket (default " SOCKET_DEFAULT ")\n"
-	     "  --pin-dir DIR    For `unload` with no daemon running\n"
+	     "  --pin-dir DIR    For `unload`, `bypass` and `doctor` with no daemon\n"
 	     "\n`wirednsctl OBJECT help` lists an object's commands. A word may be cut short.");
 }
 

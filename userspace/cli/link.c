@@ -2,8 +2,17 @@
 
 static void print_links(json_object *links)
 {
-	print_table(links,
-		    (const char *[]){ "name", "ifindex", "hook", "method", "mtu", "error", NULL });
+	bool has_pods = false;
+
+	json_for_each (link, links)
+		has_pods |= json_get(link, "pod") || json_get(link, "left_because");
+	if (has_pods)
+		print_table(links,
+			    (const char *[]){ "name", "ifindex", "hook", "method", "mtu", "pod",
+					      "serves", "error", "left_because", NULL });
+	else
+		print_table(links, (const char *[]){ "name", "ifindex", "hook", "method", "mtu",
+						     "error", NULL });
 }
 
 static const struct verb verbs[] = {

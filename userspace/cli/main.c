@@ -6,8 +6,9 @@
 #include "control/protocol.h"
 
 const struct object *const objects[] = {
-	&record_object, &link_object,   &map_object,    &cache_object,   &upstream_object,
-	&stats_object,  &status_object, &unload_object, &version_object, NULL,
+	&record_object, &link_object,    &map_object,    &cache_object,  &upstream_object,
+	&stats_object,  &status_object,  &bypass_object, &shadow_object, &doctor_object,
+	&unload_object, &version_object, NULL,
 };
 
 static void print_error(const struct options *options, const struct error *error)
@@ -53,6 +54,8 @@ static int run(const struct invocation *invocation)
 		print_json(result, invocation->options);
 	else if (verb->print)
 		verb->print(result);
+	if (!err && invocation->object->is_failure)
+		err = invocation->object->is_failure(result);
 	json_object_put(result);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -39,15 +39,25 @@ static void print_rows(json_object *rows, const char *const *keys)
 	json_object_put(rows);
 }
 
+static void move_watches(json_object *to, json_object *parent)
+{
+	json_object *rows = take_rows(parent, "watches");
+
+	json_for_each (row, rows) {
+		if (to)
+			json_object_array_add(to, json_object_get(row));
+	}
+	json_object_put(rows);
+}
+
 static void print_status(json_object *status)
 {
 	json_object *watches = take_rows(json_get(json_get(status, "cluster"), "api"), "watches");
-	json_object *more = take_rows(json_get(status, "openshift"), "watches");
+
 	json_object *files = take_rows(status, "files");
 
-	for (size_t i = 0; watches && i < json_length(more); i++)
-		json_object_array_add(watches, json_object_get(json_object_array_get_idx(more, i)));
-	json_object_put(more);
+	move_watches(watches, json_get(status, "node"));
+	move_watches(watches, json_get(status, "openshift"));
 
 	print_tree(status);
 	print_rows(watches, (const char *[]){ "name", "state", "age_seconds", "objects", "lists",

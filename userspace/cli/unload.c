@@ -30,14 +30,30 @@ static int unload_folder(const char *folder, const struct owner *known, struct e
 	return err == -ENOENT ? 0 : err;
 }
 
+bool daemon_is_absent(int err)
+{
+	return err == -ENOENT || err == -ECONNREFUSED;
+}
+
+const char *find_pin_dir(const struct options *options, struct owner *owner)
+{
+	if (options->pin_dir)
+		return options->pin_dir;
+	if (pins_find_by_socket(options->socket, owner))
+		return owner->pin_dir;
+	/* The default folder may be another daemon's, so it goes only with the default socket. */
+	return strcmp(options->socket, SOCKET_DEFAULT) ? NULL : PIN_DIR_DEFAULT;
+}
+
 static int do_unload(const struct invocation *invocation, json_object **result, struct error *error)
 {
 	const struct options *options = invocation->options;
 	int err = ask_daemon(invocation, result, error);
+	const char *folder;
 	struct owner owner;
 	struct stat status;
 
-	if (err != -ENOENT && err != -ECONNREFUSED)
+	if (!daemon_is_absent(err))
 		return err;
 	if (!lstat(options->socket, &status) && S_ISSOCK(status.st_mode))
 		unlink(options->socket); /* a killed daemon's */
@@ -46,14 +62,8 @@ static int do_unload(const struct invocation *invocation, json_object **result, 
 		return error_set(error,
 				 "no daemon is running, and unloading without one needs root");
 	hooks_capture_library_logs();
-	if (options->pin_dir)
-		return unload_folder(options->pin_dir, NULL, error);
-	if (pins_find_by_socket(options->socket, &owner))
-		return unload_folder(owner.pin_dir, &owner, error);
-	/* The default folder may be another daemon's, so it goes only with the default socket. */
-	return strcmp(options->socket, SOCKET_DEFAULT)
-		       ? 0
-		       : unload_folder(PIN_DIR_DEFAULT, NULL, error);
+	folder = find_pin_dir(options, &owner);
+	return folder ? unload_folder(folder, folder == owner.pin_dir ? &owner : NULL, error) : 0;
 }
 
 static const struct verb verbs[] = {

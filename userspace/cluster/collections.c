@@ -81,7 +81,7 @@ void collections_start(collection_vector *collections, struct kube_client *clien
 		add(collections, "headless endpointslices", KIND_SLICE, xstrdup(HEADLESS));
 		add(collections, "custom endpointslices", KIND_SLICE,
 		    xstrdup("!" HEADLESS "," MANAGER "!=" CONTROLLER));
-		if (!options->dns_is_stated)
+		if (!options->dns_is_stated || options->needs_dns_endpoints)
 			add(collections, "DNS endpointslices", KIND_SLICE, dns_selector(options));
 	}
 	vector_for_each (collection, collections)

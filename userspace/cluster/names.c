@@ -37,7 +37,7 @@ static struct draft *start(const struct cluster_object *object)
 {
 	struct draft *draft = draft_new(object_text(object, object->label), VIEW_HOST);
 
-	draft->is_authoritative = true;
+	draft->is_authoritative = draft->is_known_to_peers = true;
 	return draft;
 }
 

@@ -33,6 +33,9 @@ NEVER_NULL struct draft *cluster_zone_draft(const struct cluster_options *option
 /* In its place until the first sync: nothing is denied. */
 NEVER_NULL struct draft *cluster_unsynced_draft(const uint8_t *domain);
 
+/* One that leaves something at and below a name to the cluster's DNS. */
+NEVER_NULL struct draft *cluster_role_draft(const uint8_t *name, uint16_t roles);
+
 /* For zone.c. */
 void draft_add_address(struct draft *draft, const uint8_t *name, const struct ip *ip, uint32_t ttl);
 void draft_add_target(struct draft *draft, const uint8_t *name, uint16_t type,

@@ -22,6 +22,7 @@ struct cluster_options {
 	/* The cluster's own DNS: the first of these Services that exists, unless it is stated. */
 	VECTOR(struct service_name) dns_services;
 	bool dns_is_stated;
+	bool needs_dns_endpoints; /* even so */
 	endpoint_vector stated_dns;
 
 	ip_vector own_addresses; /* for ns.dns, with no such Service */

@@ -7,11 +7,12 @@
 #define SCHEMA_VERSION_TTL 28800
 #define SOA_TTL_MAX 300
 
-static struct draft *start(uint8_t reverse_roles)
+static struct draft *start(const char *object, uint16_t reverse_roles)
 {
-	struct draft *draft = draft_new("", VIEW_HOST);
+	struct draft *draft = draft_new(object, VIEW_HOST);
 
 	draft->standing = STANDING_DEFAULT;
+	draft->is_known_to_peers = true;
 	if (reverse_roles) {
 		draft_mark(draft, REVERSE_ZONE_IPV4, reverse_roles);
 		draft_mark(draft, REVERSE_ZONE_IPV6, reverse_roles);
@@ -29,9 +30,17 @@ static struct draft *finish(struct draft *draft)
 
 struct draft *cluster_unsynced_draft(const uint8_t *domain)
 {
-	struct draft *draft = start(ROLE_INCOMPLETE | ROLE_PEER_FIRST);
+	struct draft *draft = start("", ROLE_INCOMPLETE | ROLE_PEER_FIRST);
 
 	draft_mark(draft, domain, ROLE_INCOMPLETE);
+	return finish(draft);
+}
+
+struct draft *cluster_role_draft(const uint8_t *name, uint16_t roles)
+{
+	struct draft *draft = start(name_text(name).text, 0);
+
+	draft_mark(draft, name, roles);
 	return finish(draft);
 }
 
@@ -56,7 +65,7 @@ struct draft *cluster_zone_draft(const struct cluster_options *options,
 				 const struct cluster_object *dns_service)
 {
 	/* Only the cluster's DNS has PTR records for the endpoints that we do not watch. */
-	struct draft *draft = start(options->all_endpoints ? 0 : ROLE_PEER_FIRST);
+	struct draft *draft = start("", options->all_endpoints ? 0 : ROLE_PEER_FIRST);
 	uint8_t name[DNS_NAME_MAX];
 
 	if (name_make_child(name, "dns", options->domain) && name_make_child(name, "ns", name)) {

@@ -43,8 +43,8 @@ int set_cluster_ttl(struct config *config, const char *value, struct error *erro
 	return 0;
 }
 
-static int choose_between(const char *value, const char *off, const char *on, bool *is_on,
-			  struct error *error)
+int choose_between(const char *value, const char *off, const char *on, bool *is_on,
+		   struct error *error)
 {
 	int choice = text_to_choice(value, (const char *[]){ off, on, NULL }, error);
 

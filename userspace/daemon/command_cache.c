@@ -1,5 +1,7 @@
-/* `cache` and `upstream`. */
+/* `cache` and `upstream`, and the cache across restarts. */
 #include "daemon/daemon.h"
+
+#include "resolver/snapshot.h"
 
 /* Entries in one reply: a millisecond or two of the loop. */
 #define PAGE 256
@@ -82,4 +84,51 @@ void command_upstream_show(void *context, struct call *call)
 	forwarder_describe(daemon->forwarder, NULL, rows);
 	forwarder_describe(daemon->peers, "(cluster)", rows);
 	call_succeed(call, rows);
+}
+
+/* The cluster's DNS pods come and go, and all say the same. */
+static char *describe_upstreams(const struct daemon *daemon)
+{
+	json_object *rows = json_object_new_array(), *texts = json_object_new_array();
+	char *text;
+
+	forwarder_describe(daemon->forwarder, NULL, rows);
+	json_for_each (row, rows) {
+		if (daemon->config->forwarding.to_cluster &&
+		    !strcmp(json_get_text(row, "zone"), "."))
+			continue;
+		json_append_text(texts, json_get_text(row, "zone"));
+		json_append_text(texts, json_get_text(row, "upstream"));
+	}
+	text = xstrdup(json_format(texts, false));
+	json_object_put(texts);
+	json_object_put(rows);
+	return text;
+}
+
+static void cross_restart(const struct daemon *daemon, bool is_saving)
+{
+	char *path, *upstreams;
+	struct error error;
+
+	if (!daemon->records.state.path)
+		return;
+	path = xformat("%s/" STATE_CACHE, daemon->records.state.path);
+	upstreams = describe_upstreams(daemon);
+	if (is_saving ? snapshot_save(daemon->cache, upstreams, path, &error)
+		      : snapshot_restore(daemon->cache, upstreams, path, &error))
+		log_warning("the cache is not kept whole across the restart: %s", error.text);
+	free(upstreams);
+	free(path);
+}
+
+void daemon_restore_cache(struct daemon *daemon)
+{
+	cross_restart(daemon, false);
+}
+
+void daemon_save_cache(const struct daemon *daemon)
+{
+	if (cache_stats(daemon->cache).entries)
+		cross_restart(daemon, true);
 }

@@ -86,6 +86,9 @@ static int check_possible(const struct link_change *change, struct error *error)
 	const struct daemon *daemon = change->daemon;
 	bool is_known = rule_is_glob(&change->rule);
 
+	if (!daemon->datapath_is_started)
+		return error_set(error,
+				 "the node's pods are not known yet: see `wirednsctl status`");
 	if (!daemon->overrides_path)
 		return error_set(
 			error,
@@ -147,6 +150,20 @@ void command_link_detach(void *context, struct call *call)
 	start_change(context, call, true);
 }
 
+static const char *why_left(const struct link_state *state)
+{
+	if (state->wanted == HOOK_NONE)
+		return "no pod is known to have its peer's address";
+	return *state->pod.left ? state->pod.left : NULL;
+}
+
+static const char *what_is_served(const struct link_state *state)
+{
+	if (state->hook == HOOK_NONE || why_left(state))
+		return "nothing";
+	return state->pod.own_names_only ? "own names" : state->pod.without_tcp ? "udp" : "all";
+}
+
 void command_link_show(void *context, struct call *call)
 {
 	const char *name = call_argument(call, "iface");
@@ -167,6 +184,9 @@ void command_link_show(void *context, struct call *call)
 		json_set_text(item, "requested", hook_names[state->wanted]);
 		json_set_number(item, "mtu", state->link.mtu);
 		json_set_text(item, "error", state->error);
+		json_set_text(item, "pod", *state->pod.name ? state->pod.name : NULL);
+		json_set_text(item, "serves", what_is_served(state));
+		json_set_text(item, "left_because", why_left(state));
 	}
 	call_succeed(call, items);
 }
@@ -175,6 +195,10 @@ void command_unload(void *context, struct call *call)
 {
 	const struct daemon *daemon = context;
 
+	if (daemon->datapath_is_started && !daemon->is_ready) {
+		call_fail(call, "the programs are being loaded: try again in a moment");
+		return;
+	}
 	if (datapath_programs(daemon->datapath))
 		log_info("unloading: answering from user space only");
 	datapath_unload(daemon->datapath, command_done, call);

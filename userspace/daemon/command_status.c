@@ -58,6 +58,7 @@ void command_stats_show(void *context, struct call *call)
 		return;
 	}
 	out = json_object_new_object();
+	counters.frames[REASON_NONE] -= programs ? programs->shared->checks : 0;
 	add_kernel_counters(json_set_object(out, "kernel"), &counters);
 	add_daemon_counters(json_set_object(out, "daemon"), resolver_stats(daemon->resolver));
 	add_cache_counters(json_get(out, "daemon"),
@@ -91,16 +92,19 @@ static void add_kernel(json_object *out, const struct daemon *daemon)
 {
 	const struct programs *programs = datapath_programs(daemon->datapath);
 	const char *failure = datapath_failure(daemon->datapath);
-	size_t attached = 0;
+	size_t attached = 0, failed = 0;
 
 	json_set_text(out, "state", programs ? "on" : failure ? "failed" : "off");
 	json_set_text(out, "error", failure);
 	if (!programs)
 		return;
-	vector_for_each (state, datapath_links(daemon->datapath))
+	vector_for_each (state, datapath_links(daemon->datapath)) {
 		attached += state->hook != HOOK_NONE;
+		failed += state->error != NULL;
+	}
 	json_set_number(out, "links", attached);
-	json_set_number(out, "links_failed", datapath_links(daemon->datapath)->count - attached);
+	json_set_number(out, "links_failed", failed);
+	json_set_text(out, "tcp_error", datapath_tcp_failure(daemon->datapath));
 	json_set_text(out, "pin_dir", programs->pins.is_private ? NULL : programs->pins.name);
 	json_set_number(out, "layout", LAYOUT_VERSION);
 	add_table(json_set_object(out, "table"), daemon);
@@ -164,7 +168,29 @@ static void add_cluster(json_object *out, const struct daemon *daemon)
 
 	json_set_text(out, "domain", name_text(daemon->records.domain).text);
 	add_endpoints(out, "dns", &daemon->cluster_dns);
+	json_set_bool(out, "denials_handed_back", daemon->handback.is_on);
 	json_object_object_add(out, "api", api ? api_source_status(api) : NULL);
+}
+
+static void add_node(json_object *out, const struct daemon *daemon)
+{
+	const struct node_settings *settings = &daemon->config->node;
+	json_object *passed;
+	size_t served = 0;
+
+	json_set_text(out, "name", settings->name);
+	json_set_text(out, "mode", mode_names[settings->mode]);
+	json_object_object_add(out, "bypass", bypass_describe(daemon_bypass(daemon)));
+	passed = json_set_array(out, "pass");
+	vector_for_each (suffix, &settings->passed)
+		json_append_text(passed, name_text(suffix->name).text);
+	if (!daemon->node_watch)
+		return;
+	vector_for_each (state, datapath_links(daemon->datapath))
+		served += state->hook != HOOK_NONE && *state->pod.name && !*state->pod.left;
+	json_set_number(out, "pods", daemon->node ? daemon->node->pods.count : 0);
+	json_set_number(out, "pods_served", served);
+	node_watch_describe(daemon->node_watch, json_set_array(out, "watches"));
 }
 
 void command_status(void *context, struct call *call)
@@ -182,6 +208,7 @@ void command_status(void *context, struct call *call)
 	json_set_number(out, "zones", daemon->records.store.zone_count);
 	add_kernel(json_set_object(out, "kernel"), daemon);
 	add_cluster(json_set_object(out, "cluster"), daemon);
+	add_node(json_set_object(out, "node"), daemon);
 	add_cache(json_set_object(out, "cache"), daemon);
 	add_openshift(json_set_object(out, "openshift"), daemon);
 	add_state(json_set_object(out, "state"), &daemon->records);

@@ -12,13 +12,8 @@
 struct loading {
 	struct config *config;
 	const char *file;
-	uint64_t given; /* a bit for each setting that a flag has set */
+	bool given[SETTINGS_MAX]; /* by a flag */
 };
-
-static uint64_t bit_of(const struct setting *setting)
-{
-	return 1ULL << (setting - all_settings);
-}
 
 static int apply(struct config *config, const struct setting *setting, const char *value,
 		 struct error *error)
@@ -56,7 +51,7 @@ static int read_flag(struct loading *loading, char **words, struct error *error)
 		return error_wrap(error, "--%s", setting->name);
 	if (!setting->set)
 		loading->file = value;
-	loading->given |= bit_of(setting);
+	loading->given[setting - all_settings] = true;
 	return taken;
 }
 
@@ -99,7 +94,7 @@ static int read_key(const struct loading *loading, const char *key, json_object 
 		setting++;
 	if (!setting->name)
 		return error_set(error, "%u: \"%s\" is not a setting", line, key);
-	if (!value || (loading->given & bit_of(setting)))
+	if (!value || loading->given[setting - all_settings])
 		return 0;
 	is_list = setting->repeats && json_object_is_type(value, json_type_array);
 	for (size_t i = 0; i < (is_list ? json_length(value) : 1); i++) {

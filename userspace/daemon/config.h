@@ -15,6 +15,8 @@ struct zone_name {
 	uint8_t name[DNS_NAME_MAX];
 };
 
+typedef VECTOR(struct zone_name) zone_names;
+
 struct forwarding_settings {
 	struct route_spec root;
 	bool to_cluster; /* in place of the root's upstreams */
@@ -35,14 +37,35 @@ struct openshift_settings {
 	unsigned lease_seconds;
 };
 
+enum mode {
+	MODE_TAKEOVER,
+	MODE_STANDALONE,
+	MODE_SHADOW,
+};
+
+/* By enum mode. It ends with NULL. */
+extern const char *const mode_names[];
+
+struct node_settings {
+	char *name; /* NULL: pods are not followed */
+	enum mode mode;
+	struct service_name daemonset; /* with no name: none */
+	zone_names passed;
+	endpoint_vector stub_listen;
+	bool matches_endpoints, ignores_foreign_policies;
+	enum outside_names outside_names;
+	unsigned hits_seconds, stale_seconds, stop_delay_seconds;
+};
+
 struct config {
 	string_vector records;
-	VECTOR(struct zone_name) zones;
+	zone_names zones;
 	struct served_addresses addresses;
 	rule_vector attach;
 	bool intercepts_cluster_dns; /* with no --intercept, the DNS resource's counts */
 	struct forwarding_settings forwarding;
 	struct openshift_settings openshift;
+	struct node_settings node;
 	struct access_policy access;
 	enum address_order order;
 	uint32_t default_ttl;
@@ -78,6 +101,8 @@ struct setting {
 	const char *help;
 };
 
+#define SETTINGS_MAX 128
+
 /* It ends with one that has no name. */
 extern const struct setting all_settings[];
 
@@ -101,7 +126,18 @@ setter_fn set_openshift_dns, add_service_cidr, set_hosts_file, add_hosts_service
 MUST_CHECK int openshift_settings_finish(struct config *config, struct error *error);
 void openshift_settings_free(struct openshift_settings *settings);
 
+/* From node_settings.c. */
+setter_fn set_node, set_mode, set_daemonset, add_pass, add_stub_listen, set_match_endpoints,
+	set_foreign_policies, set_outside_names, set_hits_without_daemon, set_stale_after,
+	set_stop_delay;
+MUST_CHECK int node_settings_finish(struct config *config, struct error *error);
+void node_settings_free(struct node_settings *settings);
+
 /* For all of them. */
+MUST_CHECK int parse_switch(const char *value, bool *is_on, struct error *error);
+MUST_CHECK int choose_between(const char *value, const char *off, const char *on, bool *is_on,
+			      struct error *error);
+MUST_CHECK int add_zone_name(zone_names *names, const char *value, struct error *error);
 int set_path(char **path, const char *value);
 MUST_CHECK int parse_count(const char *value, unsigned min, unsigned max, unsigned *count,
 			   struct error *error);

@@ -1,6 +1,5 @@
 #include "daemon/daemon.h"
 
-#include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -10,8 +9,6 @@
 #define SPARE_DESCRIPTORS (80 + HTTP_CONNECTIONS_MAX)
 /* The sockets wait this long for the kernel path, so that a first answer means all is in place. */
 #define DATAPATH_PATIENCE_MS 3000
-#define STOP_POLL_MS 20
-#define STOP_PATIENCE_MS 2000
 
 static const struct command commands[] = {
 	{ "record add", command_record_add, true },
@@ -20,6 +17,10 @@ static const struct command commands[] = {
 	{ "link attach", command_link_attach, true },
 	{ "link detach", command_link_detach, true },
 	{ "link show", command_link_show, false },
+	{ "bypass on", command_bypass_on, true },
+	{ "bypass off", command_bypass_off, true },
+	{ "bypass show", command_bypass_show, false },
+	{ "shadow show", command_shadow_show, false },
 	{ "map dump", command_map_dump, false },
 	{ "cache show", command_cache_show, false },
 	{ "cache flush", command_cache_flush, true },
@@ -40,32 +41,46 @@ static const char *socket_path(const struct config *config)
 	return config->socket ? config->socket : SOCKET_DEFAULT;
 }
 
-static void on_host_changed(void *context)
+const char *daemon_pin_dir(const struct daemon *daemon)
+{
+	return daemon->config->pin_dir ? daemon->config->pin_dir : PIN_DIR_DEFAULT;
+}
+
+void daemon_host_changed(void *context)
 {
 	struct daemon *daemon = context;
 
 	access_policy_free(&daemon->access);
 	access_policy_build(&daemon->access, &daemon->config->access,
-			    &watcher_host(daemon->watcher)->connected);
+			    &watcher_host(daemon->watcher)->connected,
+			    daemon->node ? &daemon->node->pod_addresses : NULL);
 	if (daemon->datapath)
 		datapath_host_changed(daemon->datapath);
 }
 
-static int bind_sockets(struct daemon *daemon, struct error *error)
+static int bind_sockets(struct daemon *daemon, const endpoint_vector *addresses, bool is_for_peers,
+			struct error *error)
 {
-	vector_for_each (address, &daemon->config->addresses.listen) {
+	static const int types[] = { SOCK_DGRAM, SOCK_STREAM };
+
+	vector_for_each (address, addresses) {
 		struct ip ip = endpoint_ip(address);
 		/* A new IPv6 address cannot be bound until it has been checked for duplicates. */
 		bool may_be_tentative = ip.is_ipv6 && host_owns(watcher_host(daemon->watcher), &ip);
-		int fd = server_socket(address, SOCK_DGRAM, may_be_tentative, error);
 
-		if (fd < 0)
-			return fd;
-		vector_push(&daemon->udp_sockets, fd);
-		fd = server_socket(address, SOCK_STREAM, may_be_tentative, error);
-		if (fd < 0)
-			return fd;
-		vector_push(&daemon->tcp_sockets, fd);
+		for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+			int fd = server_socket(address, types[i], may_be_tentative, error);
+
+			/* So one setting serves hosts with and without IPv6. */
+			if (fd == -EAFNOSUPPORT && ip.is_ipv6 && ip_is_unspecified(&ip)) {
+				log_warning("%s", error->text);
+				break;
+			}
+			if (fd < 0)
+				return fd;
+			vector_push(&daemon->sockets,
+				    (struct idle_socket){ fd, types[i], is_for_peers });
+		}
 	}
 	return 0;
 }
@@ -92,6 +107,8 @@ static void open_resolver(struct daemon *daemon)
 	network_init(&daemon->network, daemon->timers, descriptors - connections);
 	daemon->forwarder = forwarder_new(&daemon->network);
 	daemon->peers = forwarder_new(&daemon->network);
+	if (config->forwarding.to_cluster)
+		daemon->direct = forwarder_new(&daemon->network);
 	daemon->cache = cache_new(daemon->timers, &config->forwarding.cache);
 	daemon->resolver =
 		resolver_new(&(struct resolver_options){ .store = &daemon->records.store,
@@ -100,12 +117,15 @@ static void open_resolver(struct daemon *daemon)
 							 .cache = daemon->cache,
 							 .forwarder = daemon->forwarder,
 							 .peers = daemon->peers,
+							 .all_peers = &daemon->dns_endpoints,
+							 .direct = daemon->direct,
 							 .upstream_rate = config->forwarding.rate,
 							 .log = &daemon->query_log,
 							 .order = config->order });
 	daemon_follow_resolv_conf(daemon);
 	daemon_apply_dns_resource(daemon);
 	daemon_choose_cluster_dns(daemon);
+	daemon_restore_cache(daemon);
 	daemon->udp = udp_server_new(daemon->loop, daemon->resolver);
 	daemon->tcp = tcp_server_new(daemon->loop, daemon->resolver, connections,
 				     daemon->config->tcp_idle_seconds);
@@ -142,40 +162,50 @@ static void open_datapath(struct daemon *daemon)
 {
 	const struct config *config = daemon->config;
 	struct datapath_options options = {
-		.pin_dir = config->pin_dir ? config->pin_dir : PIN_DIR_DEFAULT,
+		.pin_dir = daemon_pin_dir(daemon),
 		.socket = socket_path(config),
 		.addresses = &daemon->addresses,
-		.may_intercept = config->addresses.intercept.count || daemon->follows_dns_address,
+		.node = config->node.name ? &daemon->node : NULL,
+		.may_intercept = config->addresses.intercept.count || daemon->follows_dns_address ||
+				 config->node.name,
 		.configured_access = &config->access,
 		.configured = &config->attach,
 		.overrides = &daemon->overrides,
 		.table_memory = config->table_memory,
 		.order = config->order,
 		.former_table_ms = config->kube_timeout_seconds * 1000,
+		.hits_seconds = config->node.hits_seconds,
 		.store = &daemon->records.store,
 		.cache = daemon->cache,
 		.watched = { daemon->tracker ? name_tracker_matches : NULL, daemon->tracker },
 		.resolver = daemon->resolver,
+		.tcp = daemon->tcp,
+		.shadow = daemon->shadow,
 		.watcher = daemon->watcher
 	};
 
 	load_overrides(daemon);
-	if (config->addresses.intercept.count && !config->attach.count &&
+	if (config->addresses.intercept.count && !config->attach.count && !config->node.name &&
 	    !rules_attach_any(&daemon->overrides))
 		log_warning("--intercept has no effect until a link is attached");
 	daemon->datapath = datapath_new(daemon->loop, &options);
+	datapath_set_fallback(daemon->datapath, daemon_has_fallback(daemon));
+	if (!config->is_controller)
+		daemon_load_bypass(daemon);
 }
 
 static void start_serving(struct daemon *daemon)
 {
-	if (daemon->is_serving)
+	if (daemon->is_serving || daemon->stopping.stage)
 		return;
 	daemon->is_serving = true;
-	vector_for_each (fd, &daemon->udp_sockets)
-		udp_server_add(daemon->udp, *fd);
-	vector_for_each (fd, &daemon->tcp_sockets)
-		tcp_server_add(daemon->tcp, *fd);
-	daemon->udp_sockets.count = daemon->tcp_sockets.count = 0;
+	vector_for_each (socket, &daemon->sockets) {
+		if (socket->type == SOCK_DGRAM)
+			udp_server_add(daemon->udp, socket->fd, socket->is_for_peers);
+		else
+			tcp_server_add(daemon->tcp, socket->fd, socket->is_for_peers);
+	}
+	daemon->sockets.count = 0;
 	files_watch(daemon->records.files);
 }
 
@@ -183,14 +213,28 @@ static void on_datapath_ready(void *context)
 {
 	struct daemon *daemon = context;
 
-	if (daemon->stopping_ms)
+	if (daemon->stopping.stage)
 		return;
 	start_serving(daemon);
 	daemon->is_ready = true;
-	if (daemon->control)
+	if (daemon->control && !daemon->node_watch)
 		control_start(daemon->control);
 	log_info("ready: %zu records, %zu zones", daemon->records.store.record_count,
 		 daemon->records.store.zone_count);
+}
+
+/* Until a node is known, an earlier daemon's programs stay as they are, with no heartbeat. */
+void daemon_start_datapath(struct daemon *daemon)
+{
+	if (daemon->datapath_is_started || daemon->stopping.stage ||
+	    (daemon->node_watch && !(daemon->node && daemon->has_synced)))
+		return;
+	daemon->datapath_is_started = true;
+	/* A controller leaves the node's programs alone, even those that no daemon looks after. */
+	if (daemon->config->is_controller)
+		on_datapath_ready(daemon);
+	else
+		datapath_sync(daemon->datapath, on_datapath_ready, daemon);
 }
 
 static void on_sync_published(void *daemon)
@@ -208,6 +252,7 @@ static void on_cluster_changed(void *context)
 	    api_source_has_synced(daemon->records.api)) {
 		daemon->has_synced = true;
 		datapath_wait(daemon->datapath, on_sync_published, daemon);
+		daemon_start_datapath(daemon);
 	}
 }
 
@@ -220,46 +265,20 @@ static int open_http(struct daemon *daemon, struct error *error)
 	return 0;
 }
 
-static void on_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
+static void on_patience_out(evutil_socket_t fd UNUSED, short events UNUSED, void *daemon)
 {
-	struct daemon *daemon = context;
-
-	if (!daemon->stopping_ms)
-		start_serving(daemon);
-	else if ((daemon->control && control_is_busy(daemon->control)) ||
-		 (resolver_pending_count(daemon->resolver) &&
-		  clock_now_ms() < daemon->stopping_ms + STOP_PATIENCE_MS))
-		evtimer_add(daemon->timer, AFTER_MS(STOP_POLL_MS));
-	else
-		event_base_loopexit(daemon->loop,
-				    AFTER_MS(1)); /* one more turn sends the last replies */
-}
-
-static void on_signal(evutil_socket_t signal UNUSED, short events UNUSED, void *context)
-{
-	struct daemon *daemon = context;
-
-	if (daemon->stopping_ms)
-		return;
-	log_info("stopping");
-	daemon->stopping_ms = clock_now_ms();
-	datapath_stop(daemon->datapath);
-	if (daemon->control)
-		control_stop(daemon->control);
-	udp_server_stop(daemon->udp);
-	tcp_server_stop(daemon->tcp);
-	evtimer_add(daemon->timer, AFTER_MS(STOP_POLL_MS));
+	start_serving(daemon);
 }
 
 static int daemon_open(struct daemon *daemon, struct error *error)
 {
-	static const int stop_signals[] = { SIGTERM, SIGINT };
-
-	if (watcher_open(&daemon->watcher, daemon->loop, on_host_changed, daemon, error))
+	if (watcher_open(&daemon->watcher, daemon->loop, daemon_host_changed, daemon, error))
 		return -EINVAL;
-	on_host_changed(daemon);
+	daemon_host_changed(daemon);
 	/* Bound first: queries that come during a long load then wait instead of being refused. */
-	if (bind_sockets(daemon, error) || open_http(daemon, error) ||
+	if (bind_sockets(daemon, &daemon->config->addresses.listen, false, error) ||
+	    bind_sockets(daemon, &daemon->config->node.stub_listen, true, error) ||
+	    open_http(daemon, error) ||
 	    records_open(&daemon->records, daemon->loop, daemon->config,
 			 (struct callback){ on_cluster_changed, daemon }, error) ||
 	    open_control(daemon, error))
@@ -271,60 +290,59 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 	daemon->disk = worker_new(daemon->loop, "disk");
 	open_resolver(daemon);
 	daemon_open_openshift(daemon);
+	daemon_open_node(daemon);
+	daemon_open_handback(daemon);
 	open_datapath(daemon);
 	if (daemon->records.kube)
 		kube_thread_start(daemon->records.kube);
 
-	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++) {
-		daemon->signals[i] =
-			must(evsignal_new(daemon->loop, stop_signals[i], on_signal, daemon));
-		evsignal_add(daemon->signals[i], NULL);
-	}
-	daemon->timer = must(evtimer_new(daemon->loop, on_timer, daemon));
-	evtimer_add(daemon->timer, AFTER_MS(DATAPATH_PATIENCE_MS));
-	/* A controller leaves the node's programs alone, even those that no daemon looks after. */
-	if (daemon->config->is_controller)
-		on_datapath_ready(daemon);
-	else
-		datapath_sync(daemon->datapath, on_datapath_ready, daemon);
+	daemon_await_signals(daemon);
+	daemon->patience = must(evtimer_new(daemon->loop, on_patience_out, daemon));
+	evtimer_add(daemon->patience, AFTER_MS(DATAPATH_PATIENCE_MS));
+	/* The API may be away for long, and `status` and `bypass` must work meanwhile. */
+	if (daemon->control && daemon->node_watch)
+		control_start(daemon->control);
+	daemon_start_datapath(daemon);
 	return 0;
 }
 
 static void daemon_close(struct daemon *daemon)
 {
 	records_stop(&daemon->records);
+	daemon_close_stopping(daemon);
 	http_server_close(daemon->http);
 	control_close(daemon->control);
 	worker_free(daemon->disk);
-	datapath_free(daemon->datapath);
+	datapath_free(daemon->datapath, daemon->stopping.unloads);
 	daemon->datapath = NULL;
+	if (daemon->stopping.stage && !daemon->stopping.unloads)
+		daemon_save_cache(daemon);
+	daemon_close_handback(daemon);
+	daemon_close_node(daemon);
 	daemon_close_openshift(daemon);
 	resolver_free(daemon->resolver);
 	forwarder_free(daemon->forwarder);
 	forwarder_free(daemon->peers);
+	forwarder_free(daemon->direct);
 	cache_free(daemon->cache);
 	timers_free(daemon->timers);
 	udp_server_free(daemon->udp);
 	tcp_server_free(daemon->tcp);
-	vector_for_each (fd, &daemon->udp_sockets)
-		close(*fd);
-	vector_for_each (fd, &daemon->tcp_sockets)
-		close(*fd);
-	vector_free(&daemon->udp_sockets);
-	vector_free(&daemon->tcp_sockets);
+	vector_for_each (socket, &daemon->sockets)
+		close(socket->fd);
+	vector_free(&daemon->sockets);
 	watcher_close(daemon->watcher);
 	records_close(&daemon->records);
 	access_policy_free(&daemon->access);
 	vector_free(&daemon->addresses.intercept);
 	vector_free(&daemon->resolv_conf.servers);
+	vector_free(&daemon->addresses.backends);
 	vector_free(&daemon->cluster_dns);
+	vector_free(&daemon->dns_endpoints);
 	vector_free(&daemon->overrides);
 	free(daemon->overrides_path);
-	if (daemon->timer) {
-		event_free(daemon->timer);
-		for (size_t i = 0; i < ARRAY_SIZE(daemon->signals); i++)
-			event_free(daemon->signals[i]);
-	}
+	if (daemon->patience)
+		event_free(daemon->patience);
 }
 
 int daemon_run(struct event_base *loop, const struct config *config)

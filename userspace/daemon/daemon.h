@@ -4,6 +4,7 @@
 #include "control/server.h"
 #include "daemon/records.h"
 #include "datapath/datapath.h"
+#include "node/departure.h"
 #include "openshift/dns_watch.h"
 #include "openshift/hosts_file.h"
 #include "server/http.h"
@@ -14,6 +15,35 @@ struct resolv_conf {
 	struct timer timer;
 	endpoint_vector read; /* the disk worker's, during a job */
 	struct error error;
+};
+
+/* See handback.c. */
+struct handback {
+	struct timer timer;
+	struct forward *probe;
+	struct query question;
+	uint64_t after_ms;
+	bool is_on;
+};
+
+/* See stopping.c. */
+struct stopping {
+	enum {
+		RUNNING,
+		DELAYING,
+		HANDING_BACK,
+		DRAINING,
+	} stage;
+	uint64_t since_ms; /* in this stage */
+	struct event *signals[2], *timer;
+	struct departure *departure;
+	bool is_undecided, unloads;
+};
+
+/* Bound, and not served yet. */
+struct idle_socket {
+	int fd, type;
+	bool is_for_peers;
 };
 
 struct daemon {
@@ -29,14 +59,15 @@ struct daemon {
 	struct timers *timers;
 	struct network network;
 	struct resolv_conf resolv_conf;
-	endpoint_vector cluster_dns;
-	struct forwarder *forwarder, *peers; /* the latter to the cluster's DNS */
+	endpoint_vector cluster_dns, dns_endpoints; /* those that we ask, and all */
+	struct forwarder *forwarder, *peers;        /* the latter to the cluster's DNS */
+	struct forwarder *direct; /* for that one's own queries; NULL unless it is our upstream */
 	struct cache *cache;
 	struct query_log query_log;
 	struct resolver *resolver;
 	struct udp_server *udp;
 	struct tcp_server *tcp;
-	VECTOR(int) udp_sockets, tcp_sockets; /* bound, and not served yet */
+	VECTOR(struct idle_socket) sockets;
 	struct control *control;
 	struct http_server *http;
 
@@ -46,24 +77,64 @@ struct daemon {
 	struct lease *lease;
 	struct name_tracker *tracker;
 
+	struct node_watch *node_watch;
+	struct node_view *node; /* NULL until it is known */
+	struct handback handback;
+	struct shadow *shadow;
+	bool is_bypassed; /* by command */
+
 	struct datapath *datapath;
 	rule_vector overrides; /* from `link attach` and `link detach` */
 	char *overrides_path;  /* NULL: they cannot be stored */
 	struct worker *disk;
 
-	struct event *signals[2], *timer;
-	uint64_t started_ms, stopping_ms;
+	struct event *patience;
+	struct stopping stopping;
+	uint64_t started_ms;
 	bool is_serving, is_ready;
+	bool datapath_is_started;           /* with --node, only once the node is known */
 	bool has_synced, sync_is_published; /* with the cluster */
 };
 
 /* Serves until SIGTERM or SIGINT. Returns the exit status. */
 int daemon_run(struct event_base *loop, const struct config *config);
 
+/* The host, or the node's pods, have changed. */
+void daemon_host_changed(void *daemon);
+/* Does nothing until all that it needs is known, or a second time. */
+void daemon_start_datapath(struct daemon *daemon);
+const char *daemon_pin_dir(const struct daemon *daemon);
+
+/* In stopping.c. */
+void daemon_await_signals(struct daemon *daemon);
+/* After the API's thread has stopped. */
+void daemon_close_stopping(struct daemon *daemon);
+
+/* In node.c. */
+void daemon_open_node(struct daemon *daemon);
+void daemon_close_node(struct daemon *daemon);
+/* Those to intercept. */
+void daemon_choose_addresses(struct daemon *daemon);
+
+/* In command_bypass.c. */
+void daemon_load_bypass(struct daemon *daemon);
+/* BYPASS_ flags. */
+uint64_t daemon_bypass(const struct daemon *daemon);
+
+/* In handback.c. */
+void daemon_open_handback(struct daemon *daemon);
+void daemon_close_handback(struct daemon *daemon);
+
+/* In command_cache.c. Both block. */
+void daemon_restore_cache(struct daemon *daemon);
+void daemon_save_cache(const struct daemon *daemon);
+
 /* In upstreams.c. */
 void daemon_choose_upstreams(struct daemon *daemon);
 /* And so the upstreams, which may be that. */
 void daemon_choose_cluster_dns(struct daemon *daemon);
+/* Whether another server stands behind the intercepted addresses. */
+bool daemon_has_fallback(const struct daemon *daemon);
 void daemon_follow_resolv_conf(struct daemon *daemon);
 
 /* In openshift.c. A file's DNS resource beats the API's; there may be none. */
@@ -85,6 +156,10 @@ void command_link_attach(void *context, struct call *call);
 void command_link_detach(void *context, struct call *call);
 void command_link_show(void *context, struct call *call);
 void command_unload(void *context, struct call *call);
+void command_bypass_on(void *context, struct call *call);
+void command_bypass_off(void *context, struct call *call);
+void command_bypass_show(void *context, struct call *call);
+void command_shadow_show(void *context, struct call *call);
 void command_cache_show(void *context, struct call *call);
 void command_cache_flush(void *context, struct call *call);
 void command_upstream_show(void *context, struct call *call);

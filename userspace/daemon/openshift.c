@@ -8,27 +8,6 @@ const struct dns_resource *daemon_dns_resource(const struct daemon *daemon)
 	return in_files ? in_files : daemon->api_dns_resource;
 }
 
-static void choose_intercepts(struct daemon *daemon, const struct dns_resource *resource)
-{
-	const struct config *config = daemon->config;
-	endpoint_vector chosen = { 0 };
-
-	if (daemon->follows_dns_address && resource && resource->has_address) {
-		vector_push(&chosen, endpoint_make(&resource->address, DNS_PORT));
-	} else {
-		vector_for_each (address, &config->addresses.intercept)
-			vector_push(&chosen, *address);
-	}
-	if (endpoints_equal(&chosen, &daemon->addresses.intercept)) {
-		vector_free(&chosen);
-		return;
-	}
-	vector_free(&daemon->addresses.intercept);
-	daemon->addresses.intercept = chosen;
-	if (daemon->datapath)
-		datapath_host_changed(daemon->datapath);
-}
-
 void daemon_apply_dns_resource(struct daemon *daemon)
 {
 	const struct dns_resource *resource = daemon_dns_resource(daemon);
@@ -44,7 +23,7 @@ void daemon_apply_dns_resource(struct daemon *daemon)
 					  ? resource->logged
 					  : settings->logged;
 	records_choose_domain(&daemon->records, daemon->config, resource);
-	choose_intercepts(daemon, resource);
+	daemon_choose_addresses(daemon);
 }
 
 static void on_api_dns_resource(void *context, struct dns_resource *resource)

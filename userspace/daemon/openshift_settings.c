@@ -9,7 +9,7 @@
 #define FAILURE_THRESHOLD_MAX 1000000
 #define DNS_ADDRESS_NUMBER 10
 
-static int parse_switch(const char *value, bool *is_on, struct error *error)
+int parse_switch(const char *value, bool *is_on, struct error *error)
 {
 	int choice = text_to_choice(value, (const char *[]){ "off", "on", "false", "true", NULL },
 				    error);

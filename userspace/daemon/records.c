@@ -1,6 +1,7 @@
 #include "daemon/records.h"
 
 #define ZONE_ORIGIN "--zone"
+#define PASS_ORIGIN "--pass"
 
 static int open_state(struct records *records, const struct config *config, struct error *error)
 {
@@ -24,6 +25,9 @@ static void add_zones(struct records *records, const struct config *config)
 	vector_for_each (zone, &config->zones)
 		vector_push(&drafts, zone_defaults(zone->name, VIEW_HOST, config->default_ttl));
 	update_replace_origin(update, ZONE_ORIGIN, &drafts);
+	vector_for_each (suffix, &config->node.passed)
+		update_replace_object(update, PASS_ORIGIN,
+				      cluster_role_draft(suffix->name, ROLE_PASSES));
 	updater_submit(records->updater, update, NULL, NULL);
 }
 

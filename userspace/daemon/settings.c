@@ -16,7 +16,7 @@ static int add_records(struct config *config, const char *value, struct error *e
 	return 0;
 }
 
-static int add_zone(struct config *config, const char *value, struct error *error)
+int add_zone_name(zone_names *names, const char *value, struct error *error)
 {
 	struct zone_name zone = { 0 };
 
@@ -24,12 +24,17 @@ static int add_zone(struct config *config, const char *value, struct error *erro
 		return -EINVAL;
 	if (name_is_wildcard(zone.name))
 		return error_set(error, "a zone's name cannot be a wildcard");
-	vector_for_each (known, &config->zones) {
+	vector_for_each (known, names) {
 		if (name_equal(known->name, zone.name))
 			return 0;
 	}
-	vector_push(&config->zones, zone);
+	vector_push(names, zone);
 	return 0;
+}
+
+static int add_zone(struct config *config, const char *value, struct error *error)
+{
+	return add_zone_name(&config->zones, value, error);
 }
 
 int add_endpoint(endpoint_vector *list, size_t max, bool may_be_any, const char *value,
@@ -43,10 +48,8 @@ int add_endpoint(endpoint_vector *list, size_t max, bool may_be_any, const char 
 	ip = endpoint_ip(&endpoint);
 	if (ip_is_unspecified(&ip) && !may_be_any)
 		return error_set(error, "%s is not one host's address", value);
-	vector_for_each (known, list) {
-		if (endpoint_equal(known, &endpoint))
-			return 0;
-	}
+	if (endpoints_hold(list, &endpoint))
+		return 0;
 	if (list->count == max)
 		return error_set(error, "there can be at most %zu", max);
 	vector_push(list, endpoint);
@@ -221,7 +224,7 @@ const struct setting all_settings[] = {
 	{ "listen", "ADDR[:PORT]", add_listen, NULL, true,
 	  "An address of this host to serve on (default " LISTEN_DEFAULT ")" },
 	{ "intercept", "ADDR[:PORT]", add_intercept, NULL, true,
-	  "Another address to serve on attached links, over UDP" },
+	  "Another address to serve on attached links" },
 	{ "attach", "IFACE[:HOOK]", add_attach, NULL, true,
 	  "A name or glob; HOOK is auto, native, generic or tc" },
 	{ "upstream", "SERVER", add_upstream, NULL, true,
@@ -260,6 +263,26 @@ const struct setting all_settings[] = {
 	  "The cluster's DNS (default kube-dns, or OpenShift's)" },
 	{ "cluster-dns", "ADDR[:PORT]", add_cluster_dns, NULL, true,
 	  "In place of that Service's endpoints; or none" },
+	{ "node", "NAME", set_node, NULL, false, "Serve this node's pods, as policy allows" },
+	{ "mode", "MODE", set_mode, "takeover", false, "takeover, standalone or shadow" },
+	{ "daemonset", "NAMESPACE/NAME", set_daemonset, NULL, false,
+	  "Ours: once it is gone, stopping unloads" },
+	{ "pass", "SUFFIX", add_pass, NULL, true,
+	  "Names that are always left to the cluster's DNS" },
+	{ "stub-listen", "ADDR[:PORT]", add_stub_listen, NULL, true,
+	  "Where the cluster's DNS may ask us, with no loop" },
+	{ "match-endpoints", "on|off", set_match_endpoints, "on", false,
+	  "Serve the DNS pods' addresses to pods too" },
+	{ "foreign-policies", "WHAT", set_foreign_policies, "leave", false,
+	  "Pods under other kinds of policy: leave or ignore" },
+	{ "outside-names", "WHAT", set_outside_names, "auto", false,
+	  "For pods: auto, pass or serve" },
+	{ "hits-without-daemon", "SECONDS", set_hits_without_daemon, "60", false,
+	  "If the cluster's DNS could give them" },
+	{ "stale-after", "SECONDS", set_stale_after, "300", false,
+	  "Without the API, denials are then handed back" },
+	{ "stop-delay", "SECONDS", set_stop_delay, "0", false,
+	  "How long to serve on after SIGTERM" },
 	{ "service-cidr", "CIDR", add_service_cidr, NULL, true,
 	  "Its tenth address is the default --intercept" },
 	{ "openshift-dns", "on|off", set_openshift_dns, "on", false,
@@ -311,22 +334,23 @@ const struct setting all_settings[] = {
 	{ 0 },
 };
 
-_Static_assert(ARRAY_SIZE(all_settings) <= 64, "config.c has a bit for each");
+_Static_assert(ARRAY_SIZE(all_settings) <= SETTINGS_MAX, "config.c has a flag for each");
 
 int settings_finish(struct config *config, struct error *error)
 {
 	struct served_addresses *addresses = &config->addresses;
 
 	config->intercepts_cluster_dns = !addresses->intercept.count && !config->is_controller;
-	if (config->intercepts_cluster_dns && !addresses->listen.count &&
+	if (config->intercepts_cluster_dns && !addresses->listen.count && !config->node.name &&
 	    add_listen(config, LISTEN_DEFAULT, error))
 		return -EINVAL;
 	if (!addresses->intercept.count) {
 		vector_for_each (address, &config->openshift.dns_addresses)
 			vector_push(&addresses->intercept, *address);
 	}
-	return cluster_settings_finish(config, error) ? -EINVAL
-						      : openshift_settings_finish(config, error);
+	if (cluster_settings_finish(config, error) || node_settings_finish(config, error))
+		return -EINVAL;
+	return openshift_settings_finish(config, error);
 }
 
 void config_free(struct config *config)
@@ -338,6 +362,7 @@ void config_free(struct config *config)
 	vector_free(&config->attach);
 	forwarding_settings_free(&config->forwarding);
 	openshift_settings_free(&config->openshift);
+	node_settings_free(&config->node);
 	access_policy_free(&config->access);
 	vector_free(&config->cluster.dns_services);
 	vector_free(&config->cluster.stated_dns);

@@ -45,15 +45,6 @@ static struct route_spec default_route(const struct daemon *daemon)
 			  settings->root.policy);
 }
 
-static bool holds(const endpoint_vector *endpoints, const union endpoint *wanted)
-{
-	vector_for_each (endpoint, endpoints) {
-		if (endpoint_equal(endpoint, wanted))
-			return true;
-	}
-	return false;
-}
-
 static bool leads_to_cluster_dns(const struct daemon *daemon, const struct route_spec *route,
 				 const struct dns_resource *resource)
 {
@@ -61,7 +52,7 @@ static bool leads_to_cluster_dns(const struct daemon *daemon, const struct route
 		struct ip ip = endpoint_ip(&upstream->address);
 
 		if (!is_ourselves(daemon, &upstream->address) &&
-		    (holds(&daemon->cluster_dns, &upstream->address) ||
+		    (endpoints_hold(&daemon->cluster_dns, &upstream->address) ||
 		     (resource->has_address && ip_equal(&ip, &resource->address))))
 			return true;
 	}
@@ -125,11 +116,34 @@ static void add_route(struct routing *routing, const struct route_spec *stated,
 	vector_push(&routing->routes, route);
 }
 
+/* The DNS pods' own queries go where they would with no cluster's DNS, and never back to it. */
+static void choose_direct_routes(struct daemon *daemon)
+{
+	struct routing routing = { .daemon = daemon };
+	endpoint_vector servers = { 0 };
+
+	vector_for_each (server, &daemon->resolv_conf.servers) {
+		if (!endpoints_hold(&daemon->addresses.intercept, server) &&
+		    !endpoints_hold(&daemon->cluster_dns, server))
+			vector_push(&servers, *server);
+	}
+	routing.defaults = root_route(&servers, daemon->config->forwarding.root.policy);
+	add_route(&routing, &routing.defaults, NULL);
+	vector_for_each (route, &daemon->config->forwarding.zones)
+		add_route(&routing, route, NULL);
+	forwarder_set_routes(daemon->direct, &routing.routes);
+	string_vector_free(&routing.complaints);
+	route_free(&routing.defaults);
+	vector_free(&servers);
+}
+
 /* Returns whether they changed. */
 static bool choose_routes(struct daemon *daemon)
 {
 	struct routing routing = { .daemon = daemon, .defaults = default_route(daemon) };
 	const struct dns_resource *resource = daemon_dns_resource(daemon);
+	bool is_early = daemon->config->forwarding.to_cluster && daemon->records.api &&
+			!records_dns_servers(&daemon->records);
 	bool has_changed;
 
 	/* The cluster's DNS applies the resource's routes itself. */
@@ -142,8 +156,10 @@ static bool choose_routes(struct daemon *daemon)
 	for (size_t i = 1; resource && i < resource->routes.count; i++)
 		add_route(&routing, &resource->routes.items[i], resource->bundles.items[i]);
 
+	if (daemon->direct)
+		choose_direct_routes(daemon);
 	has_changed = forwarder_set_routes(daemon->forwarder, &routing.routes);
-	for (size_t i = 0; has_changed && i < routing.complaints.count; i++)
+	for (size_t i = 0; has_changed && !is_early && i < routing.complaints.count; i++)
 		log_warning("%s", routing.complaints.items[i]);
 	string_vector_free(&routing.complaints);
 	route_free(&routing.defaults);
@@ -170,10 +186,28 @@ static void sample(endpoint_vector *servers)
 		servers->count = CLUSTER_DNS_MAX;
 }
 
+/* Files that have no DNS Service say nothing about who is behind the intercepted addresses. */
+static bool only_files_deny_cluster_dns(const struct daemon *daemon)
+{
+	const endpoint_vector *found = records_dns_servers(&daemon->records);
+
+	return !daemon->records.api && !daemon->config->cluster.dns_is_stated && found &&
+	       !found->count;
+}
+
+bool daemon_has_fallback(const struct daemon *daemon)
+{
+	return daemon->cluster_dns.count || only_files_deny_cluster_dns(daemon);
+}
+
 static void find_cluster_dns(struct daemon *daemon)
 {
 	const struct cluster_options *options = &daemon->config->cluster;
-	const endpoint_vector *found = records_dns_servers(&daemon->records);
+	const struct node_settings *node = &daemon->config->node;
+	bool needs_one = node->mode == MODE_SHADOW || node->passed.count;
+	const endpoint_vector *found = needs_one && only_files_deny_cluster_dns(daemon)
+					       ? NULL
+					       : records_dns_servers(&daemon->records);
 	/* Until the API tells, the likeliest is whoever served the intercepted addresses before. */
 	const endpoint_vector *candidates = options->dns_is_stated ? &options->stated_dns
 					    : found                ? found
@@ -190,6 +224,9 @@ static void find_cluster_dns(struct daemon *daemon)
 			break;
 		}
 	}
+	daemon->dns_endpoints.count = 0;
+	vector_for_each (server, &daemon->cluster_dns)
+		vector_push(&daemon->dns_endpoints, *server);
 	if (candidates == found)
 		sample(&daemon->cluster_dns);
 }
@@ -202,6 +239,8 @@ void daemon_choose_cluster_dns(struct daemon *daemon)
 	find_cluster_dns(daemon);
 	vector_push(&routes, root_route(&daemon->cluster_dns, POLICY_SEQUENTIAL));
 	forwarder_set_routes(daemon->peers, &routes);
+	if (daemon->datapath)
+		datapath_set_fallback(daemon->datapath, daemon_has_fallback(daemon));
 	if (had_any != (daemon->cluster_dns.count > 0)) {
 		fetcher_forget(resolver_fetcher(daemon->resolver), REVERSE_ZONE_IPV4);
 		fetcher_forget(resolver_fetcher(daemon->resolver), REVERSE_ZONE_IPV6);
@@ -251,7 +290,7 @@ void daemon_follow_resolv_conf(struct daemon *daemon)
 	const struct forwarding_settings *settings = &daemon->config->forwarding;
 	struct resolv_conf *file = &daemon->resolv_conf;
 
-	if (settings->root.upstreams.count || settings->to_cluster)
+	if (settings->root.upstreams.count)
 		return;
 	if (upstreams_from_resolv_conf(settings->resolv_conf, &file->servers, &file->error))
 		log_warning("%s", file->error.text);

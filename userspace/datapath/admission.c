@@ -18,6 +18,7 @@ void admission_set_ports(struct shared *shared, const struct served_addresses *a
 	/* Built aside, so that a port which stays is never off. */
 	set_port_bits(ports, &addresses->listen);
 	set_port_bits(ports, &addresses->intercept);
+	set_port_bits(ports, &addresses->backends);
 	memcpy(shared->ports, ports, sizeof(ports));
 }
 
@@ -26,14 +27,21 @@ void admission_changed(struct shared *shared)
 	__atomic_add_fetch(&shared->admission_epoch, 1, __ATOMIC_RELEASE);
 }
 
-static void add_address(struct link_entry *entry, const struct ip *ip, uint16_t port,
-			bool intercepted)
+static struct link_address address_of(const struct ip *ip, uint16_t port, bool intercepted)
 {
 	struct link_address address = { .port = htons(port),
 					.ipv6 = ip->is_ipv6,
 					.intercepted = intercepted };
 
 	memcpy(address.ip, ip->bytes, sizeof(address.ip));
+	return address;
+}
+
+static void add_address(struct link_entry *entry, const struct ip *ip, uint16_t port,
+			bool intercepted)
+{
+	struct link_address address = address_of(ip, port, intercepted);
+
 	for (uint32_t i = 0; i < entry->address_count; i++) {
 		if (!memcmp(&entry->addresses[i], &address,
 			    offsetof(struct link_address, intercepted)))
@@ -60,14 +68,30 @@ static void add_owned(struct link_entry *entry, const struct host *host,
 	}
 }
 
-void admission_make_entry(struct link_entry *entry, const struct link_plan *plan,
-			  const struct host_link *link, enum hook hook)
+/* One that is left to the normal path has no address that is served. */
+static void add_pod(struct link_entry *entry, const struct node_pod *pod)
 {
+	entry->flags |= LINK_POD | LINK_BACKENDS | (pod->without_tcp ? LINK_NO_TCP : 0) |
+			(pod->own_names_only ? LINK_OWN_NAMES : 0);
+	if (*pod->left)
+		return;
+	memcpy(&entry->pod_ipv4, pod->ips[0].bytes, sizeof(entry->pod_ipv4));
+	memcpy(entry->pod_ipv6, pod->ips[1].bytes, sizeof(entry->pod_ipv6));
+}
+
+void admission_make_entry(struct link_entry *entry, const struct link_plan *plan,
+			  const struct link_state *state, enum hook hook)
+{
+	const struct host_link *link = &state->link;
+
 	*entry = (struct link_entry){ .ifindex = link->ifindex,
 				      .view = VIEW_HOST,
 				      .generation = link->generation,
 				      .mtu = link->mtu,
-				      .flags = hook == HOOK_GENERIC ? LINK_GENERIC_XDP : 0 };
+				      .flags = (hook == HOOK_GENERIC ? LINK_GENERIC_XDP : 0) |
+					       (plan->is_shadow ? LINK_SHADOW : 0) };
+	if (*state->pod.name)
+		add_pod(entry, &state->pod);
 	vector_for_each (endpoint, &plan->addresses->intercept) {
 		struct ip ip = endpoint_ip(endpoint);
 
@@ -79,9 +103,63 @@ void admission_make_entry(struct link_entry *entry, const struct link_plan *plan
 		add_owned(entry, plan->host, socket, false);
 }
 
-static int by_bytes(const void *a, const void *b)
+static int by_bytes(const void *a, const void *b, void *size)
 {
-	return memcmp(a, b, sizeof(struct client_key));
+	return memcmp(a, b, *(const size_t *)size);
+}
+
+static bool is_among(const void *key, const uint8_t *sorted, size_t count, size_t size)
+{
+	while (count) {
+		const uint8_t *middle = sorted + count / 2 * size;
+		int order = memcmp(key, middle, size);
+
+		if (!order)
+			return true;
+		sorted = order > 0 ? middle + size : sorted;
+		count = (count - (order > 0)) / 2;
+	}
+	return false;
+}
+
+/* Deletes every key but these, which it sorts. */
+static void map_keep_only(int map, void *keys, size_t count, size_t size)
+{
+	union {
+		struct client_key client;
+		struct link_address backend;
+	} key;
+	byte_vector stale = { 0 };
+
+	if (count)
+		qsort_r(keys, count, size, by_bytes, &size);
+	for (const void *previous = NULL; !bpf_map_get_next_key(map, previous, &key);
+	     previous = &key) {
+		if (!is_among(&key, keys, count, size))
+			vector_append(&stale, &key, size);
+	}
+	for (size_t at = 0; at < stale.count; at += size)
+		bpf_map_delete_elem(map, stale.items + at);
+	vector_free(&stale);
+}
+
+int admission_set_backends(int map, const endpoint_vector *backends, struct error *error)
+{
+	VECTOR(struct link_address) keys = { 0 };
+	int err = 0;
+
+	vector_for_each (backend, backends) {
+		struct ip ip = endpoint_ip(backend);
+
+		vector_push(&keys, address_of(&ip, endpoint_port(backend), false));
+	}
+	map_keep_only(map, keys.items, keys.count, sizeof(*keys.items));
+	for (size_t i = 0; i < keys.count && !err; i++) {
+		err = bpf_map_update_elem(map, &keys.items[i], &(uint8_t){ 0 }, BPF_NOEXIST);
+		err = err == -EEXIST ? 0 : err;
+	}
+	vector_free(&keys);
+	return err ? error_system(error, err, "cannot tell the kernel of every DNS endpoint") : 0;
 }
 
 typedef VECTOR(struct client_key) key_vector;
@@ -104,23 +182,6 @@ static int add_clients(int map, const struct access_policy *policy, const prefix
 	return 0;
 }
 
-static void remove_other_clients(int map, key_vector *wanted)
-{
-	struct client_key key;
-	key_vector stale = { 0 };
-
-	vector_sort(wanted, by_bytes);
-	for (const void *previous = NULL; !bpf_map_get_next_key(map, previous, &key);
-	     previous = &key) {
-		if (!wanted->count ||
-		    !bsearch(&key, wanted->items, wanted->count, sizeof(key), by_bytes))
-			vector_push(&stale, key);
-	}
-	vector_for_each (old, &stale)
-		bpf_map_delete_elem(map, old);
-	vector_free(&stale);
-}
-
 /* Each prefix gets the class that holds for all of it, so the longest match is the right one. */
 int admission_set_clients(int map, const struct link_plan *plan, struct error *error)
 {
@@ -128,12 +189,13 @@ int admission_set_clients(int map, const struct link_plan *plan, struct error *e
 	key_vector wanted = { 0 };
 	int err;
 
-	access_policy_build(&policy, plan->configured_access, &plan->host->connected);
+	access_policy_build(&policy, plan->configured_access, &plan->host->connected,
+			    plan->node ? &plan->node->pod_addresses : NULL);
 	err = add_clients(map, &policy, &policy.recursion, &wanted);
 	if (!err)
 		err = add_clients(map, &policy, &policy.query, &wanted);
 	if (!err)
-		remove_other_clients(map, &wanted);
+		map_keep_only(map, wanted.items, wanted.count, sizeof(*wanted.items));
 	vector_free(&wanted);
 	access_policy_free(&policy);
 	return err ? error_system(error, err, "cannot tell the kernel which clients to serve") : 0;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/worker.h"
+#include "datapath/lifeline.h"
 #include "datapath/ring.h"
 #include "host/netns.h"
 
@@ -25,12 +26,14 @@ struct datapath {
 	struct worker *worker;
 	struct event *audit_timer;
 	enum phase phase;
-	bool is_stopping; /* it takes no more misses, but a command under way may still attach */
 	bool is_closing;
 	char *failure;
+	uint64_t bypass;
 	struct programs programs;
 	struct publisher *publisher;
 	struct ring *ring;
+	struct detour *detour;
+	struct lifeline lifeline;
 	link_states links;
 
 	callback_vector waiting, being_served;
@@ -39,7 +42,10 @@ struct datapath {
 	/* The worker's, during a job: */
 	struct link_plan plan;
 	struct served_addresses addresses;
+	struct pod_links pod_links;
 	link_states new_links;
+	struct private_stack stack;
+	struct error stack_error;
 	int ring_fd, err;
 	struct error error;
 };
@@ -54,15 +60,6 @@ static void reconcile(void *context)
 
 static void request_reconcile(struct datapath *datapath);
 
-static void schedule_audit(struct datapath *datapath)
-{
-	uint64_t due = links_next_audit_ms(&datapath->links), now = clock_now_ms();
-
-	if (due)
-		evtimer_add(datapath->audit_timer,
-			    AFTER_MS((due > now ? due - now : 0) + TIMER_SLACK_MS));
-}
-
 static void on_reconciled(void *context)
 {
 	struct datapath *datapath = context;
@@ -71,15 +68,18 @@ static void on_reconciled(void *context)
 	datapath->links = datapath->new_links;
 	datapath->new_links = (link_states){ 0 };
 	host_release(datapath->plan.host);
+	node_view_release(datapath->plan.node);
 	vector_free(&datapath->plan.overrides);
+	vector_free(&datapath->addresses.backends);
 	vector_free(&datapath->addresses.intercept);
 	datapath->is_reconciling = false;
 
 	/* Only now do the link entries have generations that we know. */
-	if (!datapath->has_reconciled && datapath->ring && !datapath->is_stopping)
-		ring_start(datapath->ring);
+	datapath->lifeline.takes_misses = datapath->ring;
+	datapath->lifeline.takes_tcp = datapath->detour;
+	lifeline_beat(&datapath->lifeline);
 	datapath->has_reconciled = true;
-	schedule_audit(datapath);
+	evtimer_add(datapath->audit_timer, AFTER_MS(LINKS_AUDIT_MS + TIMER_SLACK_MS));
 	callbacks_run(&datapath->being_served);
 	if (datapath->reconcile_again)
 		request_reconcile(datapath);
@@ -94,17 +94,23 @@ static void request_reconcile(struct datapath *datapath)
 	datapath->reconcile_again = datapath->is_reconciling;
 	if (datapath->is_reconciling)
 		return;
-	datapath->plan = (struct link_plan){ .host = host_retain(watcher_host(options->watcher)),
-					     .addresses = &datapath->addresses,
-					     .configured_access = options->configured_access,
-					     .configured = options->configured,
-					     .is_first = !datapath->has_reconciled,
-					     .is_forced = datapath->waiting.count > 0 };
+	datapath->plan =
+		(struct link_plan){ .host = host_retain(watcher_host(options->watcher)),
+				    .node = options->node ? node_view_retain(*options->node) : NULL,
+				    .pod_links = &datapath->pod_links,
+				    .addresses = &datapath->addresses,
+				    .configured_access = options->configured_access,
+				    .configured = options->configured,
+				    .is_shadow = options->shadow,
+				    .is_first = !datapath->has_reconciled,
+				    .is_forced = datapath->waiting.count > 0 };
 	vector_for_each (rule, options->overrides)
 		vector_push(&datapath->plan.overrides, *rule);
 	datapath->addresses.listen = options->addresses->listen;
 	vector_for_each (address, &options->addresses->intercept)
 		vector_push(&datapath->addresses.intercept, *address);
+	vector_for_each (address, &options->addresses->backends)
+		vector_push(&datapath->addresses.backends, *address);
 	callbacks_move(&datapath->being_served, &datapath->waiting);
 	datapath->is_reconciling = true;
 	worker_submit(datapath->worker, reconcile, on_reconciled, datapath);
@@ -127,6 +133,8 @@ static void on_published(void *context)
 	if (datapath->phase != PHASE_PUBLISHING)
 		return;
 	datapath->phase = PHASE_ON;
+	if (datapath->ring)
+		lifeline_start(&datapath->lifeline, datapath->loop, &datapath->programs);
 	request_reconcile(datapath);
 }
 
@@ -151,8 +159,11 @@ static void on_unloaded(void *context)
 
 static void close_consumers(struct datapath *datapath)
 {
+	lifeline_end(&datapath->lifeline);
 	ring_close(datapath->ring);
 	datapath->ring = NULL;
+	detour_close(datapath->detour);
+	datapath->detour = NULL;
 	publisher_close(datapath->publisher);
 	datapath->publisher = NULL;
 }
@@ -172,6 +183,7 @@ static void load(void *context)
 
 	*programs = (struct programs){ 0 };
 	datapath->ring_fd = -1;
+	datapath->stack = (struct private_stack){ -1, -1 };
 	datapath->err = pins_open(&programs->pins, datapath->options.pin_dir, &datapath->error);
 	if (datapath->err)
 		return;
@@ -182,6 +194,22 @@ static void load(void *context)
 	}
 	if (datapath->err)
 		unload(datapath);
+	else if (datapath->ring_fd >= 0 &&
+		 !private_stack_open(&datapath->stack, &datapath->stack_error))
+		*datapath->stack_error.text = '\0';
+}
+
+static void open_detour(struct datapath *datapath)
+{
+	const struct detour_options options = { .stack = datapath->stack,
+						.flows_map = datapath->programs.fds[FLOWS_MAP],
+						.watcher = datapath->options.watcher,
+						.server = datapath->options.tcp };
+
+	if (options.stack.tun < 0 ||
+	    detour_open(&datapath->detour, datapath->loop, &options, &datapath->stack_error))
+		log_warning("TCP for intercepted addresses is not served: %s",
+			    datapath->stack_error.text);
 }
 
 static int open_consumers(struct datapath *datapath)
@@ -195,9 +223,14 @@ static int open_consumers(struct datapath *datapath)
 						.order = options->order,
 						.former_table_ms = options->former_table_ms };
 
+	if (datapath->ring_fd >= 0)
+		open_detour(datapath);
 	if (datapath->ring_fd >= 0 &&
-	    ring_open(&datapath->ring, datapath->ring_fd, datapath->loop, &datapath->programs,
-		      options->resolver, options->watcher, &datapath->error))
+	    ring_open(&datapath->ring, datapath->ring_fd, datapath->loop,
+		      &(struct ring_options){ &datapath->programs, options->watcher,
+					      options->resolver, datapath->detour,
+					      options->shadow },
+		      &datapath->error))
 		return -EINVAL;
 	return publisher_open(&datapath->publisher, datapath->loop, &publishing, &datapath->error);
 }
@@ -235,6 +268,7 @@ static void on_loaded(void *context)
 			 programs->adopted_programs ? "programs and maps" : "maps",
 			 programs->pins.name);
 	datapath->phase = PHASE_PUBLISHING;
+	datapath_set_bypass(datapath, datapath->bypass);
 	if (publisher_keeps_former_table(datapath->publisher))
 		on_published(datapath);
 	else
@@ -256,18 +290,23 @@ static void remove_leftovers(void *context)
 	pins_close(&pins);
 }
 
+static void start_removing_leftovers(struct datapath *datapath)
+{
+	datapath->phase = PHASE_UNLOADING;
+	worker_submit(datapath->worker, remove_leftovers, on_unloaded, datapath);
+}
+
 void datapath_sync(struct datapath *datapath, callback_fn *done, void *context)
 {
 	vector_push(&datapath->waiting, (struct callback){ done, context });
 	if (datapath->phase != PHASE_OFF) {
 		request_reconcile(datapath);
-	} else if (rules_attach_any(datapath->options.configured) ||
+	} else if (datapath->options.node || rules_attach_any(datapath->options.configured) ||
 		   rules_attach_any(datapath->options.overrides)) {
 		datapath->phase = PHASE_LOADING;
 		worker_submit(datapath->worker, load, on_loaded, datapath);
 	} else {
-		datapath->phase = PHASE_UNLOADING;
-		worker_submit(datapath->worker, remove_leftovers, on_unloaded, datapath);
+		start_removing_leftovers(datapath);
 	}
 }
 
@@ -281,12 +320,11 @@ void datapath_wait(struct datapath *datapath, callback_fn *done, void *context)
 
 void datapath_unload(struct datapath *datapath, callback_fn *done, void *context)
 {
-	if (datapath->phase != PHASE_ON) {
-		done(context);
-		return;
-	}
 	vector_push(&datapath->waiting, (struct callback){ done, context });
-	start_unloading(datapath);
+	if (datapath->phase == PHASE_ON)
+		start_unloading(datapath);
+	else
+		start_removing_leftovers(datapath);
 }
 
 struct datapath *datapath_new(struct event_base *loop, const struct datapath_options *options)
@@ -295,6 +333,7 @@ struct datapath *datapath_new(struct event_base *loop, const struct datapath_opt
 
 	datapath->loop = loop;
 	datapath->options = *options;
+	datapath->lifeline.hits_seconds = options->hits_seconds;
 	datapath->worker = worker_new(loop, "links");
 	datapath->audit_timer = must(evtimer_new(loop, on_audit_timer, datapath));
 	hooks_capture_library_logs();
@@ -303,12 +342,29 @@ struct datapath *datapath_new(struct event_base *loop, const struct datapath_opt
 
 void datapath_stop(struct datapath *datapath)
 {
-	datapath->is_stopping = true;
-	if (datapath->ring)
-		ring_stop(datapath->ring);
+	datapath->lifeline.is_stopping = true;
+	lifeline_beat(&datapath->lifeline);
 }
 
-void datapath_free(struct datapath *datapath)
+bool datapath_has_connection(const struct datapath *datapath, uint64_t ms)
+{
+	return detour_has_connection(datapath->detour, ms);
+}
+
+void datapath_set_fallback(struct datapath *datapath, bool has_fallback)
+{
+	datapath->lifeline.has_fallback = has_fallback;
+	lifeline_beat(&datapath->lifeline);
+}
+
+void datapath_set_bypass(struct datapath *datapath, uint64_t bypass)
+{
+	datapath->bypass = bypass;
+	if (datapath->publisher)
+		__atomic_store_n(&datapath->programs.owner->bypass, bypass, __ATOMIC_RELAXED);
+}
+
+void datapath_free(struct datapath *datapath, bool unloads)
 {
 	if (!datapath)
 		return;
@@ -317,13 +373,16 @@ void datapath_free(struct datapath *datapath)
 	worker_free(datapath->worker);
 	close_consumers(datapath);
 	/* XDP and clsact attachments would outlive private pins, with no daemon to come back. */
-	if (datapath->phase != PHASE_OFF && datapath->programs.pins.is_private)
+	if (datapath->phase != PHASE_OFF && (unloads || datapath->programs.pins.is_private))
 		hooks_unload(&datapath->programs.pins);
+	else if (unloads)
+		remove_leftovers(datapath);
 	if (datapath->phase != PHASE_OFF)
 		programs_close(&datapath->programs);
 	pins_close(&datapath->programs.pins);
 	callbacks_run(&datapath->waiting);
 	link_states_free(&datapath->links);
+	vector_free(&datapath->pod_links.links);
 	event_free(datapath->audit_timer);
 	free(datapath->failure);
 	free(datapath);
@@ -332,6 +391,11 @@ void datapath_free(struct datapath *datapath)
 const char *datapath_failure(const struct datapath *datapath)
 {
 	return datapath->failure;
+}
+
+const char *datapath_tcp_failure(const struct datapath *datapath)
+{
+	return datapath->ring && !datapath->detour ? datapath->stack_error.text : NULL;
 }
 
 const link_states *datapath_links(const struct datapath *datapath)

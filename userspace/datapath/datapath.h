@@ -4,13 +4,15 @@
 #include "datapath/links.h"
 #include "datapath/publisher.h"
 #include "host/watcher.h"
-#include "resolver/resolver.h"
+#include "resolver/shadow.h"
+#include "server/server.h"
 
 struct datapath;
 
 struct datapath_options {
 	const char *pin_dir, *socket;
 	const struct served_addresses *addresses; /* the caller's; see datapath_host_changed() */
+	struct node_view *const *node;            /* the same; NULL: pods are not followed */
 	bool may_intercept;                       /* now or later */
 	const struct access_policy *configured_access;
 	const rule_vector *configured;
@@ -18,19 +20,30 @@ struct datapath_options {
 	size_t table_memory;
 	enum address_order order;
 	unsigned former_table_ms; /* as for the publisher */
+	unsigned hits_seconds;    /* how long hits outlive the daemon, if there is a fallback */
 	struct store *store;
 	struct cache *cache;
 	struct name_filter watched;
 	struct resolver *resolver;
+	struct tcp_server *tcp;
+	struct shadow *shadow; /* not NULL: nothing intercepted is answered */
 	const struct watcher *watcher;
 };
 
 NEVER_NULL struct datapath *datapath_new(struct event_base *loop,
 					 const struct datapath_options *options);
 
-/* Stops taking misses. Hits go on, now and after datapath_free(). */
+/* Stops taking misses and new connections. Hits go on, now and after datapath_free(). */
 void datapath_stop(struct datapath *datapath);
-void datapath_free(struct datapath *datapath);
+/* Whether an intercepted connection that is not closed yet began within the last `ms`. */
+bool datapath_has_connection(const struct datapath *datapath, uint64_t ms);
+/* With `unloads` it leaves nothing behind, not even of an earlier daemon. */
+void datapath_free(struct datapath *datapath, bool unloads);
+
+/* Whether another server stands behind the intercepted addresses. */
+void datapath_set_fallback(struct datapath *datapath, bool has_fallback);
+/* BYPASS_ flags. */
+void datapath_set_bypass(struct datapath *datapath, uint64_t bypass);
 
 /*
  * Loads the programs if a rule needs them, attaches by the rules, and then calls `done`. If BPF
@@ -38,7 +51,7 @@ void datapath_free(struct datapath *datapath);
  */
 void datapath_sync(struct datapath *datapath, callback_fn *done, void *context);
 
-/* Or the addresses to intercept have. */
+/* Or the addresses to intercept have, or the pods. */
 void datapath_host_changed(struct datapath *datapath);
 
 /* Calls `done` once the kernel answers as the store does now; at once if it answers nothing. */
@@ -49,6 +62,8 @@ void datapath_unload(struct datapath *datapath, callback_fn *done, void *context
 
 /* NULL unless the last try to load failed. */
 const char *datapath_failure(const struct datapath *datapath);
+/* NULL unless TCP for intercepted addresses could not be set up. */
+const char *datapath_tcp_failure(const struct datapath *datapath);
 const link_states *datapath_links(const struct datapath *datapath);
 /* These are NULL while nothing is loaded. */
 const struct programs *datapath_programs(const struct datapath *datapath);

@@ -7,6 +7,8 @@
 #include "datapath/programs.h"
 
 #define LIBXDP_FOLDER "/sys/fs/bpf/xdp"
+/* Debian 12's headers are from before tcx. */
+#define TCX_INGRESS_TYPE 46
 
 enum hook {
 	HOOK_AUTO,
@@ -22,11 +24,13 @@ extern const char *const hook_names[];
 /* `*how` becomes "tcx" or "clsact". */
 MUST_CHECK int tc_attach(const struct programs *programs, uint32_t ifindex, const char **how,
 			 struct error *error);
+bool tc_is_attached(const struct programs *programs, uint32_t ifindex);
 void tc_detach(const struct pins *pins, uint32_t ifindex);
 
 /* `*how` becomes "dispatcher" or "direct". */
 MUST_CHECK int xdp_attach(struct programs *programs, uint32_t ifindex, enum hook hook,
 			  const char **how, struct error *error);
+bool xdp_is_attached(const struct programs *programs, uint32_t ifindex, enum hook hook);
 void xdp_detach(const struct pins *pins, uint32_t ifindex, enum hook hook);
 
 void hooks_detach_all_but(const struct pins *pins, uint32_t ifindex, enum hook kept);

@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "host/netns.h"
 
-#define AUDIT_MS 2000
 #define BACK_OFF_STEPS 5
 
 static int by_ifindex(const void *ifindex, const void *state)
@@ -55,7 +54,7 @@ static int write_entry(const struct programs *programs, const struct link_plan *
 	uint64_t hash;
 	int err;
 
-	admission_make_entry(&entry, plan, &state->link, hook);
+	admission_make_entry(&entry, plan, state, hook);
 	hash = hash_bytes(&entry, sizeof(entry), 0);
 	if (hash == state->entry_hash)
 		return 0;
@@ -112,9 +111,10 @@ static void plan_audit(struct link_state *state, const struct link_state *old)
 {
 	if (state->error && state->link.is_ethernet) {
 		state->failures = old ? old->failures + (old->failures <= BACK_OFF_STEPS) : 1;
-		state->audit_at_ms = clock_now_ms() + ((uint64_t)AUDIT_MS << (state->failures - 1));
+		state->audit_at_ms =
+			clock_now_ms() + ((uint64_t)LINKS_AUDIT_MS << (state->failures - 1));
 	} else if (state->hook == HOOK_NATIVE && is_veth(&state->link)) {
-		state->audit_at_ms = clock_now_ms() + AUDIT_MS;
+		state->audit_at_ms = clock_now_ms() + LINKS_AUDIT_MS;
 	}
 }
 
@@ -130,6 +130,21 @@ static bool is_settled(const struct link_plan *plan, const struct link_state *ol
 				     old->link.parent_netns == state->link.parent_netns);
 }
 
+static bool is_in_place(const struct programs *programs, const struct link_state *state)
+{
+	uint32_t ifindex = state->link.ifindex;
+	char name[IF_NAMESIZE];
+
+	if (state->error ||
+	    (state->hook == HOOK_TC ? tc_is_attached(programs, ifindex)
+				    : xdp_is_attached(programs, ifindex, state->hook)))
+		return true;
+	if (!if_indextoname(ifindex, name))
+		return true; /* it has gone, which the next plan will say */
+	log_warning("our program was detached from %s, and is put back", state->link.name);
+	return false;
+}
+
 static void report(const struct link_state *old, const struct link_state *state)
 {
 	if (old && old->link.generation != state->link.generation)
@@ -143,17 +158,19 @@ static void report(const struct link_state *old, const struct link_state *state)
 
 static struct link_state follow_link(struct programs *programs, const struct link_plan *plan,
 				     const struct link_state *old, const struct host_link *link,
-				     enum hook wanted)
+				     const struct node_pod *pod, enum hook wanted)
 {
 	struct link_state state = { .link = *link,
+				    .pod = *pod,
 				    .wanted = wanted,
 				    .preferred = preferred_hook(plan->host, link, wanted),
 				    .entry_hash = old ? old->entry_hash : 0 };
 	struct error error;
 
-	if (old && is_settled(plan, old, &state)) {
+	if (old && is_settled(plan, old, &state) && is_in_place(programs, old)) {
 		state = *old;
 		state.link = *link;
+		state.pod = *pod;
 		state.error = old->error ? xstrdup(old->error) : NULL;
 		if (state.error || !write_entry(programs, plan, &state, state.hook, &error))
 			return state;
@@ -199,6 +216,42 @@ static void warn_of_absent_links(const struct link_plan *plan)
 	}
 }
 
+/* A glob does not stand for a pod that we know nothing of, but a link's own name does. */
+static enum hook wanted_hook(const struct link_rule *rule, const struct host_link *link,
+			     bool is_pods, bool may_be_pods)
+{
+	if (!rule)
+		return is_pods ? HOOK_AUTO : HOOK_NONE;
+	if (rule_is_glob(rule) && (!link->is_ethernet || (may_be_pods && !is_pods)))
+		return HOOK_NONE;
+	return rule->hook;
+}
+
+static void reconcile_link(struct programs *programs, const struct link_plan *plan,
+			   const struct link_state *old, const struct host_link *link,
+			   link_states *after)
+{
+	static const struct node_pod no_pod;
+	const struct link_rule *rule = rules_choose(plan->configured, &plan->overrides, link->name);
+	bool may_be_pods = plan->node && link_leads_to_namespace(link);
+	const struct node_pod *pod =
+		may_be_pods ? pod_links_find(plan->pod_links, plan->node, link->ifindex) : NULL;
+	enum hook wanted = wanted_hook(rule, link, pod, may_be_pods);
+
+	if (wanted != HOOK_NONE) {
+		vector_push(after,
+			    follow_link(programs, plan, old, link, pod ? pod : &no_pod, wanted));
+		return;
+	}
+	if ((old && old->wanted != HOOK_NONE) || plan->is_first)
+		hooks_detach_all_but(&programs->pins, link->ifindex, HOOK_NONE);
+	if (old && old->hook != HOOK_NONE)
+		log_info("detached from %s", link->name);
+	if (may_be_pods && !(rule && rule->hook == HOOK_NONE))
+		vector_push(after, (struct link_state){
+					   .link = *link, .wanted = HOOK_NONE, .hook = HOOK_NONE });
+}
+
 void links_reconcile(struct programs *programs, const struct link_plan *plan,
 		     const link_states *before, link_states *after)
 {
@@ -206,22 +259,15 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 
 	if (admission_set_clients(programs->fds[CLIENTS_MAP], plan, &error))
 		log_error("%s", error.text);
+	if (admission_set_backends(programs->fds[BACKENDS_MAP], &plan->addresses->backends, &error))
+		log_error("%s", error.text);
 	admission_set_ports(programs->shared, plan->addresses);
 	admission_changed(programs->shared);
 
-	vector_for_each (link, &plan->host->links) {
-		const struct link_rule *rule =
-			rules_choose(plan->configured, &plan->overrides, link->name);
-		const struct link_state *old = find_state(before, link->ifindex);
-
-		if (rule && rule->hook != HOOK_NONE && (link->is_ethernet || !rule_is_glob(rule))) {
-			vector_push(after, follow_link(programs, plan, old, link, rule->hook));
-		} else if (old || plan->is_first) {
-			hooks_detach_all_but(&programs->pins, link->ifindex, HOOK_NONE);
-			if (old && old->hook != HOOK_NONE)
-				log_info("detached from %s", link->name);
-		}
-	}
+	if (plan->node)
+		pod_links_update(plan->pod_links, plan->host, plan->node);
+	vector_for_each (link, &plan->host->links)
+		reconcile_link(programs, plan, find_state(before, link->ifindex), link, after);
 	prune_entries(programs->fds[LINKS_MAP], after);
 	admission_changed(programs->shared);
 	pins_prune_links(&programs->pins, is_attached, after);
@@ -229,17 +275,6 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 		pins_remove_layouts(&programs->pins, true);
 		warn_of_absent_links(plan);
 	}
-}
-
-uint64_t links_next_audit_ms(const link_states *states)
-{
-	uint64_t next = 0;
-
-	vector_for_each (state, states) {
-		if (state->audit_at_ms && (!next || state->audit_at_ms < next))
-			next = state->audit_at_ms;
-	}
-	return next;
 }
 
 void link_states_free(link_states *states)

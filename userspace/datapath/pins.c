@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -10,8 +11,7 @@
 
 #define PROGRAM_MAPS_MAX 64
 
-/* Of a folder that may not exist yet. */
-static bool is_on_bpffs(const char *path)
+bool is_on_bpffs(const char *path)
 {
 	struct statfs status;
 	char *parent;
@@ -163,6 +163,52 @@ uint32_t pins_read_owner(const char *folder, struct owner *owner)
 	}
 	string_vector_free(&layouts);
 	return id;
+}
+
+/* In place, since a daemon may be writing its heartbeat beside it. */
+static bool set_bypass(const char *path, uint64_t flags, bool is_on)
+{
+	int fd = bpf_obj_get(path);
+	struct owner copy, *owner = MAP_FAILED;
+
+	if (fd >= 0 && read_owner(dup(fd), &copy))
+		owner = mmap(NULL, sizeof(*owner), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (fd >= 0)
+		close(fd);
+	if (owner == MAP_FAILED)
+		return false;
+	if (is_on)
+		__atomic_or_fetch(&owner->bypass, flags, __ATOMIC_RELAXED);
+	else
+		__atomic_and_fetch(&owner->bypass, ~flags, __ATOMIC_RELAXED);
+	munmap(owner, sizeof(*owner));
+	return true;
+}
+
+size_t pins_set_bypass(const char *folder, uint64_t flags, bool is_on)
+{
+	string_vector layouts = list_or_empty(folder);
+	size_t count = 0;
+
+	vector_for_each (layout, &layouts) {
+		char *path = xformat("%s/" OWNER_MAP_NAME, *layout);
+
+		count += is_layout(*layout) && set_bypass(path, flags, is_on);
+		free(path);
+	}
+	string_vector_free(&layouts);
+	return count;
+}
+
+json_object *bypass_describe(uint64_t flags)
+{
+	json_object *out = json_object_new_object();
+
+	json_set_bool(out, "on", flags);
+	json_set_bool(out, "by_command", flags & BYPASS_COMMAND);
+	json_set_bool(out, "by_node_label", flags & BYPASS_NODE);
+	json_set_bool(out, "by_cluster_label", flags & BYPASS_CLUSTER);
+	return out;
 }
 
 bool pins_find_by_socket(const char *socket, struct owner *owner)

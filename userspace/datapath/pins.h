@@ -1,7 +1,7 @@
 /*
  * The pin folder, and telling our programs from other people's. All of it blocks.
  *
- *   v1/       the maps and programs of one LAYOUT_VERSION, by name
+ *   vN/       the maps and programs of one LAYOUT_VERSION, by name
  *   links/    a tcx link for each interface index
  */
 #pragma once
@@ -10,11 +10,15 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "headers/maps.h"
 
 #define PIN_DIR_DEFAULT "/sys/fs/bpf/wiredns"
 #define NAME_PREFIX "wiredns_"
 #define OWNER_MAP_NAME "wiredns_owner"
+
+/* Of a folder that may not exist yet. */
+bool is_on_bpffs(const char *path);
 
 struct pins {
 	char *name;      /* the folder as programs record it */
@@ -30,6 +34,12 @@ void pins_close(struct pins *pins);
 
 /* Reads the pinned owner map, of any layout. Returns its id, or 0 if there is none. */
 uint32_t pins_read_owner(const char *folder, struct owner *owner);
+
+/* Sets or clears BYPASS_ flags in the pinned owner maps of every layout. Returns how many. */
+size_t pins_set_bypass(const char *folder, uint64_t flags, bool is_on);
+
+/* As `bypass show` prints them. */
+json_object *bypass_describe(uint64_t flags);
 
 /* Looks among the loaded programs for a daemon with this control socket. */
 bool pins_find_by_socket(const char *socket, struct owner *owner);

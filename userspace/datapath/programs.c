@@ -13,11 +13,12 @@
 #define FIRST_PROGRAM PROGRAM_XDP
 
 static const char *const names[OBJECT_COUNT] = {
-	[SHARED_MAP] = "wiredns_shared",   [COUNTS_MAP] = "wiredns_counts",
-	[LINKS_MAP] = "wiredns_links",     [CLIENTS_MAP] = "wiredns_clients",
-	[TABLE_MAP] = "wiredns_table",     [RING_MAP] = "wiredns_ring",
-	[SCRATCH_MAP] = "wiredns_scratch", [OWNER_MAP] = OWNER_MAP_NAME,
-	[PROGRAM_XDP] = "wiredns_xdp",     [PROGRAM_TC] = "wiredns_tc",
+	[SHARED_MAP] = "wiredns_shared",    [COUNTS_MAP] = "wiredns_counts",
+	[LINKS_MAP] = "wiredns_links",      [CLIENTS_MAP] = "wiredns_clients",
+	[BACKENDS_MAP] = "wiredns_backend", [FLOWS_MAP] = "wiredns_flows",
+	[TABLE_MAP] = "wiredns_table",      [RING_MAP] = "wiredns_ring",
+	[SCRATCH_MAP] = "wiredns_scratch",  [OWNER_MAP] = OWNER_MAP_NAME,
+	[PROGRAM_XDP] = "wiredns_xdp",      [PROGRAM_TC] = "wiredns_tc",
 };
 
 static uint64_t build_hash(void)
@@ -109,6 +110,17 @@ static int load(struct programs *programs, struct error *error)
 		   : 0;
 }
 
+int programs_try(struct error *error)
+{
+	struct programs programs = { 0 };
+	int err;
+
+	memset(programs.fds, -1, sizeof(programs.fds));
+	err = load(&programs, error);
+	close_from(&programs, 0);
+	return err;
+}
+
 static void unpin(const struct programs *programs, enum object_id id)
 {
 	char *path = pins_layout_path(&programs->pins, names[id]);
@@ -157,6 +169,8 @@ static int claim(struct programs *programs, const struct owner *former, const ch
 		owner->layout_version = LAYOUT_VERSION;
 		owner->made_libxdp_folder = former->made_libxdp_folder;
 		owner->programs_hash = build_hash();
+		if (!programs->adopted_programs)
+			owner->bypass = former->bypass;
 		owner->netns_cookie = netns.cookie;
 		owner->netns_inode = netns.inode;
 		snprintf(owner->pin_dir, sizeof(owner->pin_dir), "%s", programs->pins.name);

@@ -10,6 +10,8 @@ enum object_id {
 	COUNTS_MAP,
 	LINKS_MAP,
 	CLIENTS_MAP,
+	BACKENDS_MAP,
+	FLOWS_MAP,
 	TABLE_MAP,
 	RING_MAP,
 	/* The rest belong to one build of the programs. */
@@ -34,6 +36,9 @@ struct programs {
 MUST_CHECK int programs_open(struct programs *programs, const char *socket, struct error *error);
 /* The pins stay. */
 void programs_close(struct programs *programs);
+
+/* Whether this kernel takes the programs. It leaves nothing behind. */
+MUST_CHECK int programs_try(struct error *error);
 
 /* An object, not yet loaded, with only the XDP program, and with our maps. NULL on failure. */
 struct bpf_object *programs_open_xdp_copy(const struct programs *programs);

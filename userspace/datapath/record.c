@@ -89,7 +89,6 @@ static void render(struct building *building, uint16_t type, struct rendered *ou
 	out->header.zone = zone_ref(building->builder, answer->negative_zone);
 	out->header.apex_at = (uint16_t)apex_at;
 	out->header.rcode = answer->rcode;
-	out->header.flags |= ANSWER_ONLY_OURS;
 }
 
 _Static_assert(offsetof(struct rendered, records) ==
@@ -253,6 +252,26 @@ static void start_building(struct building *building, struct record_builder *bui
 	builder->lacks_zone = false;
 }
 
+/* `node` may be NULL. One with no claims is as its zone is. */
+static bool is_only_ours(const struct node *node, const struct node *zone)
+{
+	if (node && !node->claims)
+		node = zone;
+	for (const struct claim *claim = node ? node->claims : NULL; claim; claim = claim->next) {
+		if (!claim->owner->is_known_to_peers)
+			return true;
+	}
+	return false;
+}
+
+static uint8_t standing_flags(const struct node *node, const struct location *at)
+{
+	if (at->passes)
+		return NAME_PASSES;
+	return (is_only_ours(at->node, at->zone) ? NAME_ONLY_OURS : 0) |
+	       (node->has_wildcard || is_only_ours(at->zone, NULL) ? NAME_OURS_BELOW : 0);
+}
+
 void record_build(struct record_builder *builder, const struct node *node)
 {
 	size_t choices_at = sizeof(struct table_name) + TABLE_ALIGN(node->name_length);
@@ -265,14 +284,16 @@ void record_build(struct record_builder *builder, const struct node *node)
 	question = building_question(&building, CHOICE_OTHER_TYPES);
 	at = store_locate(&question, node->name);
 	builder->closed = !node->is_stand_in && at.zone && !at.redirect && !at.incomplete &&
-			  !node->has_wildcard &&
+			  !at.passes && !node->has_wildcard &&
 			  !(node->roles & (ROLE_DNAME | ROLE_PEER_HOSTS | ROLE_ADDRESS_NAMES));
 
 	if (!node->is_stand_in)
 		header.flags = add_choices(&building, choices_at);
 	else if (!at.is_exact)
 		add_stand_in_choices(&building, choices_at);
-	if ((!at.zone || node->is_stand_in) && !building.choice_count) {
+	header.flags |= standing_flags(node, &at);
+	if (!building.choice_count &&
+	    (node->is_stand_in || !(at.zone || at.passes || node->has_wildcard))) {
 		builder->size = 0;
 		return;
 	}

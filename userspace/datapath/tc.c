@@ -8,8 +8,6 @@
 
 #include "host/netlink.h"
 
-/* Debian 12's headers are from before tcx. */
-#define TCX_INGRESS_TYPE 46
 #define TCX_BEFORE_ALL (1U << 3)
 
 #define FILTER_PRIORITY 1
@@ -17,17 +15,23 @@
 #define HANDLE_IN_FOUND_QDISC 0x7764
 #define HANDLE_IN_OWN_QDISC 0x7765
 
+/* A tcx link reports its interface where an XDP link does: 0 once it is detached. */
+static bool tcx_is_on(int fd, uint32_t ifindex, struct bpf_link_info *info)
+{
+	memset(info, 0, sizeof(*info));
+	return !bpf_obj_get_info_by_fd(fd, info, &(uint32_t){ sizeof(*info) }) &&
+	       info->xdp.ifindex == ifindex;
+}
+
 static bool tcx_adopt(const struct programs *programs, const char *path, uint32_t ifindex)
 {
-	struct bpf_link_info info = { 0 };
+	struct bpf_link_info info;
 	int fd = bpf_obj_get(path);
 	bool adopted;
 
 	if (fd < 0)
 		return false;
-	/* A tcx link reports its interface where an XDP link does: 0 once that is gone. */
-	adopted = !bpf_obj_get_info_by_fd(fd, &info, &(uint32_t){ sizeof(info) }) &&
-		  info.xdp.ifindex == ifindex &&
+	adopted = tcx_is_on(fd, ifindex, &info) &&
 		  (pins_owner_of(&programs->pins, info.prog_id) == programs->owner_id ||
 		   !bpf_link_update(fd, programs->fds[PROGRAM_TC], NULL));
 	close(fd);
@@ -143,6 +147,23 @@ int tc_attach(const struct programs *programs, uint32_t ifindex, const char **ho
 
 	*how = err == -EOPNOTSUPP ? "clsact" : "tcx";
 	return err == -EOPNOTSUPP ? clsact_attach(programs, ifindex, error) : err;
+}
+
+bool tc_is_attached(const struct programs *programs, uint32_t ifindex)
+{
+	struct bpf_tc_hook hook = ingress_of(ifindex);
+	char *path = pins_link_path(&programs->pins, ifindex);
+	int fd = bpf_obj_get(path);
+	struct bpf_link_info info;
+	uint32_t handle;
+	bool is_attached =
+		fd >= 0 ? tcx_is_on(fd, ifindex, &info)
+			: find_filter(&programs->pins, &hook, &handle) == programs->owner_id;
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return is_attached;
 }
 
 void tc_detach(const struct pins *pins, uint32_t ifindex)

@@ -162,6 +162,20 @@ int xdp_attach(struct programs *programs, uint32_t ifindex, enum hook hook, cons
 	return err;
 }
 
+bool xdp_is_attached(const struct programs *programs, uint32_t ifindex, enum hook hook)
+{
+	uint32_t id = attached_id(ifindex, hook);
+	struct xdp_multiprog *dispatcher;
+	bool is_attached;
+
+	if (!id || pins_owner_of(&programs->pins, id))
+		return id;
+	dispatcher = open_dispatcher(ifindex);
+	is_attached = dispatcher && dispatches_to_us(programs, dispatcher);
+	xdp_multiprog__close(dispatcher);
+	return is_attached;
+}
+
 void xdp_detach(const struct pins *pins, uint32_t ifindex, enum hook hook)
 {
 	uint32_t id = attached_id(ifindex, hook);

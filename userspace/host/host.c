@@ -156,6 +156,23 @@ int host_read(struct host **out, struct error *error)
 	return error_system(error, err, "cannot list the host's links, addresses and routes");
 }
 
+int host_read_peer_addresses(const struct host_link *veth, ip_vector *addresses)
+{
+	union netlink_request request;
+	struct host there = { 0 };
+	int err;
+
+	netlink_prepare(&request, RTM_GETADDR, NLM_F_DUMP, sizeof(struct ifaddrmsg));
+	mnl_attr_put_u32(&request.header, IFA_TARGET_NETNSID, (uint32_t)veth->parent_netns);
+	err = netlink_ask(&request, add_address, &there);
+	vector_for_each (address, &there.addresses) {
+		if (address->ifindex == veth->parent)
+			vector_push(addresses, address->ip);
+	}
+	vector_free(&there.addresses);
+	return err;
+}
+
 struct host *host_retain(struct host *host)
 {
 	host->references++;

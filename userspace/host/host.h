@@ -27,6 +27,7 @@ struct host_address {
 /* Never changed once shared. Only the loop's thread takes and drops references. */
 struct host {
 	unsigned references;
+	uint32_t lapses; /* how often events were lost, so that every link got a new generation */
 	VECTOR(struct host_link) links; /* by ifindex */
 	VECTOR(struct host_address) addresses;
 	prefix_vector connected;
@@ -34,6 +35,8 @@ struct host {
 
 /* It blocks. Generations are left 0. */
 MUST_CHECK int host_read(struct host **host, struct error *error);
+/* Appends the addresses of a veth's peer in another namespace. It blocks. */
+MUST_CHECK int host_read_peer_addresses(const struct host_link *veth, ip_vector *addresses);
 struct host *host_retain(struct host *host);
 void host_release(struct host *host);
 

@@ -50,6 +50,9 @@ static void adopt(struct watcher *watcher, struct host *fresh)
 
 		link->generation = same ? known->generation : ++watcher->generation;
 	}
+	if (watcher->host)
+		fresh->lapses = watcher->host->lapses +
+				contains(&watcher->deleted_before_reading, EVERY_LINK);
 	watcher->deleted_before_reading.count = 0;
 	host_release(watcher->host);
 	watcher->host = fresh;
@@ -77,7 +80,8 @@ static void on_read(void *context)
 	watcher->reading = false;
 	if (watcher->fresh) {
 		adopt(watcher, watcher->fresh);
-		watcher->changed.call(watcher->changed.context);
+		if (watcher->changed.call)
+			watcher->changed.call(watcher->changed.context);
 	} else {
 		log_warning("%s", watcher->error.text);
 		mark_stale(watcher, RETRY_MS);
@@ -147,8 +151,10 @@ int watcher_open(struct watcher **out, struct event_base *loop, callback_fn *cha
 
 	if (!socket)
 		return error_system(error, errno, "cannot open a netlink socket");
-	setsockopt(mnl_socket_get_fd(socket), SOL_SOCKET, SO_RCVBUF, &buffer_size,
-		   sizeof(buffer_size));
+	if (setsockopt(mnl_socket_get_fd(socket), SOL_SOCKET, SO_RCVBUFFORCE, &buffer_size,
+		       sizeof(buffer_size)))
+		setsockopt(mnl_socket_get_fd(socket), SOL_SOCKET, SO_RCVBUF, &buffer_size,
+			   sizeof(buffer_size));
 	err = mnl_socket_bind(socket, groups, MNL_SOCKET_AUTOPID)
 		      ? error_system(error, errno, "cannot follow the host's links")
 		      : host_read(&host, error);
@@ -185,6 +191,7 @@ void watcher_close(struct watcher *watcher)
 {
 	if (!watcher)
 		return;
+	watcher->changed.call = NULL; /* its owner may be half taken apart */
 	worker_free(watcher->worker);
 	event_free(watcher->readable);
 	event_free(watcher->timer);

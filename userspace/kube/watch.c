@@ -14,6 +14,7 @@
 #define CATCH_UP_MS 500
 /* Before another look at a missing CRD, and before the list that makes up for a lost event. */
 #define LOOK_AGAIN_MS 30000
+#define LOOK_AGAIN_SOON_MS 200
 
 static unsigned within_silence(const struct watch *watch, unsigned ms)
 {
@@ -253,7 +254,11 @@ static void note_absence(struct watch *watch, bool is_confirmed)
 	} else {
 		mirror_abandon_list(&watch->mirror);
 	}
-	evtimer_add(watch->next_try, AFTER_MS(jittered(within_silence(watch, LOOK_AGAIN_MS))));
+	watch->look_again_ms = watch->look_again_ms ? 2 * watch->look_again_ms : LOOK_AGAIN_SOON_MS;
+	if (!watch->options.is_expected || watch->look_again_ms > LOOK_AGAIN_MS)
+		watch->look_again_ms = LOOK_AGAIN_MS;
+	evtimer_add(watch->next_try,
+		    AFTER_MS(jittered(within_silence(watch, watch->look_again_ms))));
 }
 
 static void on_page_done(void *context, const struct kube_outcome *outcome)

@@ -19,7 +19,8 @@ struct watch_options {
 	const char *path;
 	const char *label_selector, *field_selector; /* may be NULL */
 	bool may_be_absent;                          /* a CRD's: with no CRD it is empty */
-	const char *const *unused_keys;              /* as for a splitter */
+	bool is_expected; /* that CRD may be a moment away, so it is looked for soon at first */
+	const char *const *unused_keys; /* as for a splitter */
 	struct mirror_reader reader;
 	struct watch_listener listener;
 };

@@ -17,8 +17,9 @@ struct watch {
 	char *version; /* to watch from; NULL: list first */
 	char *page;    /* the token that continues the list */
 	size_t pages;
-	bool has_gaps;   /* something in this list or watch could not be read */
-	bool was_absent; /* at the last try */
+	bool has_gaps;          /* something in this list or watch could not be read */
+	bool was_absent;        /* at the last try */
+	unsigned look_again_ms; /* the last wait for an absent CRD */
 	uint64_t opened_ms, events_before;
 	struct kube_outcome interrupted_by; /* an ERROR event */
 

@@ -9,11 +9,6 @@
 #define OVERDUE_SECONDS 10
 #define LONGEST_WAIT_SECONDS 1800
 
-#define json_for_each(item, array) \
-	for (size_t item##_at = 0; item##_at < json_length(array); item##_at++) \
-		for (json_object *item = json_object_array_get_idx(array, item##_at); item; \
-		     item = NULL)
-
 static json_object *addresses_of(json_object *entry)
 {
 	return json_get(entry, "resolvedAddresses");

@@ -22,8 +22,16 @@ static bool covers(const prefix_vector *prefixes, const struct prefix *inner)
 	return false;
 }
 
+static void add_uncovered(prefix_vector *prefixes, const prefix_vector *more)
+{
+	vector_for_each (prefix, more) {
+		if (!covers(prefixes, prefix))
+			vector_push(prefixes, *prefix);
+	}
+}
+
 void access_policy_build(struct access_policy *policy, const struct access_policy *configured,
-			 const prefix_vector *connected)
+			 const prefix_vector *connected, const prefix_vector *pods)
 {
 	if (configured->query.count)
 		vector_append(&policy->query, configured->query.items, configured->query.count);
@@ -36,10 +44,9 @@ void access_policy_build(struct access_policy *policy, const struct access_polic
 		return;
 	}
 	vector_append(&policy->recursion, private_networks, ARRAY_SIZE(private_networks));
-	vector_for_each (prefix, connected) {
-		if (!covers(&policy->recursion, prefix))
-			vector_push(&policy->recursion, *prefix);
-	}
+	add_uncovered(&policy->recursion, connected);
+	if (pods)
+		add_uncovered(&policy->recursion, pods);
 }
 
 void access_policy_free(struct access_policy *policy)

@@ -10,10 +10,10 @@ struct access_policy {
 
 /*
  * Fills an empty policy. With no `configured` query prefixes anyone may ask; with no recursion
- * prefixes, loopback, private and `connected` networks get it.
+ * prefixes, loopback, private and `connected` networks get it, and `pods`, which may be NULL.
  */
 void access_policy_build(struct access_policy *policy, const struct access_policy *configured,
-			 const prefix_vector *connected);
+			 const prefix_vector *connected, const prefix_vector *pods);
 void access_policy_free(struct access_policy *policy);
 
 /* What holds for all of `prefix`. */

@@ -253,6 +253,23 @@ static bool make_room_in_name(struct cache *cache, const struct cache_key *key)
 	return count < CACHE_ENTRIES_PER_NAME || spare;
 }
 
+/* Returns NULL if it cannot be kept. */
+static struct cached *insert(struct cache *cache, const struct cache_key *key,
+			     const struct response *response, bool is_protected)
+{
+	struct cached *entry = entry_new(cache, key, response);
+
+	if (entry->size > cache->limits.bytes / PROBATION_SHARE || !make_room_in_name(cache, key)) {
+		free(entry);
+		return NULL;
+	}
+	make_room(cache, entry->size);
+	hashmap_insert(&cache->entries, &entry->link, cache_name_hash(key->view, key->name));
+	cache->bytes += entry->size;
+	enqueue(entry, is_protected);
+	return entry;
+}
+
 static void add_entry(struct cache *cache, const struct cache_key *key,
 		      const struct response *response, const struct cached *former)
 {
@@ -264,20 +281,14 @@ static void add_entry(struct cache *cache, const struct cache_key *key,
 	if (ttl < 0 || (!ttl && (former->longest_ttl < 2 || !former->is_for_kernel ||
 				 former->last_gasps == LAST_GASPS_MAX)))
 		return;
-	entry = entry_new(cache, key, response);
-	if (entry->size > cache->limits.bytes / PROBATION_SHARE || !make_room_in_name(cache, key)) {
-		free(entry);
+	entry = insert(cache, key, response, former->is_protected);
+	if (!entry)
 		return;
-	}
-	make_room(cache, entry->size);
 	entry->last_gasps = ttl ? 0 : former->last_gasps + 1;
 	entry->expires_ms = now + (ttl ? (uint64_t)ttl * 1000 : 999);
 	entry->used_ms = former->used_ms;
 	entry->is_referenced = former->is_referenced;
 	entry->longest_ttl = ttl > former->longest_ttl / 2 ? (uint32_t)ttl : former->longest_ttl;
-	hashmap_insert(&cache->entries, &entry->link, cache_name_hash(key->view, key->name));
-	cache->bytes += entry->size;
-	enqueue(entry, former->is_protected);
 	schedule(entry, now);
 	set_for_kernel(entry, former->is_protected || bucket_take(&cache->eagerness, now, 0));
 }
@@ -297,6 +308,24 @@ void cache_store(struct cache *cache, const struct cache_key *key, const struct 
 	add_entry(cache, key, response, former);
 	set_for_kernel(former, false);
 	free(former);
+}
+
+void cache_restore(struct cache *cache, const struct cached *saved)
+{
+	int64_t ttl = cache_ttl_for(cache, &saved->key, &saved->response);
+	uint64_t now = cache_now_ms(cache), latest = now + (uint64_t)ttl * 1000;
+	struct cached *entry;
+
+	if (ttl < 0 || now >= saved->expires_ms + cache->limits.stale_seconds * 1000ULL ||
+	    cache_find(cache, &saved->key))
+		return;
+	entry = insert(cache, &saved->key, &saved->response, saved->is_protected);
+	if (!entry)
+		return;
+	entry->expires_ms = saved->expires_ms < latest ? saved->expires_ms : latest;
+	entry->longest_ttl = saved->longest_ttl;
+	schedule(entry, now);
+	set_for_kernel(entry, cached_is_fresh(entry, now));
 }
 
 struct flush {

@@ -89,6 +89,9 @@ int64_t cache_ttl_for(const struct cache *cache, const struct cache_key *key,
 /* It replaces the key's entry, even if it cannot be kept itself. */
 void cache_store(struct cache *cache, const struct cache_key *key, const struct response *response);
 
+/* An entry of an earlier daemon's: its key, response, expiry, longest TTL and protection. */
+void cache_restore(struct cache *cache, const struct cached *saved);
+
 /* Removes a name and all below it. Returns how many entries that was. */
 size_t cache_flush(struct cache *cache, const uint8_t *name);
 

@@ -47,23 +47,40 @@ static bool is_for_peers(const struct resolver *resolver, const struct answer *a
 					       forwarder_has_upstreams(resolver->options.peers));
 }
 
+static bool client_is_peer(const struct task *task)
+{
+	const struct resolver_options *options = &task->resolver->options;
+
+	if (task->is_from_peer || ip_is_loopback(&task->client))
+		return task->is_from_peer;
+	for (size_t i = 0; options->all_peers && i < options->all_peers->count; i++) {
+		struct ip ip = endpoint_ip(&options->all_peers->items[i]);
+
+		if (ip_equal(&ip, &task->client))
+			return true;
+	}
+	return forwarder_has_upstream_at(options->peers, &task->client);
+}
+
 static struct fetch plan_fetch(const struct task *task, const struct answer *answer)
 {
 	const struct resolver_options *options = &task->resolver->options;
 	const struct query *query = &task->query;
 	bool to_peers = is_for_peers(task->resolver, answer);
 	/* We may be the peer's own upstream. */
-	bool is_from_peer = to_peers && answer->source != FROM_PEER &&
-			    !ip_is_loopback(&task->client) &&
-			    forwarder_has_upstream_at(options->peers, &task->client);
+	bool would_loop = (to_peers || options->direct) && answer->source != FROM_PEER &&
+			  client_is_peer(task);
+	struct forwarder *forwarder = to_peers ? options->peers : options->forwarder;
 
+	if (would_loop)
+		forwarder = options->direct ? options->direct : options->forwarder;
 	return (struct fetch){
 		.key = { answer->foreign, task->view, query->type, query->dnssec_ok,
 			 query->flags & DNS_FLAG_CD },
 		.query = query,
 		.client = task->client,
-		.forwarder = to_peers && !is_from_peer ? options->peers : options->forwarder,
-		.is_private = !answer_is_cacheable(answer) || is_from_peer || query->subnet.length,
+		.forwarder = forwarder,
+		.is_private = !answer_is_cacheable(answer) || would_loop || query->subnet.length,
 	};
 }
 
@@ -96,12 +113,15 @@ size_t resolve_foreign(const struct task *task, const struct answer *answer, uin
 	struct fetch fetch;
 
 	if (forwarder_catches_probe(options->forwarder, &task->query) ||
-	    forwarder_catches_probe(options->peers, &task->query))
+	    forwarder_catches_probe(options->peers, &task->query) ||
+	    (options->direct && forwarder_catches_probe(options->direct, &task->query)))
 		return task_reject(task, DNS_REFUSED, out);
 	/* What only a peer knows is our own data, and so needs no recursion. */
 	if (answer->source != FROM_PEER &&
 	    (task->access != ACCESS_RECURSION ||
 	     (answer->step_count && !(task->query.flags & DNS_FLAG_RD))))
+		return NOT_FORWARDED;
+	if (answer->source == FROM_PEER && task->is_from_peer)
 		return NOT_FORWARDED;
 	fetch = plan_fetch(task, answer);
 	relay_start(&relay, answer, fetch.forwarder == options->peers);

@@ -167,6 +167,7 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 	task.resolver = resolver;
 	task.view = request->view;
 	task.client = request->client;
+	task.is_from_peer = request->is_from_peer;
 	task.access = access_of_client(resolver->options.access, &request->client);
 	task.limit = reply_limit(request, &task.query);
 	task.reply = request->reply;

@@ -15,6 +15,7 @@ struct request {
 	uint32_t view;
 	struct ip client;
 	bool is_stream;
+	bool is_from_peer;   /* so it must not be sent to the cluster's DNS again */
 	size_t datagram_max; /* what the way back can carry; 0 for no limit of its own */
 
 	/* For a reply that comes later: the transport's own bytes, copied only then. */
@@ -39,7 +40,9 @@ struct resolver_options {
 	struct timers *timers;
 	struct cache *cache;
 	struct forwarder *forwarder;
-	struct forwarder *peers; /* other servers of our names */
+	struct forwarder *peers;          /* other servers of our names */
+	const endpoint_vector *all_peers; /* of which those are a sample; may be NULL */
+	struct forwarder *direct; /* for their own queries, if `forwarder` leads to them; or NULL */
 	unsigned upstream_rate;
 	struct query_log *log; /* may be NULL */
 	enum address_order order;

@@ -24,6 +24,7 @@ struct task {
 	struct query query;
 	uint32_t view;
 	struct ip client;
+	bool is_from_peer;
 	enum access access;
 	size_t limit;
 	reply_fn *reply;

@@ -10,7 +10,8 @@ struct tcp_server;
 
 /* Each takes its sockets, which are bound, and serves them from the next turn of the loop. */
 NEVER_NULL struct udp_server *udp_server_new(struct event_base *loop, struct resolver *resolver);
-void udp_server_add(struct udp_server *server, int fd);
+/* `is_for_peers`: as a request's `is_from_peer`. */
+void udp_server_add(struct udp_server *server, int fd, bool is_for_peers);
 /* Takes no more queries. Replies that are still due go out. */
 void udp_server_stop(struct udp_server *server);
 /* No reply may be pending. */
@@ -18,7 +19,16 @@ void udp_server_free(struct udp_server *server);
 
 NEVER_NULL struct tcp_server *tcp_server_new(struct event_base *loop, struct resolver *resolver,
 					     size_t max_connections, unsigned idle_seconds);
-void tcp_server_add(struct tcp_server *server, int fd);
+void tcp_server_add(struct tcp_server *server, int fd, bool is_for_peers);
+
+struct tcp_client {
+	struct ip ip;
+	uint32_t view;
+	bool is_peer;
+};
+
+/* Takes a connection that was accepted elsewhere. */
+void tcp_server_adopt(struct tcp_server *server, int fd, const struct tcp_client *client);
 void tcp_server_stop(struct tcp_server *server);
 void tcp_server_free(struct tcp_server *server);
 

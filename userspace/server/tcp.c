@@ -28,7 +28,7 @@ struct connection {
 	struct tcp_server *server;
 	struct bufferevent *stream;
 	struct event *idle_timer;
-	struct ip client;
+	struct tcp_client client;
 	unsigned pending;
 	bool client_finished;
 };
@@ -85,8 +85,9 @@ static bool answer_next(struct connection *connection)
 	struct tcp_server *server = connection->server;
 	const uint8_t *wire = evbuffer_pullup(input, 2);
 	struct request request = { .size = wire ? wire_get_u16(wire) : 0,
-				   .view = VIEW_HOST,
-				   .client = connection->client,
+				   .view = connection->client.view,
+				   .client = connection->client.ip,
+				   .is_from_peer = connection->client.is_peer,
 				   .is_stream = true,
 				   .reply = reply_later,
 				   .route = &connection,
@@ -152,22 +153,35 @@ static void on_idle(evutil_socket_t fd UNUSED, short events UNUSED, void *contex
 		connection_close(connection);
 }
 
-static void on_accept(void *context, int fd, const struct sockaddr *peer)
+void tcp_server_adopt(struct tcp_server *server, int fd, const struct tcp_client *client)
 {
 	struct connection *connection = xzalloc(sizeof(*connection));
-	struct tcp_server *server = context;
 
 	/* Refusing the newcomer would let idle connections lock everyone out. */
 	if (server->count >= server->max_count)
 		connection_close(container_of(server->connections.next, struct connection, link));
 	server->count++;
 	connection->server = server;
-	connection->client = endpoint_ip((const union endpoint *)peer);
+	connection->client = *client;
 	connection->idle_timer = must(evtimer_new(server->loop, on_idle, connection));
 	connection->stream = must(bufferevent_socket_new(server->loop, fd, BEV_OPT_CLOSE_ON_FREE));
 	bufferevent_setcb(connection->stream, serve, serve, on_event, connection);
 	bufferevent_enable(connection->stream, EV_READ);
 	note_activity(connection);
+}
+
+static void on_client(void *server, int fd, const struct sockaddr *from)
+{
+	tcp_server_adopt(server, fd,
+			 &(struct tcp_client){ endpoint_ip((const union endpoint *)from), VIEW_HOST,
+					       false });
+}
+
+static void on_peer(void *server, int fd, const struct sockaddr *from)
+{
+	tcp_server_adopt(
+		server, fd,
+		&(struct tcp_client){ endpoint_ip((const union endpoint *)from), VIEW_HOST, true });
 }
 
 struct tcp_server *tcp_server_new(struct event_base *loop, struct resolver *resolver,
@@ -183,9 +197,10 @@ struct tcp_server *tcp_server_new(struct event_base *loop, struct resolver *reso
 	return server;
 }
 
-void tcp_server_add(struct tcp_server *server, int fd)
+void tcp_server_add(struct tcp_server *server, int fd, bool is_for_peers)
 {
-	vector_push(&server->acceptors, acceptor_new(server->loop, fd, on_accept, server));
+	vector_push(&server->acceptors,
+		    acceptor_new(server->loop, fd, is_for_peers ? on_peer : on_client, server));
 }
 
 void tcp_server_stop(struct tcp_server *server)

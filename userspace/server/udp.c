@@ -36,6 +36,7 @@ struct udp_server {
 	struct event_base *loop;
 	struct resolver *resolver;
 	VECTOR(struct event *) sockets;
+	bool serves_peers; /* for the batch in hand */
 	struct mmsghdr queries[BATCH], replies[BATCH];
 	struct slot slots[BATCH];
 
@@ -136,6 +137,7 @@ static size_t answer_slot(struct udp_server *server, int fd, int index)
 				   .size = received->msg_len,
 				   .view = VIEW_HOST,
 				   .client = endpoint_ip(&slot->route.client),
+				   .is_from_peer = server->serves_peers,
 				   .reply = reply_later,
 				   .route = &slot->route,
 				   .route_size = sizeof(slot->route) };
@@ -172,6 +174,15 @@ static void on_readable(evutil_socket_t fd, short events UNUSED, void *server)
 		i++;
 }
 
+static void on_readable_for_peers(evutil_socket_t fd, short events, void *context)
+{
+	struct udp_server *server = context;
+
+	server->serves_peers = true;
+	on_readable(fd, events, server);
+	server->serves_peers = false;
+}
+
 struct udp_server *udp_server_new(struct event_base *loop, struct resolver *resolver)
 {
 	struct udp_server *server = xzalloc(sizeof(*server));
@@ -184,10 +195,11 @@ struct udp_server *udp_server_new(struct event_base *loop, struct resolver *reso
 	return server;
 }
 
-void udp_server_add(struct udp_server *server, int fd)
+void udp_server_add(struct udp_server *server, int fd, bool is_for_peers)
 {
 	struct event *readable =
-		must(event_new(server->loop, fd, EV_READ | EV_PERSIST, on_readable, server));
+		must(event_new(server->loop, fd, EV_READ | EV_PERSIST,
+			       is_for_peers ? on_readable_for_peers : on_readable, server));
 
 	event_add(readable, NULL);
 	vector_push(&server->sockets, readable);
@@ -197,7 +209,7 @@ void udp_server_stop(struct udp_server *server)
 {
 	vector_for_each (readable, &server->sockets) {
 		event_del(*readable);
-		on_readable(event_get_fd(*readable), EV_READ, server);
+		event_get_callback (*readable)(event_get_fd(*readable), EV_READ, server);
 	}
 }
 

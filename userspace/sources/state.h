@@ -5,6 +5,8 @@
  *   objects/      a JSON object for each name added with wirednsctl
  *   last-good/    a copy of each records file as it last parsed
  *   links.json    what `link attach` and `link detach` said
+ *   bypass        there while `bypass on` holds
+ *   cache         from a graceful stop until the next start
  */
 #pragma once
 
@@ -16,6 +18,8 @@
 #define STATE_OBJECTS "objects"
 #define STATE_LAST_GOOD "last-good"
 #define STATE_LINKS "links.json"
+#define STATE_BYPASS "bypass"
+#define STATE_CACHE "cache"
 #define STATE_FILE_MAX (64 << 20)
 
 struct state {

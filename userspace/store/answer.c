@@ -33,9 +33,9 @@ static void find_zone(struct location *location, const struct node *closest)
 }
 
 /* Past the top of a zone too: what is to come may belong in it. */
-static const struct node *find_incomplete(const struct node *node)
+static const struct node *find_role(const struct node *node, unsigned role)
 {
-	while (node && !(node->roles & ROLE_INCOMPLETE))
+	while (node && !(node->roles & role))
 		node = node->parent;
 	return node;
 }
@@ -65,7 +65,9 @@ struct location store_locate(const struct question *question, const uint8_t *nam
 	location.is_exact = !missing;
 	location.parent = missing == asked ? closest : NULL;
 	find_zone(&location, closest);
-	location.incomplete = question->store->incomplete_count ? find_incomplete(closest) : NULL;
+	location.incomplete =
+		question->store->incomplete_count ? find_role(closest, ROLE_INCOMPLETE) : NULL;
+	location.passes = question->store->passing_count && find_role(closest, ROLE_PASSES);
 	if (!missing)
 		location.node = closest;
 	else if (closest->has_wildcard && !location.redirect)
@@ -214,6 +216,13 @@ void store_answer(const struct question *question, struct answer *answer)
 	for (unsigned links = 0; name; links++) {
 		struct location at = store_locate(question, name);
 
+		if (at.passes) {
+			answer->foreign = name;
+			answer->source = FROM_PEER_OR_UPSTREAM;
+			answer->passes = true;
+			answer->last = NULL;
+			return;
+		}
 		/* A DS record belongs to the parent's side of a delegation (RFC 4035, 3.1.4.1). */
 		if (at.is_delegated && at.redirect == at.node && question->type == DNS_DS) {
 			at.redirect = NULL;

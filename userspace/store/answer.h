@@ -35,7 +35,7 @@ struct location {
 	const struct node *redirect;   /* the delegation or DNAME that takes it over, or NULL */
 	const struct node *parent;     /* of a missing name, if that exists */
 	const struct node *incomplete; /* the name or ancestor with ROLE_INCOMPLETE, or NULL */
-	bool peer_first;
+	bool peer_first, passes;
 	bool is_delegated;
 	bool is_exact; /* `node` is the name's own */
 };
@@ -66,6 +66,7 @@ struct answer {
 	const uint8_t *foreign;           /* the name that only another server can answer for */
 	enum foreign_source source;
 	const struct node *incomplete; /* not NULL: the foreign name may yet turn out to be ours */
+	bool passes;                   /* the foreign name is under ROLE_PASSES */
 	bool is_spelt;                 /* the aliases ended at a name that spells an address */
 	unsigned step_count;
 	struct answer_step steps[2 * CHAIN_MAX + 1];
@@ -78,7 +79,8 @@ void store_answer(const struct question *question, struct answer *answer);
 /* The cluster's own names change too fast, and what is incomplete must be judged each time. */
 static inline bool answer_is_cacheable(const struct answer *answer)
 {
-	return answer->foreign && answer->source != FROM_PEER && !answer->incomplete;
+	return answer->foreign && answer->source != FROM_PEER && !answer->incomplete &&
+	       !answer->passes;
 }
 
 struct record rrset_record(const uint8_t *owner, const struct rrset *rrset, const uint8_t *rdata);

@@ -1,6 +1,6 @@
 #include "store/claim.h"
 
-struct claim *claim_new(const byte_vector *rrsets, uint8_t roles)
+struct claim *claim_new(const byte_vector *rrsets, uint16_t roles)
 {
 	struct claim *claim = xzalloc(sizeof(*claim) + rrsets->count);
 
@@ -48,7 +48,7 @@ static bool is_kept(const struct claim *claim, uint16_t type)
 struct claim *claim_resolve_keeps(struct claim *claim, const struct claim *current)
 {
 	byte_vector rrsets = { 0 };
-	uint8_t roles = claim->roles;
+	uint16_t roles = claim->roles;
 	bool has_keeps = false;
 
 	claim_for_each (rrset, claim)

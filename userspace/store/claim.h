@@ -25,6 +25,7 @@ enum {
 	ROLE_PEER_FIRST = 1 << 5,    /* at and below it a peer is the better upstream */
 	ROLE_PEER_HOSTS = 1 << 6,    /* a peer may know host names right below it */
 	ROLE_ADDRESS_NAMES = 1 << 7, /* a child that spells an address has that address */
+	ROLE_PASSES = 1 << 8,        /* at and below it only a peer is asked, and every time */
 };
 
 /* How an object's records fare against others of their name and type. Each yields to those above.
@@ -54,7 +55,7 @@ struct claim {
 	struct node *node;
 	uint32_t stamp; /* the last update that confirmed it */
 	uint32_t size;
-	uint8_t roles;
+	uint16_t roles;
 	alignas(struct rrset) uint8_t rrsets[];
 };
 
@@ -82,7 +83,7 @@ static inline const uint8_t *rrset_first(const struct rrset *rrset)
 	     (uint8_t *)(set) < (claim)->rrsets + (claim)->size; \
 	     (set) = (struct rrset *)((uint8_t *)(set) + rrset_footprint(set)))
 
-NEVER_NULL struct claim *claim_new(const byte_vector *rrsets, uint8_t roles);
+NEVER_NULL struct claim *claim_new(const byte_vector *rrsets, uint16_t roles);
 struct rrset *claim_find(const struct claim *claim, uint16_t type);
 bool claim_equal(const struct claim *a, const struct claim *b);
 bool rrset_equal_data(const struct rrset *a, const struct rrset *b);

@@ -8,7 +8,7 @@ struct draft_entry {
 	uint16_t type;
 	uint16_t length;
 	uint8_t name_length;
-	uint8_t roles; /* not 0: a mark, which is packed as a keep that keeps nothing */
+	uint16_t roles; /* not 0: a mark, which is packed as a keep that keeps nothing */
 	bool is_keep;
 	bool dropped;
 };
@@ -78,7 +78,7 @@ void draft_keep(struct draft *draft, const uint8_t *name, uint16_t type)
 	draft_add(draft, &(struct record){ .owner = name, .type = type }, 0);
 }
 
-void draft_mark(struct draft *draft, const uint8_t *name, uint8_t roles)
+void draft_mark(struct draft *draft, const uint8_t *name, uint16_t roles)
 {
 	draft_keep(draft, name, TYPE_OTHERS);
 	draft->entries.items[draft->entries.count - 1].roles = roles | ROLE_EXISTS;
@@ -204,7 +204,7 @@ static void pack_rrset(struct packer *packer, struct draft_entry *first, struct 
 static void pack_name(struct packer *packer)
 {
 	struct draft *draft = packer->draft;
-	uint8_t roles = 0;
+	uint16_t roles = 0;
 
 	for (const struct draft_entry *entry = packer->first; entry < packer->end; entry++)
 		roles |= entry->roles;

@@ -18,6 +18,7 @@ struct draft {
 	uint32_t view;
 	enum standing standing;
 	bool is_authoritative;           /* even outside our zones */
+	bool is_known_to_peers;          /* the cluster's DNS has the same */
 	bool unreadable;                 /* leave the object's records as they are */
 	VECTOR(struct draft_name) names; /* once finished */
 
@@ -39,7 +40,7 @@ void draft_add_default_soa(struct draft *draft, const uint8_t *apex, const uint8
 			   uint32_t ttl, uint32_t negative_ttl);
 
 /* Gives the name these ROLE_ flags, and so makes it exist. */
-void draft_mark(struct draft *draft, const uint8_t *name, uint8_t roles);
+void draft_mark(struct draft *draft, const uint8_t *name, uint16_t roles);
 
 /* A refused edit loses nothing: what the object has there stays, unless the draft replaces it. */
 void draft_keep(struct draft *draft, const uint8_t *name, uint16_t type);

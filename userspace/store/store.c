@@ -175,7 +175,7 @@ static void advance_serial(struct store *store, struct node *node)
 /* Decides anew what the node serves. Every claim on it must have been deactivated. */
 static void settle(struct store *store, struct node *node)
 {
-	uint8_t before = node->roles;
+	uint16_t before = node->roles;
 
 	node->roles = 0;
 	for (const struct claim *claim = node->claims; claim; claim = claim->next)
@@ -193,6 +193,7 @@ static void settle(struct store *store, struct node *node)
 	store->zone_count += (size_t)((node->roles & ROLE_APEX) - (before & ROLE_APEX));
 	store->incomplete_count +=
 		(size_t)(!!(node->roles & ROLE_INCOMPLETE) - !!(before & ROLE_INCOMPLETE));
+	store->passing_count += (size_t)(!!(node->roles & ROLE_PASSES) - !!(before & ROLE_PASSES));
 	notify(store, node, node->roles == before ? CHANGE_NODE : CHANGE_SUBTREE);
 	advance_serial(store, node);
 }

@@ -20,7 +20,7 @@ struct node {
 	struct claim *pool; /* the pooled claims as one, if they share a type */
 	uint64_t observer_data[NODE_OBSERVER_WORDS]; /* starts as zeros */
 	uint32_t view;
-	uint8_t roles;
+	uint16_t roles;
 	bool has_wildcard; /* as a child */
 	bool is_stand_in;  /* the observer's own, and not in the store */
 	uint8_t name_length;
@@ -40,6 +40,7 @@ struct store_owner {
 	struct store_origin *origin;
 	uint32_t stamp;
 	enum standing standing;
+	bool is_known_to_peers;
 	char object[];
 };
 
@@ -63,6 +64,7 @@ struct store {
 	size_t record_count;            /* of those served */
 	size_t zone_count;
 	size_t incomplete_count; /* of names with ROLE_INCOMPLETE */
+	size_t passing_count;    /* and with ROLE_PASSES */
 	bool half_updated; /* a name may be missing that both the old and the new state have */
 };
 

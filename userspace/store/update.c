@@ -121,8 +121,10 @@ static bool step_compare(struct store *store, struct update *update)
 	item = &update->items.items[update->at];
 	if (!update->owner) {
 		update->owner = store_get_owner(store, item->origin, item->draft->object);
-		if (item->draft->names.count)
+		if (item->draft->names.count) {
 			update->owner->standing = item->draft->standing;
+			update->owner->is_known_to_peers = item->draft->is_known_to_peers;
+		}
 		if (item->draft->unreadable && list_is_empty(&update->owner->claims))
 			item->draft->unreadable = false; /* nothing to keep */
 		if (update->owner->stamp != update->stamp && !item->draft->unreadable)

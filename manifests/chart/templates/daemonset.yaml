@@ -1,0 +1,112 @@
+{{- $standalone := eq .Values.mode "standalone" }}
+{{- $listens := or $standalone .Values.stub.enabled }}
+{{- $defaults := dict }}
+{{- if $listens }}
+{{- /* Longer than kube-proxy takes to stop sending here. */}}
+{{- $_ := set $defaults "stop-delay" 5 }}
+{{- end }}
+{{- if $standalone }}
+{{- $_ := set $defaults "endpoints" "all" }}
+{{- if .Values.dnsService.create }}
+{{- $_ := set $defaults "dns-service" (printf "%s/%s" .Release.Namespace .Values.dnsService.name) }}
+{{- end }}
+{{- end -}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  {{- include "wiredns.metadata" . | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "wiredns.labels" . | nindent 6 }}
+      app.kubernetes.io/component: node
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: {{ .Values.maxUnavailable }}
+  template:
+    metadata:
+      labels:
+        {{- include "wiredns.labels" . | nindent 8 }}
+        app.kubernetes.io/component: node
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ .Release.Name }}
+      priorityClassName: {{ .Values.priorityClassName | quote }}
+      hostNetwork: true
+      dnsPolicy: Default
+      # An uninstall takes about 20 ms for each pod.
+      terminationGracePeriodSeconds: 60
+      nodeSelector:
+        {{- range $key, $value := .Values.nodeSelector }}
+        {{ $key }}: {{ $value | toString | quote }}
+        {{- end }}
+      tolerations:
+        {{- toYaml .Values.tolerations | nindent 8 }}
+      {{- include "wiredns.pullSecrets" . }}
+      containers:
+        - name: wirednsd
+          {{- include "wiredns.image" . | nindent 10 }}
+          args:
+            - --node=$(NODE_NAME)
+            - --mode={{ .Values.mode }}
+            - --daemonset={{ .Release.Namespace }}/{{ .Release.Name }}
+            - --http=127.0.0.1:{{ .Values.healthPort }}
+            {{- if $listens }}
+            - --{{ $standalone | ternary "listen" "stub-listen" }}=0.0.0.0:{{ .Values.port }}
+            - --{{ $standalone | ternary "listen" "stub-listen" }}=[::]:{{ .Values.port }}
+            {{- end }}
+            {{- if .Values.records }}
+            - --records=/etc/wiredns/records
+            {{- end }}
+            {{- if .Values.nameResolver.enabled }}
+            - --name-resolver=on
+            {{- end }}
+            {{- range list $defaults .Values.config }}
+            {{- with include "wiredns.flags" . | trim }}
+            {{- . | nindent 12 }}
+            {{- end }}
+            {{- end }}
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          {{- if $listens }}
+          ports:
+            - {name: dns, containerPort: {{ .Values.port }}, protocol: UDP}
+            - {name: dns-tcp, containerPort: {{ .Values.port }}, protocol: TCP}
+          {{- end }}
+          readinessProbe:
+            httpGet: {host: 127.0.0.1, port: {{ .Values.healthPort }}, path: /readyz}
+            periodSeconds: 2
+          livenessProbe:
+            httpGet: {host: 127.0.0.1, port: {{ .Values.healthPort }}, path: /healthz}
+            timeoutSeconds: 5
+            # A frozen daemon does not act on SIGTERM.
+            terminationGracePeriodSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            privileged: true
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - {name: bpffs, mountPath: /sys/fs/bpf}
+            - {name: state, mountPath: /var/lib/wiredns}
+            - {name: run, mountPath: /run/wiredns}
+            {{- if .Values.records }}
+            - {name: records, mountPath: /etc/wiredns/records, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: bpffs
+          hostPath: {path: /sys/fs/bpf, type: Directory}
+        - name: state
+          hostPath: {path: /var/lib/wiredns, type: DirectoryOrCreate}
+        - name: run
+          emptyDir: {}
+        {{- if .Values.records }}
+        - name: records
+          configMap: {name: {{ .Release.Name }}}
+        {{- end }}

@@ -1,0 +1,68 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "wiredns.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}
+  labels:
+    {{- include "wiredns.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, services, pods, nodes]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [dnses]
+    verbs: [list, watch]
+  # Policies, and which kinds of them are installed.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io, crd.projectcalico.org, crd.antrea.io]
+    resources: [networkpolicies]
+    verbs: [list, watch]
+  - apiGroups: [cilium.io, crd.projectcalico.org, crd.antrea.io, policy.networking.k8s.io, networking.gke.io, k8s.ovn.org]
+    resources:
+      - adminnetworkpolicies
+      - baselineadminnetworkpolicies
+      - ciliumclusterwidenetworkpolicies
+      - ciliumnetworkpolicies
+      - clusternetworkpolicies
+      - egressfirewalls
+      - fqdnnetworkpolicies
+      - globalnetworkpolicies
+    verbs: [list, watch]
+  # To tell an uninstall from a rollout, and for `wirednsctl doctor`.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [{{ .Release.Name }}, node-local-dns]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [coredns, dns-default]
+    verbs: [get]
+  {{- if .Values.nameResolver.enabled }}
+  - apiGroups: [network.openshift.io]
+    resources: [dnsnameresolvers]
+    verbs: [get, list, watch]
+  - apiGroups: [network.openshift.io]
+    resources: [dnsnameresolvers/status]
+    verbs: [update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .Release.Name }}
+  labels:
+    {{- include "wiredns.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ .Release.Name }}
+{{ include "wiredns.subject" . }}

@@ -1,0 +1,66 @@
+# Build it with scripts/image or manifests/Containerfile.
+image:
+  repository: localhost/wiredns
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# takeover: answer for the cluster's DNS Service, and send it the misses.
+# shadow: answer nothing, and report what would differ.
+# standalone: be that Service's backend, and forward straight upstream.
+mode: takeover
+
+# Any of wirednsd's flags, without the dashes. A list repeats the flag.
+#   config: {cluster-ttl: 30, pass: [legacy.svc.cluster.local], attach: [eth0]}
+config: {}
+
+# Records files, by name: DNSEndpoint objects, or *.zone.
+records: {}
+
+# The node's port for the Service below, in standalone mode or with the stub.
+port: 5300
+# The probes' port, on the node's loopback.
+healthPort: 8953
+
+# A Service at which CoreDNS can ask for the names that only wiredns has.
+stub:
+  enabled: false
+  clusterIP: ""
+
+# In standalone mode, for a cluster that has no DNS Service to take over.
+dnsService:
+  create: false
+  name: kube-dns
+  clusterIPs: [] # the kubelet's --cluster-dns
+
+# The SecurityContextConstraints, and the right to read the DNS resource's CA bundles.
+openshift:
+  enabled: false
+
+# Fill OpenShift's DNSNameResolver objects: the one thing that a node ever writes.
+nameResolver:
+  enabled: false
+
+# Does what is done once for a cluster: it refreshes DNSNameResolver objects.
+controller:
+  enabled: false
+  replicas: 2
+  config: {}
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+
+# Add a label here to roll out node by node.
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - operator: Exists
+priorityClassName: system-node-critical
+maxUnavailable: 10%
+podAnnotations: {}
+# No limit: the memory follows the cluster's size, and throttling would delay every miss.
+resources:
+  requests: {cpu: 25m, memory: 64Mi}
+
+# A Job for each of these nodes, which removes the programs where an uninstall did not.
+cleanup:
+  nodes: []

@@ -1,0 +1,147 @@
+# kubectl apply -f manifests/wiredns.yaml
+# Written by scripts/manifests: change the chart, not this.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: wiredns
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: wiredns
+    app.kubernetes.io/instance: wiredns
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: wiredns
+  labels:
+    app.kubernetes.io/name: wiredns
+    app.kubernetes.io/instance: wiredns
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, services, pods, nodes]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [dnses]
+    verbs: [list, watch]
+  # Policies, and which kinds of them are installed.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io, crd.projectcalico.org, crd.antrea.io]
+    resources: [networkpolicies]
+    verbs: [list, watch]
+  - apiGroups: [cilium.io, crd.projectcalico.org, crd.antrea.io, policy.networking.k8s.io, networking.gke.io, k8s.ovn.org]
+    resources:
+      - adminnetworkpolicies
+      - baselineadminnetworkpolicies
+      - ciliumclusterwidenetworkpolicies
+      - ciliumnetworkpolicies
+      - clusternetworkpolicies
+      - egressfirewalls
+      - fqdnnetworkpolicies
+      - globalnetworkpolicies
+    verbs: [list, watch]
+  # To tell an uninstall from a rollout, and for `wirednsctl doctor`.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [wiredns, node-local-dns]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [coredns, dns-default]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: wiredns
+  labels:
+    app.kubernetes.io/name: wiredns
+    app.kubernetes.io/instance: wiredns
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: wiredns
+subjects:
+  - kind: ServiceAccount
+    name: wiredns
+    namespace: kube-system
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: wiredns
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: wiredns
+    app.kubernetes.io/instance: wiredns
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: wiredns
+      app.kubernetes.io/instance: wiredns
+      app.kubernetes.io/component: node
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 10%
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: wiredns
+        app.kubernetes.io/instance: wiredns
+        app.kubernetes.io/component: node
+    spec:
+      serviceAccountName: wiredns
+      priorityClassName: "system-node-critical"
+      hostNetwork: true
+      dnsPolicy: Default
+      # An uninstall takes about 20 ms for each pod.
+      terminationGracePeriodSeconds: 60
+      nodeSelector:
+        kubernetes.io/os: "linux"
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: wirednsd
+          image: "localhost/wiredns:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --node=$(NODE_NAME)
+            - --mode=takeover
+            - --daemonset=kube-system/wiredns
+            - --http=127.0.0.1:8953
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          readinessProbe:
+            httpGet: {host: 127.0.0.1, port: 8953, path: /readyz}
+            periodSeconds: 2
+          livenessProbe:
+            httpGet: {host: 127.0.0.1, port: 8953, path: /healthz}
+            timeoutSeconds: 5
+            # A frozen daemon does not act on SIGTERM.
+            terminationGracePeriodSeconds: 5
+          resources:
+            requests:
+              cpu: 25m
+              memory: 64Mi
+          securityContext:
+            privileged: true
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - {name: bpffs, mountPath: /sys/fs/bpf}
+            - {name: state, mountPath: /var/lib/wiredns}
+            - {name: run, mountPath: /run/wiredns}
+      volumes:
+        - name: bpffs
+          hostPath: {path: /sys/fs/bpf, type: Directory}
+        - name: state
+          hostPath: {path: /var/lib/wiredns, type: DirectoryOrCreate}
+        - name: run
+          emptyDir: {}

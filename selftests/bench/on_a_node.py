@@ -1,0 +1,113 @@
+"""What serving a pod costs its bulk TCP, and how soon its DNS is handed back."""
+import argparse
+import contextlib
+import json
+import pathlib
+import signal
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+from support.cluster import Cluster
+from support.former import FORMER, former_server, outcome
+from support.net import INTERCEPTED, Network, eventually
+from support.node import DNS_POD, DNS_PORT, WEB, WEB_IP, Node
+from support.objects import namespace
+from support.report import print_report
+from support.servers import running
+from support.wiredns import Daemon
+
+WORK = pathlib.Path("/run/bench")
+GATEWAY = "10.244.1.1"
+
+
+def gigabits(pod: Any, seconds: float, rate: float) -> float:
+    """On one CPU, where the program's time cannot hide beside the sender's."""
+    report = json.loads(pod.run("taskset", "-c", 0, "iperf3", "--client", GATEWAY, "--json",
+                                "--bytes", int(seconds * rate * 1e9 / 8)))
+    return float(report["end"]["sum_received"]["bits_per_second"]) / 1e9
+
+
+def measure_bulk(node: Any, pod: Any, rounds: int, seconds: float) -> dict[str, float]:
+    """Many short pairs, in which the two take turns at going first: machines drift."""
+    runs: dict[str, list[float]] = {"attach": [], "detach": []}
+    server = ["taskset", "-c", "0", "iperf3", "--server", "--logfile", "/dev/null"]
+    with running(node.namespace, server, lambda: ":5201" in node.namespace.run("ss", "-ltn")):
+        rate = gigabits(pod, seconds, 1)
+        for number in range(rounds):
+            for command in list(runs)[::-1 if number % 2 else 1]:
+                node.daemon.ctl("link", command, pod.veth)
+                runs[command].append(gigabits(pod, seconds, rate))
+    node.daemon.ctl("link", "attach", pod.veth)
+    low, middle, high = statistics.quantiles(
+        [ours / bare for ours, bare in zip(runs["attach"], runs["detach"])], method="inclusive")
+    return {"bare_gbit": statistics.median(runs["detach"]),
+            "served_gbit": statistics.median(runs["attach"]),
+            "percent": 100 * middle, "percent_low": 100 * low, "percent_high": 100 * high}
+
+
+def time_hand_back(pod: Any, name: str, ours: object, begin: Callable[[], object],
+                   undo: Callable[[], object], times: int) -> dict[str, float]:
+    def answer() -> object:
+        return outcome(pod, INTERCEPTED[4], name, seconds=0.01)
+
+    taken = []
+    for number in range(times):
+        eventually(lambda: answer() == ours)
+        time.sleep(0.2 * number / times)  # at every point between two heartbeats
+        start = time.monotonic()
+        begin()
+        eventually(lambda: answer() == FORMER, pause=0.001)
+        taken.append(1000 * (time.monotonic() - start))
+        undo()
+    return {"median_ms": statistics.median(taken), "longest_ms": max(taken)}
+
+
+def measure_hand_back(node: Any, pod: Any, times: int) -> dict[str, dict[str, float]]:
+    def label(made: object, key: str, value: str | None) -> Callable[[], object]:
+        return lambda: node.cluster.patch(made, {"metadata": {"labels": {key: value}}})
+
+    daemon, denied = node.daemon, ("no.default.svc.cluster.local", "NXDOMAIN")
+    ways = {
+        "SIGKILL": (*denied, daemon.kill, daemon.start),
+        "SIGSTOP": (*denied, lambda: daemon.process.send_signal(signal.SIGSTOP),
+                    lambda: daemon.process.send_signal(signal.SIGCONT)),
+        "bypass on": (WEB, WEB_IP, lambda: daemon.ctl("bypass", "on"),
+                      lambda: daemon.ctl("bypass", "off"))}
+    for way, made, key in (("node label", node.object, "wiredns.io/bypass"),
+                           ("cluster label", namespace("kube-system"),
+                            "wiredns.io/bypass-cluster")):
+        ways[way] = (WEB, WEB_IP, label(made, key, "true"), label(made, key, None))
+    return {way: time_hand_back(pod, *how, times) for way, how in ways.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench node", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=100, help="pairs of bulk transfers")
+    parser.add_argument("--seconds", type=float, default=0.5, help="the length of one, roughly")
+    parser.add_argument("--hand-backs", type=int, default=20, help="of each kind")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    if options.rounds < 2 or options.hand_backs < 1:
+        parser.error("--rounds must be at least 2, and --hand-backs at least 1")
+
+    WORK.mkdir()
+    with (Cluster(WORK / "cluster") as cluster, Network() as net, Daemon(net.node, WORK) as daemon):
+        cluster.start_controllers()
+        cluster.connect(net.node)
+        with (contextlib.closing(Node(cluster, daemon)) as node,
+              former_server(net.node, INTERCEPTED[4]),
+              former_server(net.node, DNS_POD[4], DNS_PORT)):
+            pod = node.add_pod("client")
+            node.start()
+            node.await_service(pod, "all")
+            results = measure_hand_back(node, pod, options.hand_backs)
+            for program in list(cluster.processes):
+                cluster.processes[program].send_signal(signal.SIGSTOP)
+            results["bulk TCP"] = measure_bulk(node, pod, options.rounds, options.seconds)
+    print_report(results, options.json)
+
+
+if __name__ == "__main__":
+    main()

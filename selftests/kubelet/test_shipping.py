@@ -1,0 +1,117 @@
+"""The chart, the plain YAML, the image and the systemd unit, short of a running node."""
+import json
+import re
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+import yaml
+
+from support.cluster import PROGRAMS
+from support.former import outcome
+from support.net import INTERCEPTED
+from support.wiredns import BUILD, SERVE, TOP, run
+
+pytestmark = pytest.mark.as_built
+VERSION = re.search('"(.*)"', (TOP / "userspace/base/version.h").read_text())[1]
+
+
+def helm_template(values):
+    return subprocess.run([PROGRAMS / "helm", "template", "dns", TOP / "manifests/chart", "-n",
+                           "infra",
+                           "--values", "-"], input=json.dumps(values), capture_output=True,
+                          text=True)
+
+
+def rendered(**values):
+    done = helm_template(values)
+    assert done.returncode == 0, done.stderr
+    return {each["kind"]: each for each in yaml.safe_load_all(done.stdout) if each}
+
+
+def container_of(workload):
+    return workload["spec"]["template"]["spec"]["containers"][0]
+
+
+def test_the_plain_yaml_is_the_charts():
+    subprocess.run([TOP / "scripts/manifests", "--check"], check=True)
+    assert container_of(rendered()["DaemonSet"])["image"] == f"localhost/wiredns:{VERSION}"
+
+
+def test_a_node_writes_nothing_but_name_resolver_status():
+    def writes(**values):
+        return [rule["resources"] for rule in rendered(**values)["ClusterRole"]["rules"]
+                if set(rule["verbs"]) - {"get", "list", "watch"}]
+
+    assert writes(openshift={"enabled": True}, mode="standalone") == []
+    assert writes(nameResolver={"enabled": True}) == [["dnsnameresolvers/status"]]
+
+
+def test_values_become_flags_that_the_daemon_takes():
+    made = rendered(mode="standalone", nodeSelector={"wiredns.io/enabled": True},
+                    dnsService={"create": True, "clusterIPs": list(INTERCEPTED.values())},
+                    openshift={"enabled": True}, config={
+                        "cacheSize": 64000000, "match-endpoints": False, "stop-delay": 1,
+                        "upstream": ["tls://192.0.2.1#a.example", "[2001:db8::1]:53"]})
+    flags = container_of(made["DaemonSet"])["args"]
+    assert {"--cache-size=64000000", "--dns-service=infra/kube-dns", "--daemonset=infra/dns",
+            "--endpoints=all", "--upstream=tls://192.0.2.1#a.example"} <= set(flags)
+    done = run("wirednsd", *(flag.replace("$(NODE_NAME)", "a") for flag in flags),
+               "--kubeconfig=unread", "--version")
+    assert done.returncode == 0, done.stderr
+
+    pod = made["DaemonSet"]["spec"]["template"]
+    assert pod["spec"]["nodeSelector"] == {"kubernetes.io/os": "linux",
+                                           "wiredns.io/enabled": "true"}
+    assert made["Service"]["spec"]["selector"] == pod["metadata"]["labels"]
+    constraints = made["SecurityContextConstraints"]
+    assert constraints["users"] == ["system:serviceaccount:infra:dns"]
+    assert {kind for volume in pod["spec"]["volumes"] for kind in volume} - {"name"} <= set(
+        constraints["volumes"])
+
+
+@pytest.mark.parametrize("values, complaint", [
+    ({"mode": "fast"}, "mode"), ({"controller": {"enabled": True}}, "needs nameResolver.enabled")])
+def test_bad_values_are_refused(values, complaint):
+    done = helm_template(values)
+    assert done.returncode == 1 and complaint in done.stderr
+
+
+def test_the_image_is_small_and_as_the_containerfile_has_it(tmp_path):
+    subprocess.run([TOP / "scripts/image", "image.tar"], cwd=tmp_path, check=True)
+    assert (tmp_path / "image.tar").stat().st_size < 20 << 20
+    with tarfile.open(tmp_path / "image.tar") as archive:
+        def blob(descriptor):
+            return archive.extractfile("blobs/" + descriptor["digest"].replace(":", "/"))
+
+        manifest = json.load(blob(json.load(archive.extractfile("index.json"))["manifests"][0]))
+        config = json.load(blob(manifest["config"]))["config"]
+        names = tarfile.open(fileobj=blob(manifest["layers"][0])).getnames()
+    recipe = (TOP / "manifests/Containerfile").read_text()
+    assert "scripts/image-root /image" in recipe and recipe.endswith(
+        f"COPY --from=build /image /\nENV {config['Env'][0]}\n"
+        f"ENTRYPOINT {json.dumps(config['Entrypoint'])}\n")
+    assert "./usr/share/doc/libcurl4/copyright" in names and "./bin/sh" not in names
+
+
+def test_the_units_capabilities_suffice(net, daemon, tmp_path):
+    text = (TOP / "manifests/wirednsd.service").read_text()
+    (unit := tmp_path / "wirednsd.service").write_text(text.replace("/usr/local/bin", str(BUILD)))
+    verified = subprocess.run([shutil.which("systemd-analyze"), "verify", unit],
+                              capture_output=True,
+                              text=True)
+    assert verified.returncode == 0 and "wirednsd" not in verified.stderr, verified.stderr
+
+    kept = re.search("CapabilityBoundingSet=(.*)", text)[1].lower().replace("cap_", "+").split()
+    net.allow_native_xdp()
+    daemon.write("z.test.zone", "web A 192.0.2.1\n")
+    for _ in range(2):
+        daemon.start(*SERVE, "--attach", "veth0:native",
+                     wrapper=["setpriv", "--no-new-privs", "--bounding-set",
+                              ",".join(["-all", *kept])])
+        for tcp in (False, True):
+            assert outcome(net.pod, INTERCEPTED[4], "web.z.test", tcp=tcp) == ["192.0.2.1"]
+        assert "warning" not in daemon.log
+        daemon.stop()
+    assert "adopted" in daemon.log

@@ -1,0 +1,15 @@
+/* The way back to an intercepted client: whole frames, written onto the link that it came from. */
+#pragma once
+
+#include "headers/maps.h"
+#include "host/watcher.h"
+
+/* Returns a packet socket. */
+MUST_CHECK int egress_open(struct error *error);
+
+/* NULL if the frame's link is gone: its index may be another tenant's now. */
+const struct host_link *miss_link(const struct watcher *watcher, const struct miss *miss);
+struct ip miss_client(const struct miss *miss);
+
+/* Sends the frame, which is turned around already. It may write over the headers. */
+void egress_send(int socket, struct miss *reply);

@@ -1,0 +1,249 @@
+#include "node/node_watch.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "kube/watch.h"
+#include "node/foreign_policies.h"
+#include "node/selector.h"
+
+/* A burst of changes is judged once. */
+#define SETTLE_MS 5
+
+struct followed {
+	struct watch *watch;
+	char *name, *path, *labels, *fields;
+	enum item_kind kind;
+	bool is_wanted;
+};
+
+struct node_watch {
+	struct kube_thread *thread;
+	struct node_options options;
+	node_view_fn *changed;
+	void *context;
+	struct hashmap inventory;
+	struct event *review; /* a watch cannot be started from another's callback */
+	bool has_delivered;
+	uint64_t delivered_hash;
+	pthread_mutex_t lock; /* guards changes to the vector, and other threads' reading */
+	VECTOR(struct followed) followed;
+};
+
+struct delivery {
+	const struct node_watch *from;
+	struct node_view *view;
+};
+
+static void request_review(void *context)
+{
+	const struct node_watch *watch = context;
+
+	if (!evtimer_pending(watch->review, NULL))
+		evtimer_add(watch->review, AFTER_MS(SETTLE_MS));
+}
+
+static void on_item_changed(void *context, void *former UNUSED, void *item)
+{
+	struct node_watch *watch = context;
+
+	if (item)
+		inventory_add(&watch->inventory, item);
+	request_review(watch);
+}
+
+static void followed_free(struct followed *followed)
+{
+	if (followed->watch)
+		watch_free(followed->watch);
+	free(followed->name);
+	free(followed->path);
+	free(followed->labels);
+	free(followed->fields);
+}
+
+/* Takes the texts. The last two may be NULL. */
+static void want(struct node_watch *watch, enum item_kind kind, char *name, char *path,
+		 char *labels, char *fields)
+{
+	struct followed wanted = { NULL, name, path, labels, fields, kind, true };
+
+	vector_for_each (known, &watch->followed) {
+		if (known->kind == kind && !strcmp(known->path, path) &&
+		    text_equal(known->labels, labels)) {
+			known->is_wanted = true;
+			followed_free(&wanted);
+			return;
+		}
+	}
+	wanted.watch = watch_start(
+		watch->thread->client,
+		&(struct watch_options){ .name = name,
+					 .path = path,
+					 .label_selector = labels,
+					 .field_selector = fields,
+					 .may_be_absent = kind == ITEM_FOREIGN_POLICY,
+					 /* A group's APIService comes before its CRD is served. */
+					 .is_expected = true,
+					 .reader = { item_decode, item_release, kind },
+					 .listener = { on_item_changed, request_review, watch } });
+	vector_push(&watch->followed, wanted);
+}
+
+static void want_all_of(struct node_watch *watch, enum item_kind kind, const char *name,
+			const char *path, char *fields)
+{
+	want(watch, kind, xstrdup(name), xstrdup(path), NULL, fields);
+}
+
+static char *on_this_node(const struct node_watch *watch)
+{
+	return xformat("spec.nodeName=%s", watch->options.name);
+}
+
+static void want_cluster_dns(struct node_watch *watch)
+{
+	struct item *service = node_dns_service(&watch->inventory, &watch->options);
+	char *selector = labels_as_selector(json_get(item_field(service, "spec"), "selector"));
+
+	vector_for_each (name, &watch->options.cluster->dns_services)
+		want(watch, ITEM_SERVICE, xformat("the Service %s", name->name),
+		     xformat("/api/v1/namespaces/%s/services", name->namespace), NULL,
+		     xformat("metadata.name=%s", name->name));
+	/* Standalone, they are our own pods, one on every node and all alike. */
+	if (selector)
+		want(watch, ITEM_DNS_POD, xstrdup("DNS pods"),
+		     xformat("/api/v1/namespaces/%s/pods", service->scope), selector,
+		     watch->options.is_standalone ? on_this_node(watch) : NULL);
+}
+
+/* Each installed group has an APIService, which spares every node from polling for each kind. */
+static void want_foreign_policies(struct node_watch *watch)
+{
+	for (const struct foreign_kind *kind = foreign_kinds; kind->group; kind++) {
+		char *api = xformat("%s.%s", kind->version, kind->group);
+
+		if (inventory_first(&watch->inventory, ITEM_API, api))
+			want(watch, ITEM_FOREIGN_POLICY,
+			     xformat("%s.%s", kind->plural, kind->group),
+			     xformat("/apis/%s/%s/%s", kind->group, kind->version, kind->plural),
+			     NULL, NULL);
+		free(api);
+	}
+}
+
+static void choose_watches(struct node_watch *watch)
+{
+	size_t kept = 0;
+
+	pthread_mutex_lock(&watch->lock);
+	want_all_of(watch, ITEM_NODE, "this node", "/api/v1/nodes",
+		    xformat("metadata.name=%s", watch->options.name));
+	want_all_of(watch, ITEM_LOCAL_POD, "this node's pods", "/api/v1/pods", on_this_node(watch));
+	want_all_of(watch, ITEM_NAMESPACE, "namespaces' labels", "/api/v1/namespaces", NULL);
+	want_all_of(watch, ITEM_POLICY, "networkpolicies",
+		    "/apis/networking.k8s.io/v1/networkpolicies", NULL);
+	want_all_of(watch, ITEM_API, "apiservices", "/apis/apiregistration.k8s.io/v1/apiservices",
+		    NULL);
+	want_cluster_dns(watch);
+	want_foreign_policies(watch);
+	vector_for_each (followed, &watch->followed) {
+		if (!followed->is_wanted) {
+			followed_free(followed);
+			continue;
+		}
+		followed->is_wanted = false;
+		watch->followed.items[kept++] = *followed;
+	}
+	watch->followed.count = kept;
+	pthread_mutex_unlock(&watch->lock);
+}
+
+static void deliver(void *context)
+{
+	struct delivery *delivery = context;
+
+	delivery->from->changed(delivery->from->context, delivery->view);
+	free(delivery);
+}
+
+static void on_review(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
+{
+	struct node_watch *watch = context;
+	bool has_synced = true, is_current = true;
+	struct node_view *view;
+	uint64_t hash;
+
+	choose_watches(watch);
+	vector_for_each (followed, &watch->followed) {
+		has_synced &= watch_has_synced(followed->watch);
+		is_current &= watch_is_current(followed->watch);
+	}
+	if (!has_synced && !watch->has_delivered)
+		return;
+	view = node_view_build(&watch->inventory, &watch->options, is_current);
+	hash = node_view_hash(view);
+	if (watch->has_delivered && hash == watch->delivered_hash) {
+		node_view_release(view);
+		return;
+	}
+	watch->has_delivered = true;
+	watch->delivered_hash = hash;
+	mailbox_post(watch->thread->outbox, deliver,
+		     xmemdup(&(struct delivery){ watch, view }, sizeof(struct delivery)));
+}
+
+struct node_watch *node_watch_new(struct kube_thread *thread, const struct node_options *options,
+				  node_view_fn *changed, void *context)
+{
+	struct node_watch *watch = xzalloc(sizeof(*watch));
+
+	watch->thread = thread;
+	watch->options = *options;
+	watch->changed = changed;
+	watch->context = context;
+	watch->review = must(evtimer_new(thread->loop, on_review, watch));
+	pthread_mutex_init(&watch->lock, NULL);
+	choose_watches(watch);
+	return watch;
+}
+
+void node_watch_free(struct node_watch *watch)
+{
+	if (!watch)
+		return;
+	vector_for_each (followed, &watch->followed)
+		followed_free(followed);
+	vector_free(&watch->followed);
+	hashmap_free(&watch->inventory, NULL);
+	event_free(watch->review);
+	pthread_mutex_destroy(&watch->lock);
+	free(watch);
+}
+
+struct item *node_watch_node(const struct node_watch *watch)
+{
+	return inventory_first(&watch->inventory, ITEM_NODE, "");
+}
+
+bool node_watch_failure(struct node_watch *watch, struct error *error)
+{
+	bool has_failed = false;
+
+	pthread_mutex_lock(&watch->lock);
+	for (size_t i = 0; i < watch->followed.count && !has_failed; i++) {
+		*error = watch_report(watch->followed.items[i].watch).error;
+		has_failed = *error->text;
+		if (has_failed)
+			error_prepend(error, "%s", watch->followed.items[i].name);
+	}
+	pthread_mutex_unlock(&watch->lock);
+	return has_failed;
+}
+
+void node_watch_describe(struct node_watch *watch, json_object *rows)
+{
+	pthread_mutex_lock(&watch->lock);
+	vector_for_each (followed, &watch->followed)
+		json_object_array_add(rows, watch_describe(followed->watch));
+	pthread_mutex_unlock(&watch->lock);
+}

@@ -1,0 +1,24 @@
+/* Watches, in the API's thread, all that a node_view is made from. */
+#pragma once
+
+#include "kube/thread.h"
+#include "node/view.h"
+
+struct node_watch;
+
+/* In the main loop, from when everything has been listed. It takes the reference. */
+typedef void node_view_fn(void *context, struct node_view *view);
+
+/* What `options` points at must stay in place. */
+NEVER_NULL struct node_watch *node_watch_new(struct kube_thread *thread,
+					     const struct node_options *options,
+					     node_view_fn *changed, void *context);
+/* Stop the thread first. */
+void node_watch_free(struct node_watch *watch);
+
+/* Only in the API's thread. NULL if it is not known. */
+struct item *node_watch_node(const struct node_watch *watch);
+
+/* These two work from any thread. The first gives a failing watch's error, if there is one. */
+bool node_watch_failure(struct node_watch *watch, struct error *error);
+void node_watch_describe(struct node_watch *watch, json_object *rows);

@@ -1,0 +1,100 @@
+#include "node/pod_links.h"
+
+bool link_leads_to_namespace(const struct host_link *link)
+{
+	return !strcmp(link->kind, "veth") && link->parent_netns >= 0;
+}
+
+static void drop_outdated(struct pod_links *links, const struct host *host,
+			  const struct node_view *view)
+{
+	size_t kept = 0;
+
+	/* After lost events every link counts as new, which says nothing about its pod. */
+	if (links->lapses != host->lapses)
+		links->links.count = 0;
+	links->lapses = host->lapses;
+	vector_for_each (known, &links->links) {
+		const struct node_pod *pod = node_view_find(view, known->pod);
+		const struct host_link *link = host_find_link(host, known->ifindex);
+
+		if (!pod || memcmp(pod->ips, known->ips, sizeof(pod->ips)) != 0)
+			continue;
+		if (!link || link->generation != known->generation)
+			known->ifindex = 0;
+		if (known->ifindex && pod->incarnation)
+			known->incarnation = pod->incarnation;
+		/* Either of the two may be the true one, so the link is free again. */
+		if (known->ifindex && pod->is_displaced)
+			continue;
+		if (known->ifindex || !pod->incarnation || pod->incarnation == known->incarnation)
+			links->links.items[kept++] = *known;
+	}
+	links->links.count = kept;
+}
+
+static bool awaits_link(const struct pod_links *links, const struct node_pod *pod)
+{
+	vector_for_each (known, &links->links) {
+		if (known->pod == pod->id)
+			return false;
+	}
+	return !pod->is_ending && !pod->is_displaced;
+}
+
+/* A pod that may change its addresses could show another's, so two of them count as none. */
+static const struct node_pod *find_owner(const struct host_link *link, const struct node_view *view)
+{
+	const struct node_pod *owner = NULL;
+	ip_vector addresses = { 0 };
+	size_t owners = 0;
+
+	if (host_read_peer_addresses(link, &addresses))
+		addresses.count = 0;
+	vector_for_each (pod, &view->pods) {
+		bool is_there = false;
+
+		vector_for_each (ip, &addresses)
+			is_there |= !pod->is_displaced && node_pod_has(pod, ip);
+		owner = is_there ? pod : owner;
+		owners += is_there;
+	}
+	vector_free(&addresses);
+	return owners == 1 ? owner : NULL;
+}
+
+void pod_links_update(struct pod_links *links, const struct host *host,
+		      const struct node_view *view)
+{
+	size_t waiting = 0;
+
+	drop_outdated(links, host, view);
+	vector_for_each (pod, &view->pods)
+		waiting += view->is_current && awaits_link(links, pod);
+	vector_for_each (link, &host->links) {
+		const struct node_pod *pod;
+
+		if (!waiting || !link_leads_to_namespace(link) ||
+		    pod_links_find(links, view, link->ifindex))
+			continue;
+		pod = find_owner(link, view);
+		if (!pod || !awaits_link(links, pod))
+			continue;
+		vector_push(&links->links, (struct pod_link){ pod->id,
+							      pod->incarnation,
+							      { pod->ips[0], pod->ips[1] },
+							      link->ifindex,
+							      link->generation });
+		waiting--;
+	}
+}
+
+const struct node_pod *pod_links_find(const struct pod_links *links, const struct node_view *view,
+				      uint32_t ifindex)
+{
+	vector_for_each (known, &links->links) {
+		if (known->ifindex == ifindex)
+			return node_view_find(view, known->pod);
+	}
+	return NULL;
+}

@@ -1,0 +1,31 @@
+/*
+ * Which link is which pod's. A veth is a pod's if its peer has the pod's address, and then stays
+ * so. The API lags behind the node, so a pod whose link has gone may still show an address that is
+ * a newer pod's by now: it gets another link only once its containers are seen to run anew.
+ */
+#pragma once
+
+#include "host/host.h"
+#include "node/view.h"
+
+struct pod_link {
+	uint64_t pod, incarnation;
+	struct ip ips[2];
+	uint32_t ifindex, generation; /* index 0: its link has gone */
+};
+
+/* Zeroed, it is empty. */
+struct pod_links {
+	VECTOR(struct pod_link) links;
+	uint32_t lapses; /* the host's */
+};
+
+/* Whether it could be a pod's. */
+bool link_leads_to_namespace(const struct host_link *link);
+
+/* It blocks. */
+void pod_links_update(struct pod_links *links, const struct host *host,
+		      const struct node_view *view);
+/* With the same view. NULL if it is no known pod's. */
+const struct node_pod *pod_links_find(const struct pod_links *links, const struct node_view *view,
+				      uint32_t ifindex);

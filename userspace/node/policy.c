@@ -1,0 +1,148 @@
+#include "node/policy.h"
+
+#include "base/text.h"
+#include "node/selector.h"
+
+struct direction {
+	const char *type, *rules, *peers;
+	const struct party *subject, *peer;
+};
+
+bool ips_find(json_object *ips, bool is_ipv6, struct ip *ip)
+{
+	struct error ignored;
+
+	json_for_each (text, ips) {
+		if (json_text(text) && !ip_parse(json_text(text), ip, &ignored) &&
+		    ip->is_ipv6 == is_ipv6)
+			return true;
+	}
+	return false;
+}
+
+static bool has_protocol(json_object *port, const char *protocol)
+{
+	const char *stated = json_get_text(port, "protocol");
+
+	return text_equal(stated ? stated : "TCP", protocol);
+}
+
+/* A name is one of the server's own ports. Returns 0 if it has no such port. */
+static int port_number(json_object *port, const struct passage *passage)
+{
+	if (!json_object_is_type(port, json_type_string))
+		return json_object_get_int(port);
+	json_for_each (own, passage->server->ports) {
+		if (text_equal(json_get_text(own, "name"), json_text(port)) &&
+		    has_protocol(own, passage->protocol))
+			return json_object_get_int(json_get(own, "containerPort"));
+	}
+	return 0;
+}
+
+static bool ports_allow(json_object *ports, const struct passage *passage)
+{
+	int wanted = port_number(passage->port, passage);
+
+	json_for_each (port, ports) {
+		int first = port_number(json_get(port, "port"), passage);
+		int last = json_get(port, "endPort")
+				   ? json_object_get_int(json_get(port, "endPort"))
+				   : first;
+
+		if (has_protocol(port, passage->protocol) &&
+		    (!json_get(port, "port") || (wanted && first <= wanted && wanted <= last)))
+			return true;
+	}
+	return !json_length(ports);
+}
+
+static bool cidr_covers(json_object *cidr, const struct ip *ip)
+{
+	struct prefix outer, inner = prefix_make(*ip, 8 * ip_size(ip));
+	struct error ignored;
+
+	return json_text(cidr) && !prefix_parse(json_text(cidr), &outer, &ignored) &&
+	       prefix_covers(&outer, &inner);
+}
+
+static bool block_allows(json_object *block, const struct party *peer,
+			 const struct passage *passage)
+{
+	struct ip ip;
+
+	if (!passage->ip_blocks_match_pods || !ips_find(peer->ips, passage->is_ipv6, &ip))
+		return false;
+	json_for_each (exception, json_get(block, "except")) {
+		if (cidr_covers(exception, &ip))
+			return false;
+	}
+	return cidr_covers(json_get(block, "cidr"), &ip);
+}
+
+static bool selectors_allow(const struct hashmap *inventory, json_object *entry,
+			    const struct direction *direction)
+{
+	json_object *namespaces = json_get(entry, "namespaceSelector"),
+		    *pods = json_get(entry, "podSelector");
+	const struct party *peer = direction->peer;
+	struct item *namespace = inventory_first(inventory, ITEM_NAMESPACE, peer->namespace);
+
+	/* Most plugins take a host-network pod for its node, which no selector matches. */
+	if (peer->is_host_network || (!namespaces && !pods) ||
+	    !selector_matches(pods, peer->labels))
+		return false;
+	if (!namespaces)
+		return text_equal(peer->namespace, direction->subject->namespace);
+	return namespace && selector_matches(namespaces, item_field(namespace, "labels"));
+}
+
+static bool rule_allows(const struct hashmap *inventory, json_object *rule,
+			const struct direction *direction, const struct passage *passage)
+{
+	json_object *peers = json_get(rule, direction->peers);
+
+	if (!ports_allow(json_get(rule, "ports"), passage))
+		return false;
+	json_for_each (entry, peers) {
+		if (json_get(entry, "ipBlock")
+			    ? block_allows(json_get(entry, "ipBlock"), direction->peer, passage)
+			    : selectors_allow(inventory, entry, direction))
+			return true;
+	}
+	return !json_length(peers);
+}
+
+static const struct item *find_obstacle(const struct hashmap *inventory,
+					const struct direction *direction,
+					const struct passage *passage)
+{
+	const struct item *isolating = NULL;
+
+	if (direction->subject->is_host_network)
+		return NULL;
+	inventory_for_each (policy, inventory, ITEM_POLICY, direction->subject->namespace) {
+		json_object *spec = item_field(policy, "spec");
+
+		if (!texts_include(json_get(spec, "policyTypes"), direction->type) ||
+		    !selector_matches(json_get(spec, "podSelector"), direction->subject->labels))
+			continue;
+		json_for_each (rule, json_get(spec, direction->rules)) {
+			if (rule_allows(inventory, rule, direction, passage))
+				return NULL;
+		}
+		if (!isolating || strcmp(policy->name, isolating->name) < 0)
+			isolating = policy;
+	}
+	return isolating;
+}
+
+const struct item *policy_in_the_way(const struct hashmap *inventory, const struct passage *passage)
+{
+	const struct direction out = { "Egress", "egress", "to", passage->client, passage->server };
+	const struct direction in = { "Ingress", "ingress", "from", passage->server,
+				      passage->client };
+	const struct item *policy = find_obstacle(inventory, &out, passage);
+
+	return policy ? policy : find_obstacle(inventory, &in, passage);
+}
