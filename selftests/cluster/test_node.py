@@ -76,6 +76,22 @@ def test_endpoints_and_outside_names_can_be_left_alone(node, daemon):
         assert outcome(pod, INTERCEPTED[4], "outside.example") == FORMER
 
 
+def test_a_node_with_no_way_to_the_dns_pods_leaves_outside_names_alone(net, node, daemon):
+    def firewall(rule):
+        net.node.run("nft", "-f", "-", input="flush ruleset\ntable inet test { chain out { "
+                     f"type filter hook output priority 0; {rule} }}; }}")
+
+    pod = node.add_pod("client")
+    firewall(f"udp dport {DNS_PORT} drop;")
+    node.start()
+    node.await_service(pod, "own names")
+    with daemon.counting(pass_through=1):
+        assert outcome(pod, INTERCEPTED[4], "outside.example") == FORMER
+    assert daemon.ctl("status")["cluster"]["dns_out_of_reach"]
+    firewall("")
+    node.await_service(pod, "all")
+
+
 def test_labels_opt_out_and_hand_back(cluster, node, daemon):
     pod = node.add_pod("client")
     node.start()

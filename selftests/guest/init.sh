@@ -128,6 +128,7 @@ pod /usr/bin/ip link add link pod0 name vlan5 type vlan id 5
 join vlan5 vlan5 5
 pod /usr/bin/ip route replace 10.96.0.10 via 10.244.5.1
 check "a VLAN device" answers 10.96.0.10
+check "a VLAN device, TCP" answers_over_tcp 10.96.0.10
 ip link delete vlan5
 pod /usr/bin/ip link delete vlan5
 

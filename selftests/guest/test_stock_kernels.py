@@ -51,7 +51,7 @@ def make_initramfs(kernel, root):
 @pytest.mark.guest
 @pytest.mark.as_built
 @pytest.mark.parametrize("version, tc_method, xdp_method, checks", [
-    ("6.1", "clsact", "dispatcher", 24), ("6.12", "tcx", "direct", 23)])
+    ("6.1", "clsact", "dispatcher", 25), ("6.12", "tcx", "direct", 24)])
 def test_stock_kernel(tmp_path, version, tc_method, xdp_method, checks):
     kernel = pathlib.Path(os.environ["WIREDNS_CACHE"]) / f"kernel-{version}"
     (tmp_path / "initrd").write_bytes(make_initramfs(kernel, tmp_path / "root"))

@@ -28,6 +28,11 @@ def connect(namespace, family=4):
     return namespace.client(INTERCEPTED[family], kind=socket.SOCK_STREAM)
 
 
+def count_flows(daemon):
+    return daemon.namespace.run("bpftool", "-j", "map", "dump", "pinned",
+                                daemon.pins / "v2/wiredns_flows").count('"client_port"')
+
+
 def web_over(client):
     return data(decode(exchange(client, query("web.z.test").to_wire())))
 
@@ -70,6 +75,15 @@ def test_over_a_tap_that_checks_every_checksum(net, daemon, offload):
         for family in (4, 6):
             assert len(ask(net.pod, INTERCEPTED[family], "big.z.test", "TXT",
                            tcp=True).answer) == 240
+
+
+def test_a_damaged_segment_opens_nothing(net, daemon):
+    start(net, daemon)
+    with net.pod.open_socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_RAW) as raw:
+        for syn in (syn_from(1), syn_from(2)[:-1] + b"\1"):
+            raw.sendto(syn, (INTERCEPTED[4], 0))
+    assert ask(net.pod, INTERCEPTED[4], "a.wild.z.test").answer
+    assert daemon.counters()["tcp"] == 2 and count_flows(daemon) == 1
 
 
 def test_two_tenants_with_one_address_and_port(net, daemon):
@@ -153,9 +167,7 @@ def test_more_syns_than_there_are_places_displace_no_open_connection(net, daemon
             raw.sendto(syn_from(port), (INTERCEPTED[4], 0))
             if port % 500 == 0:  # the ring keeps its order, so this waits for those before
                 assert ask(net.pod, INTERCEPTED[4], "a.wild.z.test").answer
-        flows = net.node.run("bpftool", "-j", "map", "dump", "pinned",
-                             daemon.pins / "v2/wiredns_flows").count('"client_port"')
-        assert flows == 8192 and web_over(client) == WEB
+        assert count_flows(daemon) == 8192 and web_over(client) == WEB
     assert outcome(net.pod, INTERCEPTED[4], "web.z.test", tcp=True) == WEB
 
 

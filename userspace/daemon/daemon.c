@@ -166,6 +166,7 @@ static void open_datapath(struct daemon *daemon)
 		.socket = socket_path(config),
 		.addresses = &daemon->addresses,
 		.node = config->node.name ? &daemon->node : NULL,
+		.outside_names_pass = &daemon->handback.is_out_of_reach,
 		.may_intercept = config->addresses.intercept.count || daemon->follows_dns_address ||
 				 config->node.name,
 		.configured_access = &config->access,
@@ -227,7 +228,8 @@ static void on_datapath_ready(void *context)
 void daemon_start_datapath(struct daemon *daemon)
 {
 	if (daemon->datapath_is_started || daemon->stopping.stage ||
-	    (daemon->node_watch && !(daemon->node && daemon->has_synced)))
+	    (daemon->node_watch &&
+	     (!daemon->node || !daemon->has_synced || daemon_awaits_probe(daemon))))
 		return;
 	daemon->datapath_is_started = true;
 	/* A controller leaves the node's programs alone, even those that no daemon looks after. */

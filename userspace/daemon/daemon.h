@@ -22,8 +22,9 @@ struct handback {
 	struct timer timer;
 	struct forward *probe;
 	struct query question;
-	uint64_t after_ms;
-	bool is_on;
+	uint64_t after_ms;               /* 0: never */
+	bool is_on;                      /* for denials */
+	bool has_heard, is_out_of_reach; /* neither: it has not been asked yet */
 };
 
 /* See stopping.c. */
@@ -123,6 +124,8 @@ uint64_t daemon_bypass(const struct daemon *daemon);
 
 /* In handback.c. */
 void daemon_open_handback(struct daemon *daemon);
+/* Whether the cluster's DNS is still to be tried once; daemon_start_datapath() follows that. */
+bool daemon_awaits_probe(struct daemon *daemon);
 void daemon_close_handback(struct daemon *daemon);
 
 /* In command_cache.c. Both block. */

@@ -1,6 +1,11 @@
 /*
- * Once our records have long been stale, the cluster's DNS may know names that we would deny. The
- * zone is then marked incomplete, as before the first sync, for as long as that server answers.
+ * Two things that are handed back while the daemon is well, each by a probe of the cluster's DNS.
+ *
+ * Once our records have long been stale, that server may know names that we would deny. The zone is
+ * then marked incomplete, as before the first sync, for as long as it answers.
+ *
+ * And a node may have no way to the DNS pods though its pods have, so outside names pass through
+ * until we have heard from one. Later silence is an outage, in which our cache is the better bet.
  */
 #include "daemon/daemon.h"
 
@@ -26,6 +31,33 @@ static void turn(struct daemon *daemon, bool is_on, const char *why)
 	updater_submit(daemon->records.updater, update, NULL, NULL);
 }
 
+static bool is_stale(const struct daemon *daemon)
+{
+	return daemon->handback.after_ms &&
+	       api_source_age_ms(daemon->records.api) > daemon->handback.after_ms;
+}
+
+static bool needs_proof(const struct daemon *daemon)
+{
+	return daemon->node_watch && daemon->config->forwarding.to_cluster && !daemon->shadow &&
+	       daemon->cluster_dns.count && !daemon->handback.has_heard;
+}
+
+static void note_reach(struct daemon *daemon, bool has_heard)
+{
+	struct handback *handback = &daemon->handback;
+
+	if (handback->is_out_of_reach == has_heard)
+		log_write(has_heard ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, "%s",
+			  has_heard
+				  ? "the cluster's DNS answers, so outside names are served"
+				  : "the cluster's DNS does not answer this node, so outside names "
+				    "pass through until it does");
+	handback->has_heard = has_heard;
+	handback->is_out_of_reach = !has_heard;
+	datapath_host_changed(daemon->datapath);
+}
+
 static void on_probed(void *context, struct response *response)
 {
 	struct daemon *daemon = context;
@@ -33,8 +65,13 @@ static void on_probed(void *context, struct response *response)
 		       response->sections[SECTION_ANSWER].count;
 
 	daemon->handback.probe = NULL;
-	turn(daemon, answers,
-	     answers ? "our records are stale" : "the cluster's DNS does not answer either");
+	if (needs_proof(daemon))
+		note_reach(daemon, response);
+	if (is_stale(daemon))
+		turn(daemon, answers,
+		     answers ? "our records are stale"
+			     : "the cluster's DNS does not answer either");
+	daemon_start_datapath(daemon);
 }
 
 static void probe(struct daemon *daemon)
@@ -63,10 +100,22 @@ static void on_timer(struct timer *timer)
 		forward_cancel(handback->probe);
 		on_probed(daemon, NULL);
 	}
-	if (api_source_age_ms(daemon->records.api) > handback->after_ms)
-		probe(daemon);
-	else
+	if (!is_stale(daemon))
 		turn(daemon, false, "our records are current");
+	if (is_stale(daemon) || needs_proof(daemon))
+		probe(daemon);
+	daemon_start_datapath(daemon); /* the server that it waited for may have gone */
+}
+
+bool daemon_awaits_probe(struct daemon *daemon)
+{
+	struct handback *handback = &daemon->handback;
+
+	if (!needs_proof(daemon) || handback->is_out_of_reach)
+		return false;
+	if (!handback->probe)
+		timer_set(daemon->timers, &handback->timer, timers_now(daemon->timers));
+	return true;
 }
 
 void daemon_open_handback(struct daemon *daemon)
@@ -74,7 +123,7 @@ void daemon_open_handback(struct daemon *daemon)
 	struct handback *handback = &daemon->handback;
 	uint64_t seconds = daemon->config->node.stale_seconds;
 
-	if (!daemon->records.api || !seconds || daemon->config->is_controller)
+	if (!daemon->records.api || daemon->config->is_controller)
 		return;
 	/* Up to half as long again, or every node would turn to the DNS pods at one moment. */
 	handback->after_ms = seconds * (1000 + random_below(500));

@@ -102,6 +102,7 @@ static void request_reconcile(struct datapath *datapath)
 				    .configured_access = options->configured_access,
 				    .configured = options->configured,
 				    .is_shadow = options->shadow,
+				    .outside_names_pass = *options->outside_names_pass,
 				    .is_first = !datapath->has_reconciled,
 				    .is_forced = datapath->waiting.count > 0 };
 	vector_for_each (rule, options->overrides)

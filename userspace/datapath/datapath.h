@@ -13,6 +13,7 @@ struct datapath_options {
 	const char *pin_dir, *socket;
 	const struct served_addresses *addresses; /* the caller's; see datapath_host_changed() */
 	struct node_view *const *node;            /* the same; NULL: pods are not followed */
+	const bool *outside_names_pass;           /* the same: for every pod */
 	bool may_intercept;                       /* now or later */
 	const struct access_policy *configured_access;
 	const rule_vector *configured;

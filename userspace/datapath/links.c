@@ -231,7 +231,7 @@ static void reconcile_link(struct programs *programs, const struct link_plan *pl
 			   const struct link_state *old, const struct host_link *link,
 			   link_states *after)
 {
-	static const struct node_pod no_pod;
+
 	const struct link_rule *rule = rules_choose(plan->configured, &plan->overrides, link->name);
 	bool may_be_pods = plan->node && link_leads_to_namespace(link);
 	const struct node_pod *pod =
@@ -239,8 +239,10 @@ static void reconcile_link(struct programs *programs, const struct link_plan *pl
 	enum hook wanted = wanted_hook(rule, link, pod, may_be_pods);
 
 	if (wanted != HOOK_NONE) {
-		vector_push(after,
-			    follow_link(programs, plan, old, link, pod ? pod : &no_pod, wanted));
+		struct node_pod served = pod ? *pod : (struct node_pod){ 0 };
+
+		served.own_names_only |= pod && plan->outside_names_pass;
+		vector_push(after, follow_link(programs, plan, old, link, &served, wanted));
 		return;
 	}
 	if ((old && old->wanted != HOOK_NONE) || plan->is_first)

@@ -21,7 +21,7 @@ struct link_plan {
 	const struct access_policy *configured_access;
 	const rule_vector *configured;
 	rule_vector overrides;
-	bool is_shadow;
+	bool is_shadow, outside_names_pass;
 	bool is_first;  /* look at every link, for what an earlier daemon left */
 	bool is_forced; /* try again what failed, though its time has not come */
 };
