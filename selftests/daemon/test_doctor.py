@@ -90,7 +90,7 @@ def test_the_daemons_settings_count(daemon, doctor):
 @pytest.mark.parametrize("text, complaint", [
     (USUAL, "15: a block is not closed"), ("}", "1: no block is open"),
     ('{ "', "belongs to nothing"),
-    ("a { " * 99, "more than 16 deep")])
+    ("a { " * 99, "more than 16 deep"), ("# nothing\n", "it is empty")])
 def test_a_broken_corefile(doctor, text, complaint):
     assert complaint in about(doctor(corefile=text), "corefile")[0]["finding"]
 

@@ -76,7 +76,9 @@ static int read_block(struct reader *reader, directives *list, unsigned depth, s
 
 int corefile_parse(const char *text, directives *servers, struct error *error)
 {
-	return read_block(&(struct reader){ text, 1 }, servers, 0, error);
+	int err = read_block(&(struct reader){ text, 1 }, servers, 0, error);
+
+	return err || servers->count ? err : error_set(error, "1: it is empty");
 }
 
 void directives_free(directives *list)
