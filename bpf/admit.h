@@ -58,7 +58,7 @@ static __always_inline bool find_destination(const struct link_entry *link,
 		}
 	}
 	admission->intercepted = true;
-	return (link->flags & LINK_BACKENDS) && is_backend(frame);
+	return (link->flags & LINK_POD) && is_backend(frame);
 }
 
 VERIFIED_ALONE int look_up_admission(struct scratch *s, struct admission *admission)

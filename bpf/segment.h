@@ -9,11 +9,6 @@
 /* Where `message` starts within the TCP header. */
 #define TCP_IN_HEAD ((__u32)sizeof(struct udp_header))
 
-static __always_inline bool opens_connection(const struct frame *frame)
-{
-	return (frame_tcp(frame)->flags & (TCP_FLAG_SYN | TCP_FLAG_ACK)) == TCP_FLAG_SYN;
-}
-
 static __always_inline bool daemon_is_alive(void)
 {
 	const struct owner *owner = map_element(&wiredns_owner, 0);
@@ -33,13 +28,13 @@ VERIFIED_ALONE int admit_segment(struct scratch *s, __u32 epoch)
 		return REASON_NOT_UDP;
 	key = flow_key_of(&s->packet);
 	/* An earlier connection with the same ports must not catch this one, wherever it goes. */
-	if (opens_connection(&s->packet.frame))
+	if (frame_opens_connection(&s->packet.frame))
 		bpf_map_delete_elem(&wiredns_flows, &key);
 	if (is_bypassed())
 		return REASON_BYPASS;
 	if (s->link_flags & (LINK_NO_TCP | LINK_OWN_NAMES | LINK_SHADOW))
 		return REASON_LEFT_ALONE;
-	if (opens_connection(&s->packet.frame))
+	if (frame_opens_connection(&s->packet.frame))
 		return daemon_is_alive() ? REASON_NONE : REASON_DAEMON_LATE;
 	return bpf_map_lookup_elem(&wiredns_flows, &key) ? REASON_NONE : REASON_NOT_UDP;
 }

@@ -109,6 +109,11 @@ FRAME_INLINE const struct tcp_header *frame_tcp(const struct frame *frame)
 	return (const void *)((const __u8 *)frame + __builtin_offsetof(struct frame, udp));
 }
 
+FRAME_INLINE int frame_opens_connection(const struct frame *frame)
+{
+	return (frame_tcp(frame)->flags & (TCP_FLAG_SYN | TCP_FLAG_ACK)) == TCP_FLAG_SYN;
+}
+
 FRAME_INLINE __u32 frame_ip_and_udp_length(const struct frame *frame)
 {
 	return (frame->is_ipv6 ? sizeof(frame->ipv6) : sizeof(frame->ipv4)) + sizeof(frame->udp);

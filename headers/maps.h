@@ -74,11 +74,10 @@ struct link_address {
 
 enum {
 	LINK_GENERIC_XDP = 1 << 0,
-	LINK_POD = 1 << 1, /* only the pod's own addresses are served */
-	LINK_BACKENDS = 1 << 2,
-	LINK_NO_TCP = 1 << 3,
-	LINK_OWN_NAMES = 1 << 4, /* outside names go where they were sent */
-	LINK_SHADOW = 1 << 5,    /* the daemon gets a copy, and the query goes on */
+	LINK_POD = 1 << 1, /* serves only its own addresses, and also what it sends to backends */
+	LINK_NO_TCP = 1 << 2,
+	LINK_OWN_NAMES = 1 << 3, /* outside names go where they were sent */
+	LINK_SHADOW = 1 << 4,    /* the daemon gets a copy, and the query goes on */
 };
 
 /* By interface index. A link with no entry is not served. */

@@ -1,7 +1,6 @@
 /* `bypass` and `shadow`. */
 #include "cli/cli.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "datapath/pins.h"
@@ -44,16 +43,10 @@ const struct object bypass_object = { .name = "bypass",
 
 static void print_shadow(json_object *report)
 {
-	json_object *rows = json_object_get(json_get(report, "differences"));
+	json_object *rows = take_rows(report, "differences");
 
-	json_object_object_del(report, "differences");
 	print_tree(report);
-	if (json_length(rows)) {
-		putchar('\n');
-		print_table(rows,
-			    (const char *[]){ "name", "type", "count", "ours", "theirs", NULL });
-	}
-	json_object_put(rows);
+	print_rows(rows, (const char *[]){ "name", "type", "count", "ours", "theirs", NULL });
 }
 
 static const struct verb shadow_verbs[] = {

@@ -96,3 +96,34 @@ void print_tree(json_object *value)
 	flatten(&cells, "", value);
 	print_aligned(&cells, 2);
 }
+
+static void print_problems(json_object *problems)
+{
+	for (size_t i = 0; i < json_length(problems); i++) {
+		char *text = text_printable(
+			json_object_get_string(json_object_array_get_idx(problems, i)));
+
+		printf("problem: %s\n", text);
+		free(text);
+	}
+}
+
+json_object *take_rows(json_object *parent, const char *key)
+{
+	json_object *rows = json_object_get(json_get(parent, key));
+
+	if (rows)
+		json_object_object_del(parent, key);
+	return rows;
+}
+
+void print_rows(json_object *rows, const char *const *keys)
+{
+	if (json_length(rows)) {
+		putchar('\n');
+		print_table(rows, keys);
+	}
+	for (size_t i = 0; i < json_length(rows); i++)
+		print_problems(json_get(json_object_array_get_idx(rows, i), "problems"));
+	json_object_put(rows);
+}

@@ -3,41 +3,8 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "control/protocol.h"
 #include "headers/maps.h"
-
-static void print_problems(json_object *problems)
-{
-	for (size_t i = 0; i < json_length(problems); i++) {
-		char *text = text_printable(
-			json_object_get_string(json_object_array_get_idx(problems, i)));
-
-		printf("problem: %s\n", text);
-		free(text);
-	}
-}
-
-/* Takes the rows out of `parent`. */
-static json_object *take_rows(json_object *parent, const char *key)
-{
-	json_object *rows = json_object_get(json_get(parent, key));
-
-	if (rows)
-		json_object_object_del(parent, key);
-	return rows;
-}
-
-static void print_rows(json_object *rows, const char *const *keys)
-{
-	if (json_length(rows)) {
-		putchar('\n');
-		print_table(rows, keys);
-	}
-	for (size_t i = 0; i < json_length(rows); i++)
-		print_problems(json_get(json_object_array_get_idx(rows, i), "problems"));
-	json_object_put(rows);
-}
 
 static void move_watches(json_object *to, json_object *parent)
 {
@@ -53,7 +20,6 @@ static void move_watches(json_object *to, json_object *parent)
 static void print_status(json_object *status)
 {
 	json_object *watches = take_rows(json_get(json_get(status, "cluster"), "api"), "watches");
-
 	json_object *files = take_rows(status, "files");
 
 	move_watches(watches, json_get(status, "node"));

@@ -77,15 +77,9 @@ static void on_probed(void *context, struct response *response)
 static void probe(struct daemon *daemon)
 {
 	struct handback *handback = &daemon->handback;
-	struct query *question = &handback->question;
 
-	*question = (struct query){ .flags = DNS_FLAG_RD,
-				    .type = DNS_SOA,
-				    .class = DNS_CLASS_IN,
-				    .name_length = (uint8_t)name_length(daemon->records.domain) };
-	name_copy(question->name, daemon->records.domain);
-	name_copy(question->name_as_sent, daemon->records.domain);
-	handback->probe = forwarder_ask(daemon->peers, question, on_probed, daemon);
+	handback->question = query_make(daemon->records.domain, DNS_SOA, DNS_FLAG_RD);
+	handback->probe = forwarder_ask(daemon->peers, &handback->question, on_probed, daemon);
 	if (!handback->probe)
 		on_probed(daemon, NULL);
 }

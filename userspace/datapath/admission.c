@@ -71,7 +71,7 @@ static void add_owned(struct link_entry *entry, const struct host *host,
 /* One that is left to the normal path has no address that is served. */
 static void add_pod(struct link_entry *entry, const struct node_pod *pod)
 {
-	entry->flags |= LINK_POD | LINK_BACKENDS | (pod->without_tcp ? LINK_NO_TCP : 0) |
+	entry->flags |= LINK_POD | (pod->without_tcp ? LINK_NO_TCP : 0) |
 			(pod->own_names_only ? LINK_OWN_NAMES : 0);
 	if (*pod->left)
 		return;

@@ -46,7 +46,7 @@ struct datapath {
 	link_states new_links;
 	struct private_stack stack;
 	struct error stack_error;
-	int ring_fd, err;
+	int ring_fd, stack_err, err;
 	struct error error;
 };
 
@@ -184,7 +184,6 @@ static void load(void *context)
 
 	*programs = (struct programs){ 0 };
 	datapath->ring_fd = -1;
-	datapath->stack = (struct private_stack){ -1, -1 };
 	datapath->err = pins_open(&programs->pins, datapath->options.pin_dir, &datapath->error);
 	if (datapath->err)
 		return;
@@ -195,9 +194,8 @@ static void load(void *context)
 	}
 	if (datapath->err)
 		unload(datapath);
-	else if (datapath->ring_fd >= 0 &&
-		 !private_stack_open(&datapath->stack, &datapath->stack_error))
-		*datapath->stack_error.text = '\0';
+	else if (datapath->ring_fd >= 0)
+		datapath->stack_err = private_stack_open(&datapath->stack, &datapath->stack_error);
 }
 
 static void open_detour(struct datapath *datapath)
@@ -207,7 +205,7 @@ static void open_detour(struct datapath *datapath)
 						.watcher = datapath->options.watcher,
 						.server = datapath->options.tcp };
 
-	if (options.stack.tun < 0 ||
+	if (datapath->stack_err ||
 	    detour_open(&datapath->detour, datapath->loop, &options, &datapath->stack_error))
 		log_warning("TCP for intercepted addresses is not served: %s",
 			    datapath->stack_error.text);

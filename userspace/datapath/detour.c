@@ -95,9 +95,8 @@ void detour_take(struct detour *detour, const struct miss *segment)
 
 	if (!checksum_holds(segment, length))
 		return;
-	flow = (flags & (TCP_FLAG_SYN | TCP_FLAG_ACK)) == TCP_FLAG_SYN
-		       ? flows_begin(&detour->flows, segment)
-		       : flows_find(&detour->flows, segment);
+	flow = frame_opens_connection(&segment->frame) ? flows_begin(&detour->flows, segment)
+						       : flows_find(&detour->flows, segment);
 	if (!flow)
 		return;
 	if ((flags & TCP_FLAG_RST) || flow->state == FLOW_OPEN)

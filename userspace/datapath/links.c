@@ -231,7 +231,6 @@ static void reconcile_link(struct programs *programs, const struct link_plan *pl
 			   const struct link_state *old, const struct host_link *link,
 			   link_states *after)
 {
-
 	const struct link_rule *rule = rules_choose(plan->configured, &plan->overrides, link->name);
 	bool may_be_pods = plan->node && link_leads_to_namespace(link);
 	const struct node_pod *pod =

@@ -13,9 +13,7 @@
 static void make_query(struct frame *frame, const struct ip *client, const union endpoint *server,
 		       const uint8_t *zone)
 {
-	struct query query = { .type = DNS_SOA,
-			       .class = DNS_CLASS_IN,
-			       .name_length = (uint8_t)name_length(zone) };
+	struct query query = query_make(zone, DNS_SOA, 0);
 	struct ip ip = endpoint_ip(server);
 	struct writer writer;
 
@@ -35,7 +33,6 @@ static void make_query(struct frame *frame, const struct ip *client, const union
 	}
 	frame->udp.source = htons(endpoint_port(server));
 	frame->udp.destination = htons(DISCARD_PORT);
-	name_copy(query.name_as_sent, zone);
 	writer_start(&writer, &query, frame->message, MESSAGE_MAX);
 	frame->message_length = (uint16_t)writer_finish(&writer, 0, DNS_NOERROR);
 	frame_turn_around(frame);

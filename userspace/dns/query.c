@@ -11,6 +11,18 @@ struct cursor {
 	const uint8_t *at, *end;
 };
 
+struct query query_make(const uint8_t *name, uint16_t type, uint16_t flags)
+{
+	struct query query = { .flags = flags,
+			       .type = type,
+			       .class = DNS_CLASS_IN,
+			       .name_length = (uint8_t)name_length(name) };
+
+	name_copy(query.name, name);
+	name_copy(query.name_as_sent, name);
+	return query;
+}
+
 static size_t left(const struct cursor *cursor)
 {
 	return (size_t)(cursor->end - cursor->at);

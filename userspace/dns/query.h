@@ -25,7 +25,10 @@ struct query {
 	uint8_t name_as_sent[DNS_NAME_MAX];
 };
 
-/* Looks for that in an OPT record's data. Returns false if the options are not whole. */
+/* A question of our own, in class IN. `name` is in lower case. */
+struct query query_make(const uint8_t *name, uint16_t type, uint16_t flags);
+
+/* Looks for a client subnet in an OPT record's data. Returns false if the options are not whole. */
 bool options_read(const uint8_t *options, size_t size, struct subnet_option *subnet);
 
 #define QUERY_IGNORE (-1)

@@ -253,8 +253,6 @@ static void drop_reply(void *route UNUSED, const uint8_t *wire UNUSED, size_t si
 static void on_lookup_wanted(void *context)
 {
 	struct tracked *wanted = context;
-	struct query query = { .class = DNS_CLASS_IN,
-			       .name_length = (uint8_t)name_length(wanted->name) };
 	uint8_t wire[DNS_PLAIN_UDP_MAX];
 	struct request request = { .wire = wire,
 				   .view = VIEW_HOST,
@@ -264,10 +262,9 @@ static void on_lookup_wanted(void *context)
 				   .route = "" };
 	struct writer writer;
 
-	name_copy(query.name, wanted->name);
-	name_copy(query.name_as_sent, wanted->name);
 	for (int family = 0; family < 2; family++) {
-		query.type = family ? DNS_AAAA : DNS_A;
+		struct query query = query_make(wanted->name, family ? DNS_AAAA : DNS_A, 0);
+
 		writer_start(&writer, &query, wire, sizeof(wire));
 		request.size = writer_finish(&writer, DNS_FLAG_RD, DNS_NOERROR);
 		resolver_resolve(wanted->tracker->options.resolver, &request,

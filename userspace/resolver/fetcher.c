@@ -160,15 +160,11 @@ static void write_question(struct flight *flight, const struct cache_key *key,
 			   const struct query *query)
 {
 	struct query *question = &flight->question;
+	uint16_t flags = DNS_FLAG_AD | (query ? query->flags & DNS_FLAG_RD : DNS_FLAG_RD) |
+			 (key->checking_disabled ? DNS_FLAG_CD : 0);
 
-	question->flags = DNS_FLAG_AD | (query ? query->flags & DNS_FLAG_RD : DNS_FLAG_RD) |
-			  (key->checking_disabled ? DNS_FLAG_CD : 0);
-	question->type = key->type;
-	question->class = DNS_CLASS_IN;
-	question->name_length = (uint8_t)name_length(key->name);
+	*question = query_make(key->name, key->type, flags);
 	question->dnssec_ok = key->dnssec_ok;
-	name_copy(question->name, key->name);
-	name_copy(question->name_as_sent, key->name);
 	if (query)
 		question->subnet = query->subnet;
 	flight->key = *key;

@@ -36,13 +36,9 @@ static uint64_t to_unix_ms(const struct cache *cache)
 /* Returns 0 if it does not fit. */
 static size_t write_message(const struct cached *entry, uint8_t *wire)
 {
-	struct query query = { .type = entry->key.type,
-			       .class = DNS_CLASS_IN,
-			       .name_length = (uint8_t)name_length(entry->key.name) };
+	struct query query = query_make(entry->key.name, entry->key.type, 0);
 	struct writer writer;
 
-	name_copy(query.name, entry->key.name);
-	name_copy(query.name_as_sent, entry->key.name);
 	writer_start(&writer, &query, wire, DNS_MESSAGE_MAX);
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		vector_for_each (record, &entry->response.sections[section]) {

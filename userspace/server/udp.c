@@ -208,8 +208,10 @@ void udp_server_add(struct udp_server *server, int fd, bool is_for_peers)
 void udp_server_stop(struct udp_server *server)
 {
 	vector_for_each (readable, &server->sockets) {
+		event_callback_fn drain = event_get_callback(*readable);
+
 		event_del(*readable);
-		event_get_callback (*readable)(event_get_fd(*readable), EV_READ, server);
+		drain(event_get_fd(*readable), EV_READ, server);
 	}
 }
 

@@ -40,6 +40,7 @@ void probe_start(struct upstream *upstream, const uint8_t *zone)
 {
 	struct timers *timers = upstream->network->timers;
 	struct probe *probe;
+	uint8_t name[DNS_NAME_MAX];
 	char label[32];
 
 	if (upstream->probe)
@@ -53,13 +54,9 @@ void probe_start(struct upstream *upstream, const uint8_t *zone)
 	name_copy(probe->zone, zone);
 
 	snprintf(label, sizeof(label), "loop-%08x%08x", random_u32(), random_u32());
-	if (!name_make_child(probe->question.name, label, zone))
+	if (!name_make_child(name, label, zone))
 		return;
-	name_copy(probe->question.name_as_sent, probe->question.name);
-	probe->question.name_length = (uint8_t)name_length(probe->question.name);
-	probe->question.flags = DNS_FLAG_RD;
-	probe->question.type = PROBE_TYPE;
-	probe->question.class = DNS_CLASS_IN;
+	probe->question = query_make(name, PROBE_TYPE, DNS_FLAG_RD);
 	if (exchange_start(&probe->exchange))
 		log_debug("cannot probe %s", upstream_text(&upstream->spec).text);
 }
