@@ -115,6 +115,18 @@ TEST(a_full_status_takes_no_more_until_some_has_run_out)
 	assert_int_equal(record(name, 7, 60, 1), STATUS_CHANGED);
 }
 
+TEST(a_null_among_the_addresses_is_passed_over)
+{
+	json_object *addresses;
+
+	record("x.a.test", 0, 10, 1);
+	addresses = json_get(json_object_array_get_idx(names, 0), "resolvedAddresses");
+	json_object_array_add(addresses, NULL);
+	assert_int_equal(record("x.a.test", 8, 0, 0), STATUS_CHANGED);
+	json_object_array_del_idx(addresses, 1, 1);
+	assert_string_equal(summary(), "x 1@13");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -124,6 +136,7 @@ int main(void)
 				       start),
 		cmocka_unit_test_setup(a_failing_name_is_kept_alive_until_the_threshold, start),
 		cmocka_unit_test_setup(a_full_status_takes_no_more_until_some_has_run_out, start),
+		cmocka_unit_test_setup(a_null_among_the_addresses_is_passed_over, start),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

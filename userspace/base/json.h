@@ -81,11 +81,23 @@ static inline json_object **json_items(json_object *array)
 	return json_length(array) ? (json_object **)json_object_get_array(array)->array : NULL;
 }
 
-/* Visits nothing unless `array` is one. It is evaluated more than once. */
+/* The next item that is not null, or NULL at the end. */
+static inline json_object *json_next(json_object ***at, json_object **end)
+{
+	while (*at != end) {
+		json_object *item = *(*at)++;
+
+		if (item)
+			return item;
+	}
+	return NULL;
+}
+
+/* Skips nulls, and visits nothing unless `array` is one. It is evaluated more than once. */
 #define json_for_each(item, array) \
 	for (json_object **item##_at = json_items(array), \
 			 **item##_end = item##_at ? item##_at + json_length(array) : NULL, *item; \
-	     item##_at != item##_end && (item = *item##_at, true); item##_at++)
+	     (item = json_next(&item##_at, item##_end));)
 
 /* Adds another reference to `value`, unless that is NULL. */
 static inline void json_share(json_object *object, const char *key, json_object *value)
