@@ -308,20 +308,21 @@ def test_standalone_replaces_coredns(site):
     assert load.lost("hit") == load.lost("miss") == []
 
 
-def test_250_pods_attach(site):
+@pytest.mark.parametrize("kind", [0, 1], ids=["ptp", "bridge"])
+def test_250_pods_attach(site, kind):
     """Each has its real sandbox and link. Their image is absent, which spares the containers."""
-    node = site.nodes[1]
-    site.cluster.create(*(pod_object(f"crowd-{number}", node,
+    node, prefix = site.nodes[kind], f"crowd-{kind}-"
+    site.cluster.create(*(pod_object(f"{prefix}{number}", node,
                                      container={"image": "localhost/absent:1"})
                           for number in range(250)))
 
     def crowd():
         return [link for link in node.ctl("link", "show")
-                if "/crowd-" in (link["pod"] or "") and link["serves"] == "all"]
+                if f"/{prefix}" in (link["pod"] or "") and link["serves"] == "all"]
 
     eventually(lambda: len(crowd()) == 250, 300, 1)
     pods = [each for each in site.get("/api/v1/namespaces/default/pods")["items"]
-            if each["metadata"]["name"].startswith("crowd-")]
+            if each["metadata"]["name"].startswith(prefix)]
     before = node.hits()
     assert [outcome(node.enter(each), DNS, WEB) for each in pods] == [WEB_IPS[:1]] * 250
     assert node.hits() == before + 250
