@@ -41,9 +41,26 @@ openshift:
 nameResolver:
   enabled: false
 
-# Does what is done once for a cluster: it refreshes DNSNameResolver objects.
+# Serve what is written for ExternalDNS.
+externalDns:
+  sources: [] # crd, service, ingress
+  domainFilter: [] # where they may have names. A source needs one
+  # More of its flags, for the nodes and the controller alike.
+  #   config: {grant-domain: [shop.example.com=shop], write-status: false}
+  config: {}
+  crd: {apiVersion: externaldns.k8s.io/v1alpha1, kind: DNSEndpoint, plural: dnsendpoints}
+  installCrd: false # for a cluster that has no ExternalDNS
+  # A real ExternalDNS beside the controller, for its other sources.
+  webhook:
+    enabled: false
+    image: ""
+    args: [] # such as --source=gateway-httproute, --policy=sync
+    rules: [] # the RBAC rules that those sources need
+
+# Does what is done once for a cluster: it refreshes DNSNameResolver objects, and records
+# the owners, status and Events of ExternalDNS's.
 controller:
-  enabled: false
+  enabled: auto # with externalDns.sources; or true or false
   replicas: 2
   config: {}
   resources:

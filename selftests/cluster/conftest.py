@@ -4,6 +4,7 @@ import pathlib
 import pytest
 
 from support.cluster import Cluster
+from support.externaldns import Sources, install
 from support.former import former_server
 from support.net import INTERCEPTED
 from support.node import DNS_POD, DNS_PORT, Node
@@ -36,3 +37,14 @@ def node(cluster, daemon):
             stack.enter_context(former_server(daemon.namespace, INTERCEPTED[family]))
             stack.enter_context(former_server(daemon.namespace, DNS_POD[family], DNS_PORT))
         yield made
+
+
+@pytest.fixture(scope="package")
+def source_kubeconfigs(control_plane):
+    return install(control_plane)
+
+
+@pytest.fixture
+def sources(cluster, source_kubeconfigs, net, tmp_path):
+    with contextlib.ExitStack() as stack:
+        yield Sources(cluster, source_kubeconfigs, net, tmp_path, stack)

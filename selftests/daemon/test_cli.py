@@ -13,7 +13,7 @@ import pytest
 
 from support.net import NODE
 from support.queries import ask, data, lines, rcode
-from support.wiredns import SERVE, TOP, Daemon, run
+from support.wiredns import SERVE, TOP, Daemon, dnsendpoint, endpoint, run
 
 
 @pytest.fixture
@@ -272,3 +272,20 @@ def test_the_manual_has_every_counter(served):
     manual = (TOP / "docs/cli.md").read_text()
     names = [*stats["kernel"], *stats["kernel"]["passed"], *stats["daemon"]]
     assert [name for name in names if f"{name}`" not in manual] == []
+
+
+def test_problems_of_every_source_are_listed(daemon):
+    daemon.write("a.json", dnsendpoint(
+        endpoint("a.test", "A", "192.0.2.1"), endpoint("b.test", "A", "b"),
+        endpoint("d.test", "DNAME", "e.test")))
+    daemon.write("b.json", dnsendpoint(
+        endpoint("a.test", "CNAME", "c.test"),
+        *(endpoint(f"{i}.d.test", "TXT", "a") for i in range(5000))))
+    daemon.start("--listen", NODE[4])
+    rows = daemon.ctl("problem", "show")
+    assert [row["verdict"] for row in rows] == ["invalid"] + ["outranked"] * 5001
+    assert rows[1] == {"source": str(daemon.records / "b.json"), "object": "DNSEndpoint test",
+                       "verdict": "outranked",
+                       "reason": "0.d.test. TXT is not served: it is under the DNAME at d.test."}
+    assert "a.test. CNAME is not served: it conflicts with" in daemon.try_ctl("problem").stdout
+    assert not daemon.ctl("record", "show", "0.d.test")[0]["served"]

@@ -252,11 +252,12 @@ def test_the_controller_runs_with_no_privilege(site):
     site.kubectl("apply", "-f", "-", input=site.tool(
         "helm", "template", "wiredns", TOP / "manifests/chart", "-n", "kube-system", "--set",
         "controller.enabled=true,controller.replicas=1,nameResolver.enabled=true",
-        "--show-only", "templates/controller.yaml"))
+        "--show-only", "templates/controller.yaml", "--show-only",
+        "templates/controller-rbac.yaml"))
     lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/wiredns"
     eventually(lambda: site.get(lease), 60, 0.2)
     site.kubectl("rollout", "status", "-n", "kube-system", "deployment/wiredns")
-    site.kubectl("delete", "-n", "kube-system", "deployment,role,rolebinding", "wiredns")
+    site.kubectl("delete", "-n", "kube-system", "deployment", "wiredns")
 
 
 def test_helm_uninstall_loses_nothing_and_leaves_nothing(site):

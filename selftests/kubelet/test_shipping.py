@@ -6,28 +6,22 @@ import subprocess
 import tarfile
 
 import pytest
-import yaml
 
-from support.cluster import PROGRAMS
+from support.chart import chart_objects, helm_template
 from support.former import outcome
 from support.net import INTERCEPTED
 from support.wiredns import BUILD, SERVE, TOP, run
 
 pytestmark = pytest.mark.as_built
 VERSION = re.search('"(.*)"', (TOP / "userspace/base/version.h").read_text())[1]
-
-
-def helm_template(values):
-    return subprocess.run([PROGRAMS / "helm", "template", "dns", TOP / "manifests/chart", "-n",
-                           "infra",
-                           "--values", "-"], input=json.dumps(values), capture_output=True,
-                          text=True)
+SOURCES = {"sources": ["crd", "service", "ingress"], "domainFilter": ["example.com"],
+           "config": {"fqdn-template": "{{.Name}}.example.com", "merge-targets": True},
+           "webhook": {"enabled": True, "image": "external-dns", "args": ["--source=node"]}}
 
 
 def rendered(**values):
-    done = helm_template(values)
-    assert done.returncode == 0, done.stderr
-    return {each["kind"]: each for each in yaml.safe_load_all(done.stdout) if each}
+    return {each["kind"]: each for each in chart_objects(values)
+            if "-controller" not in each["metadata"]["name"]}
 
 
 def container_of(workload):
@@ -45,6 +39,7 @@ def test_a_node_writes_nothing_but_name_resolver_status():
                 if set(rule["verbs"]) - {"get", "list", "watch"}]
 
     assert writes(openshift={"enabled": True}, mode="standalone") == []
+    assert writes(externalDns=SOURCES) == []
     assert writes(nameResolver={"enabled": True}) == [["dnsnameresolvers/status"]]
 
 
@@ -71,7 +66,23 @@ def test_values_become_flags_that_the_daemon_takes():
         constraints["volumes"])
 
 
+def test_the_nodes_and_the_controller_get_the_same_sources():
+    made = rendered(externalDns=SOURCES, config={"cluster-domain": "k.test"})
+    for workload in ("DaemonSet", "Deployment"):
+        flags = container_of(made[workload])["args"]
+        assert {"--source=ingress", "--domain-filter=example.com", "--merge-targets=true",
+                "--lease=infra/dns", "--cluster-domain=k.test"} <= set(flags)
+        done = run("wirednsd", *(flag.replace("$(NODE_NAME)", "a") for flag in flags),
+                   "--kubeconfig=unread", "--version")
+        assert done.returncode == 0, done.stderr
+    assert made["Deployment"]["spec"]["template"]["spec"]["containers"][1]["args"] == [
+        "--provider=webhook", "--webhook-provider-url=http://127.0.0.1:8888", "--source=node"]
+
+
 @pytest.mark.parametrize("values, complaint", [
+    ({"externalDns": {"sources": ["crd"]}}, "needs externalDns.domainFilter"),
+    ({"config": {"source": "crd"}}, "in externalDns.sources"),
+    ({"externalDns": {**SOURCES, "sources": ["service"]}}, "crd in externalDns.sources"),
     ({"mode": "fast"}, "mode"), ({"controller": {"enabled": True}}, "needs nameResolver.enabled")])
 def test_bad_values_are_refused(values, complaint):
     done = helm_template(values)

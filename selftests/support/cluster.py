@@ -29,7 +29,8 @@ _numbers = itertools.count()
 def collection_of(made):
     version, space = made["apiVersion"], made["metadata"].get("namespace")
     kind = made["kind"].lower()
-    plural = {"dns": "dnses", "endpoints": "endpoints"}.get(kind, re.sub("y$", "ie", kind) + "s")
+    plural = {"endpoints": "endpoints"}.get(kind,
+                                            re.sub("y$", "ie", re.sub("s$", "se", kind)) + "s")
     return (f"/api{'s' if '/' in version else ''}/{version}"
             f"{f'/namespaces/{space}' if space else ''}/{plural}")
 
@@ -170,8 +171,8 @@ class Cluster:
             "record", "show", f"{name}.{name}.svc.{domain}")}, 60)
         daemon.settle()
 
-    def token(self, **spec):
-        return self.call("POST", "/api/v1/namespaces/kube-system/serviceaccounts/wiredns/token",
+    def token(self, account="wiredns", **spec):
+        return self.call("POST", f"/api/v1/namespaces/kube-system/serviceaccounts/{account}/token",
                          {"spec": spec})["status"]["token"]
 
     def kubeconfig_for(self, path, user, **cluster):

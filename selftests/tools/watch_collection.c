@@ -6,7 +6,8 @@
 
 static struct watch *watch;
 
-static int decode(int kind UNUSED, json_object *object, void **value, struct error *error UNUSED)
+static int decode(const struct mirror_reader *reader UNUSED, json_object *object, void **value,
+		  struct error *error UNUSED)
 {
 	*value = xstrdup(json_get_text(json_get(object, "metadata"), "name"));
 	return 0;
@@ -50,7 +51,7 @@ int main(int argc, char **argv)
 		client, &(struct watch_options){ .name = "objects",
 						 .path = argv[2],
 						 .may_be_absent = true,
-						 .reader = { decode, free, 0 },
+						 .reader = { .decode = decode, .release = free },
 						 .listener = { print_change, print_state, NULL } });
 	event_base_dispatch(loop);
 	watch_free(watch);

@@ -123,8 +123,8 @@ TEST(the_event_after_any_garbage_is_read)
 
 static unsigned decoded, live, changes;
 
-static int decode(int kind UNUSED, json_object *object UNUSED, void **value,
-		  struct error *error UNUSED)
+static int decode(const struct mirror_reader *reader UNUSED, json_object *object UNUSED,
+		  void **value, struct error *error UNUSED)
 {
 	*value = xstrdup("");
 	decoded++;
@@ -163,7 +163,8 @@ TEST(a_relist_holds_only_what_changed)
 {
 	struct mirror mirror;
 
-	mirror_init(&mirror, "test", &(struct mirror_reader){ decode, release, 0 }, count_change,
+	mirror_init(&mirror, "test",
+		    &(struct mirror_reader){ .decode = decode, .release = release }, count_change,
 		    NULL);
 	list_objects(&mirror, 0, 1000, 1000);
 	mirror_end_list(&mirror, true);

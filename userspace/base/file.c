@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,10 +80,14 @@ static int write_synced(const char *path, const char *data, size_t size)
 
 int file_replace(const char *path, const void *data, size_t size, struct error *error)
 {
-	char *parent = path_parent(path);
-	/* One name for the folder: crashes cannot pile up leftovers, and listings skip it. */
-	char *temporary = xformat("%s/.new", parent);
-	int err = write_synced(temporary, data, size);
+	char *parent = path_parent(path), *temporary, thread[16] = "";
+	int err;
+
+	/* One for each folder and thread: crashes cannot pile up leftovers, and listings skip it.
+	 */
+	prctl(PR_GET_NAME, thread);
+	temporary = xformat("%s/.new-%s", parent, thread);
+	err = write_synced(temporary, data, size);
 
 	if (!err && rename(temporary, path))
 		err = -errno;

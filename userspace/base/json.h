@@ -70,6 +70,16 @@ static inline const char *json_get_text(const json_object *object, const char *k
 	return json_text(json_get(object, key));
 }
 
+/* The value at the end of several keys; NULL if any is missing. */
+#define json_at(object, ...) json_follow(object, (const char *const[]){ __VA_ARGS__, NULL })
+
+static inline json_object *json_follow(json_object *object, const char *const *keys)
+{
+	while (*keys)
+		object = json_get(object, *keys++);
+	return object;
+}
+
 /* 0 for anything but an array. */
 static inline size_t json_length(const json_object *array)
 {
@@ -104,6 +114,18 @@ static inline void json_share(json_object *object, const char *key, json_object 
 {
 	if (value)
 		json_object_object_add(object, key, json_object_get(value));
+}
+
+static inline void json_append_shared(json_object *array, json_object *value)
+{
+	if (value)
+		json_object_array_add(array, json_object_get(value));
+}
+
+/* For a callback that takes any pointer. */
+static inline void json_release(void *value)
+{
+	json_object_put(value);
 }
 
 /* The text lives as long as the value. */

@@ -271,3 +271,19 @@ int text_normalize(byte_vector *bytes, struct error *error)
 	*bytes = decoded;
 	return err ? err : tidy_lines(bytes, error);
 }
+
+void text_split(const char *text, string_vector *items)
+{
+	while (text) {
+		const char *comma = strchrnul(text, ',');
+		char *piece = must(strndup(text, (size_t)(comma - text))),
+		     *item = text_trimmed(piece);
+
+		if (*item)
+			vector_push(items, item);
+		else
+			free(item);
+		free(piece);
+		text = *comma ? comma + 1 : NULL;
+	}
+}

@@ -26,6 +26,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Returns a copy with no space around it. */
 NEVER_NULL char *text_trimmed(const char *text);
 
+/* Appends the items between commas, trimmed, but for empty ones. `text` may be NULL. */
+void text_split(const char *text, string_vector *items);
+
 /* Returns a copy that is valid UTF-8 and cannot move a terminal's cursor or start a line. */
 NEVER_NULL char *text_printable(const char *text);
 

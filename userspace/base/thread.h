@@ -2,5 +2,11 @@
 
 #include <pthread.h>
 
+#include "base/mailbox.h"
+
 /* With every signal blocked: they are the main loop's, and would abort the BPF verifier's run. */
 pthread_t thread_start(void *(*run)(void *argument), void *argument, const char *name);
+
+/* One that runs an event loop, and is stopped through that loop's mailbox. */
+pthread_t thread_start_loop(struct event_base *loop, const char *name);
+void thread_stop_loop(pthread_t thread, struct event_base *loop, struct mailbox *inbox);

@@ -25,7 +25,7 @@ time_t time_parse(const char *text)
 	return rest && strptime(rest, "%z", &zone) ? timegm(&fields) - zone.tm_gmtoff : 0;
 }
 
-int64_t duration_parse(const char *text)
+int64_t duration_parse(const char *text, enum rounding rounding)
 {
 	static const struct {
 		const char *name;
@@ -49,5 +49,7 @@ int64_t duration_parse(const char *text)
 		total += number * units[unit].seconds;
 		text = end + strlen(units[unit].name);
 	} while (*text);
-	return total < INT32_MAX ? (int64_t)(2 * total + 1) / 2 : -1;
+	if (total >= INT32_MAX)
+		return -1;
+	return (int64_t)(2 * total + (rounding == ROUND_TO_NEAREST)) / 2;
 }

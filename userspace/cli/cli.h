@@ -47,7 +47,7 @@ struct object {
 
 extern const struct object record_object, link_object, map_object, cache_object, upstream_object,
 	stats_object, status_object, unload_object, version_object, bypass_object, shadow_object,
-	doctor_object;
+	doctor_object, problem_object;
 
 /* It ends with NULL. */
 extern const struct object *const objects[];

@@ -24,6 +24,7 @@ static void print_status(json_object *status)
 
 	move_watches(watches, json_get(status, "node"));
 	move_watches(watches, json_get(status, "openshift"));
+	move_watches(watches, json_get(status, "externaldns"));
 
 	print_tree(status);
 	print_rows(watches, (const char *[]){ "name", "state", "age_seconds", "objects", "lists",

@@ -6,6 +6,7 @@
 
 struct api_source {
 	struct api_source_options options;
+	struct api_guest guest; /* zeroed: none */
 	bool has_synced, knows_dns_servers;
 	endpoint_vector dns_servers;
 
@@ -20,10 +21,10 @@ struct api_source {
 	struct event *flush;
 	struct catalog *catalog;
 	collection_vector collections;
-	bool is_delivering, flush_is_due;
+	bool is_delivering, flush_is_due, has_flushed;
 };
 
-static void request_flush(void *context)
+void api_source_request_flush(void *context)
 {
 	struct api_source *source = context;
 
@@ -35,7 +36,7 @@ static void request_flush(void *context)
 static void on_object_changed(void *context, void *former, void *object)
 {
 	catalog_replace(((struct api_source *)context)->catalog, former, object);
-	request_flush(context);
+	api_source_request_flush(context);
 }
 
 static void on_acknowledged(void *context)
@@ -44,7 +45,7 @@ static void on_acknowledged(void *context)
 
 	source->is_delivering = false;
 	if (source->flush_is_due)
-		request_flush(source);
+		api_source_request_flush(source);
 }
 
 static void acknowledge(struct api_source *source)
@@ -56,6 +57,8 @@ static void on_applied(void *context)
 {
 	struct api_source *source = context;
 
+	if (source->guest.applied)
+		source->guest.applied(source->guest.context);
 	acknowledge(source);
 	if (source->has_synced)
 		return;
@@ -85,7 +88,12 @@ static void on_delivered(void *context)
 static void on_flush(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
 {
 	struct api_source *source = context;
-	bool has_synced = true, slices_are_current = true;
+	const struct api_guest *guest = &source->guest;
+	bool has_synced, slices_are_current = true;
+
+	source->flush_is_due = false;
+	source->is_delivering = true;
+	has_synced = !guest->prepare || guest->prepare(guest->context) || source->has_flushed;
 
 	vector_for_each (collection, &source->collections) {
 		has_synced &= watch_has_synced(collection->watch);
@@ -95,10 +103,12 @@ static void on_flush(evutil_socket_t fd UNUSED, short events UNUSED, void *conte
 	memset(&source->delivery, 0, sizeof(source->delivery));
 	if (has_synced)
 		catalog_flush(source->catalog, slices_are_current, &source->delivery.update);
+	if (has_synced && guest->flush)
+		guest->flush(guest->context, catalog_domain(source->catalog),
+			     &source->delivery.update);
+	source->has_flushed |= has_synced;
 	catalog_dns_servers(source->catalog, &source->delivery.dns_servers);
 	source->delivery.knows_dns_servers = has_synced || source->delivery.dns_servers.count;
-	source->flush_is_due = false;
-	source->is_delivering = true;
 	mailbox_post(source->options.thread->outbox, on_delivered, source);
 }
 
@@ -117,10 +127,16 @@ struct api_source *api_source_new(const struct api_source_options *options)
 	source->options = *options;
 	source->flush = must(event_new(options->thread->loop, -1, 0, on_flush, source));
 	source->catalog = catalog_new(options->cluster, ZONE_KEPT_ALWAYS);
-	collections_start(&source->collections, options->thread->client, options->cluster,
-			  &(struct watch_listener){ on_object_changed, request_flush, source });
+	collections_start(
+		&source->collections, options->thread->client, options->cluster,
+		&(struct watch_listener){ on_object_changed, api_source_request_flush, source });
 	submit_unsynced(source, options->cluster->domain);
 	return source;
+}
+
+void api_source_set_guest(struct api_source *source, const struct api_guest *guest)
+{
+	source->guest = *guest;
 }
 
 struct new_domain {
@@ -133,7 +149,7 @@ static void on_new_domain(void *context)
 	struct new_domain *domain = context;
 
 	catalog_set_domain(domain->source->catalog, domain->name);
-	request_flush(domain->source);
+	api_source_request_flush(domain->source);
 	free(domain);
 }
 
@@ -193,17 +209,21 @@ bool api_source_failure(const struct api_source *source, struct error *error)
 	return false;
 }
 
+void api_source_describe_watches(const struct api_source *source, json_object *watches)
+{
+	vector_for_each (collection, &source->collections)
+		json_object_array_add(watches, watch_describe(collection->watch));
+}
+
 json_object *api_source_status(const struct api_source *source)
 {
-	json_object *out = json_object_new_object(), *watches;
+	json_object *out = json_object_new_object();
 	uint64_t age_ms = api_source_age_ms(source);
 
 	json_set_text(out, "server", source->options.thread->server);
 	json_set_text(out, "state", !source->has_synced ? "syncing" : age_ms ? "stale" : "current");
 	json_object_object_add(out, "age_seconds",
 			       source->has_synced ? json_object_new_uint64(age_ms / 1000) : NULL);
-	watches = json_set_array(out, "watches");
-	vector_for_each (collection, &source->collections)
-		json_object_array_add(watches, watch_describe(collection->watch));
+	api_source_describe_watches(source, json_set_array(out, "watches"));
 	return out;
 }

@@ -260,6 +260,11 @@ static void touch_all(struct hash_link *link, void *catalog)
 	}
 }
 
+const uint8_t *catalog_domain(const struct catalog *catalog)
+{
+	return catalog->options.domain;
+}
+
 void catalog_set_domain(struct catalog *catalog, const uint8_t *domain)
 {
 	uint64_t cursor = 0;

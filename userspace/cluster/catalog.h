@@ -20,6 +20,7 @@ NEVER_NULL struct catalog *catalog_new(const struct cluster_options *options,
 /* The objects stay the caller's. */
 void catalog_free(struct catalog *catalog);
 
+const uint8_t *catalog_domain(const struct catalog *catalog);
 void catalog_set_domain(struct catalog *catalog, const uint8_t *domain);
 
 /* Either may be NULL. An object must stay in place from when it comes until it is replaced. */

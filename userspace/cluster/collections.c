@@ -18,8 +18,10 @@ static const char *const unused_keys[] = { "serving",       "terminating", "targ
 					   "managedFields", "annotations", "ownerReferences",
 					   "selector",      NULL };
 
-static int decode(int kind, json_object *json, void **value, struct error *error)
+static int decode(const struct mirror_reader *reader, json_object *json, void **value,
+		  struct error *error)
 {
+	enum cluster_kind kind = reader->kind;
 	json_object *metadata = json_get(json, "metadata");
 	const char *namespace = json_get_text(metadata, "namespace");
 	char *label = xformat("%s %s%s%s", cluster_kinds[kind].kind, namespace ? namespace : "",
@@ -86,13 +88,13 @@ void collections_start(collection_vector *collections, struct kube_client *clien
 	}
 	vector_for_each (collection, collections)
 		collection->watch = watch_start(
-			client,
-			&(struct watch_options){ .name = collection->name,
-						 .path = paths[collection->kind],
-						 .label_selector = collection->label_selector,
-						 .unused_keys = unused_keys,
-						 .reader = { decode, release, collection->kind },
-						 .listener = *listener });
+			client, &(struct watch_options){
+					.name = collection->name,
+					.path = paths[collection->kind],
+					.label_selector = collection->label_selector,
+					.unused_keys = unused_keys,
+					.reader = { decode, release, collection->kind, NULL },
+					.listener = *listener });
 }
 
 void collections_free(collection_vector *collections)

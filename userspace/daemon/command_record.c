@@ -2,6 +2,7 @@
 #include "daemon/daemon.h"
 
 #include "datapath/cached_names.h"
+#include "store/losses.h"
 
 /* Names in one reply: a millisecond or two of the loop. */
 #define PAGE 256
@@ -98,7 +99,7 @@ static void describe_rrset(json_object *items, const struct claim *claim, const 
 		json_set_number(item, "ttl", rrset->ttl);
 		json_set_text(item, "data", data);
 		json_set_text(item, "owner", owner);
-		json_set_bool(item, "served", rrset->active);
+		json_set_bool(item, "served", rrset->active && !node_mask(claim->node));
 		free(data);
 	}
 	free(owner);

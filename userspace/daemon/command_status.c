@@ -143,23 +143,42 @@ static void add_cache(json_object *out, const struct daemon *daemon)
 	json_set_number(out, "bytes_max", stats.bytes_max);
 }
 
+static void add_openshift_watches(json_object *watches, const struct daemon *daemon)
+{
+	if (daemon->dns_watch)
+		json_object_array_add(watches, dns_watch_describe(daemon->dns_watch));
+	if (daemon->tracker)
+		name_tracker_describe(daemon->tracker, watches);
+}
+
 static void add_openshift(json_object *out, const struct daemon *daemon)
 {
 	const struct dns_resource *resource = daemon_dns_resource(daemon);
-	json_object *watches = json_set_array(out, "watches");
-
 	json_set_text(out, "dns_resource",
 		      !resource                              ? NULL
 		      : resource == daemon->api_dns_resource ? "api"
 							     : "file");
 	json_set_text(out, "hosts_file_error", hosts_file_failure(daemon->hosts));
 	json_object_object_add(out, "holds_lease",
-			       daemon->lease ? json_object_new_boolean(lease_is_held(daemon->lease))
-					     : NULL);
-	if (daemon->dns_watch)
-		json_object_array_add(watches, dns_watch_describe(daemon->dns_watch));
-	if (daemon->tracker)
-		name_tracker_describe(daemon->tracker, watches);
+			       daemon->records.lease ? json_object_new_boolean(
+							       lease_is_held(daemon->records.lease))
+						     : NULL);
+	add_openshift_watches(json_set_array(out, "watches"), daemon);
+}
+
+static void add_externaldns(json_object *out, const struct daemon *daemon)
+{
+	struct externaldns_source *source = daemon->records.externaldns;
+	const union endpoint *webhook = &daemon->config->webhook;
+	json_object *watches = json_set_array(out, "watches");
+
+	json_set_text(out, "state",
+		      !source                                 ? "off"
+		      : externaldns_source_has_synced(source) ? "synced"
+							      : "syncing");
+	json_set_text(out, "webhook", daemon->webhook ? endpoint_text(webhook).text : NULL);
+	if (source)
+		externaldns_source_describe(source, watches);
 }
 
 static void add_cluster(json_object *out, const struct daemon *daemon)
@@ -194,6 +213,17 @@ static void add_node(json_object *out, const struct daemon *daemon)
 	node_watch_describe(daemon->node_watch, json_set_array(out, "watches"));
 }
 
+void daemon_describe_watches(const struct daemon *daemon, json_object *watches)
+{
+	if (daemon->records.api)
+		api_source_describe_watches(daemon->records.api, watches);
+	if (daemon->records.externaldns)
+		externaldns_source_describe(daemon->records.externaldns, watches);
+	if (daemon->node_watch)
+		node_watch_describe(daemon->node_watch, watches);
+	add_openshift_watches(watches, daemon);
+}
+
 void command_status(void *context, struct call *call)
 {
 	const struct daemon *daemon = context;
@@ -212,6 +242,7 @@ void command_status(void *context, struct call *call)
 	add_node(json_set_object(out, "node"), daemon);
 	add_cache(json_set_object(out, "cache"), daemon);
 	add_openshift(json_set_object(out, "openshift"), daemon);
+	add_externaldns(json_set_object(out, "externaldns"), daemon);
 	add_state(json_set_object(out, "state"), &daemon->records);
 	json_object_object_add(out, "files", files_status(daemon->records.files));
 	call_succeed(call, out);

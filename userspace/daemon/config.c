@@ -7,12 +7,26 @@
 #include "base/text.h"
 
 #define CONFIG_FILE_MAX (1 << 20)
-#define HELP_COLUMN 36
+#define HELP_COLUMN 40
+
+static const struct {
+	const char *heading;
+	const struct setting *settings;
+} tables[] = {
+	{ "Answers DNS queries from the kernel, and forwards the rest. Flags marked * repeat.",
+	  general_settings },
+	{ "ExternalDNS, under its own flags' names:", externaldns_settings },
+};
+
+#define for_each_setting(setting) \
+	for (size_t table = 0; table < ARRAY_SIZE(tables); table++) \
+		for (const struct setting *(setting) = tables[table].settings; (setting)->name; \
+		     (setting)++)
 
 struct loading {
 	struct config *config;
 	const char *file;
-	bool given[SETTINGS_MAX]; /* by a flag */
+	VECTOR(const struct setting *) given; /* by a flag */
 };
 
 static int apply(struct config *config, const struct setting *setting, const char *value,
@@ -25,11 +39,22 @@ static int apply(struct config *config, const struct setting *setting, const cha
 
 static const struct setting *find_flag(const char *name, size_t length)
 {
-	for (const struct setting *setting = all_settings; setting->name; setting++) {
+	for_each_setting (setting) {
 		if (strlen(setting->name) == length && !memcmp(setting->name, name, length))
 			return setting;
 	}
 	return NULL;
+}
+
+static bool takes_word(const struct setting *setting, const char *word)
+{
+	struct error ignored;
+	bool is_on;
+
+	if (!setting->argument || !word || !strncmp(word, "--", 2))
+		return false;
+	return !text_equal(setting->argument, ON_BY_ITSELF) ||
+	       !parse_switch(word, &is_on, &ignored);
 }
 
 /* Returns how many words the flag took. */
@@ -45,13 +70,15 @@ static int read_flag(struct loading *loading, char **words, struct error *error)
 		return error_set(error, "%.*s is not a flag", (int)(end - flag), flag);
 	if (!setting->argument && value)
 		return error_set(error, "--%s takes no value", setting->name);
-	if (setting->argument && !value && words[1] && strncmp(words[1], "--", 2) != 0)
+	if (!value && takes_word(setting, words[1]))
 		value = words[taken++];
+	if (!value && text_equal(setting->argument, ON_BY_ITSELF))
+		value = "on";
 	if (apply(loading->config, setting, value, error))
 		return error_wrap(error, "--%s", setting->name);
 	if (!setting->set)
 		loading->file = value;
-	loading->given[setting - all_settings] = true;
+	vector_push(&loading->given, setting);
 	return taken;
 }
 
@@ -83,18 +110,33 @@ static int read_value(struct config *config, const struct setting *setting, json
 	return err;
 }
 
+static const struct setting *find_key(const char *key)
+{
+	for_each_setting (setting) {
+		if (setting->argument && setting->set && is_key_of(key, setting->name))
+			return setting;
+	}
+	return NULL;
+}
+
+static bool is_given(const struct loading *loading, const struct setting *setting)
+{
+	vector_for_each (given, &loading->given) {
+		if (*given == setting)
+			return true;
+	}
+	return false;
+}
+
 static int read_key(const struct loading *loading, const char *key, json_object *value,
 		    unsigned line, struct error *error)
 {
-	const struct setting *setting = all_settings;
+	const struct setting *setting = find_key(key);
 	bool is_list;
 
-	while (setting->name &&
-	       !(setting->argument && setting->set && is_key_of(key, setting->name)))
-		setting++;
-	if (!setting->name)
+	if (!setting)
 		return error_set(error, "%u: \"%s\" is not a setting", line, key);
-	if (!value || loading->given[setting - all_settings])
+	if (!value || is_given(loading, setting))
 		return 0;
 	is_list = setting->repeats && json_object_is_type(value, json_type_array);
 	for (size_t i = 0; i < (is_list ? json_length(value) : 1); i++) {
@@ -132,37 +174,46 @@ static int read_file(struct loading *loading, struct error *error)
 	return err;
 }
 
-int config_load(struct config *config, int argc, char **argv, struct error *error)
+static int load(struct loading *loading, int argc, char **argv, struct error *error)
 {
-	struct loading loading = { .config = config };
-
-	*config = (struct config){ 0 };
-	for (const struct setting *setting = all_settings; setting->name; setting++) {
-		if (setting->initial && apply(config, setting, setting->initial, error))
+	for_each_setting (setting) {
+		if (setting->initial && apply(loading->config, setting, setting->initial, error))
 			return CONFIG_BAD_USAGE;
 	}
 	for (int at = 1, taken; at < argc; at += taken) {
-		taken = read_flag(&loading, argv + at, error);
+		taken = read_flag(loading, argv + at, error);
 		if (taken < 0)
 			return CONFIG_BAD_USAGE;
 	}
-	if (loading.file && read_file(&loading, error))
+	if (loading->file && read_file(loading, error))
 		return CONFIG_BAD_FILE;
-	return settings_finish(config, error) ? CONFIG_BAD_USAGE : 0;
+	return settings_finish(loading->config, error) ? CONFIG_BAD_USAGE : 0;
+}
+
+int config_load(struct config *config, int argc, char **argv, struct error *error)
+{
+	struct loading loading = { .config = config };
+	int err;
+
+	*config = (struct config){ 0 };
+	err = load(&loading, argc, argv, error);
+	vector_free(&loading.given);
+	return err;
 }
 
 void config_print_help(FILE *out)
 {
-	fputs("usage: wirednsd [FLAG]...\n\nAnswers DNS queries from the kernel, and forwards the "
-	      "rest. "
-	      "Flags marked * repeat.\n\n",
-	      out);
-	for (const struct setting *setting = all_settings; setting->name; setting++) {
-		int width = fprintf(out, "  --%s %s%s", setting->name,
-				    setting->argument ? setting->argument : "",
-				    setting->repeats ? " *" : "");
+	fputs("usage: wirednsd [FLAG]...\n", out);
+	for_each_setting (setting) {
+		int width;
 
-		fprintf(out, "%*s%s", HELP_COLUMN - width, "", setting->help);
+		if (setting == tables[table].settings)
+			fprintf(out, "\n%s\n\n", tables[table].heading);
+		width = fprintf(out, "  --%s %s%s", setting->name,
+				setting->argument ? setting->argument : "",
+				setting->repeats ? " *" : "");
+		fprintf(out, "%*s %s", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "",
+			setting->help);
 		if (setting->initial)
 			fprintf(out, " (default %s)", setting->initial);
 		fputc('\n', out);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "cluster/options.h"
 #include "datapath/links.h"
+#include "externaldns/options.h"
 #include "openshift/name_tracker.h"
 #include "store/render.h"
 
@@ -66,6 +67,8 @@ struct config {
 	struct forwarding_settings forwarding;
 	struct openshift_settings openshift;
 	struct node_settings node;
+	struct externaldns_options externaldns;
+	bool has_txt_registry, has_no_registry;
 	struct access_policy access;
 	enum address_order order;
 	uint32_t default_ttl;
@@ -75,10 +78,10 @@ struct config {
 	struct kube_origin kube;
 	bool watches_cluster, ignores_cluster, domain_is_stated, is_controller;
 	unsigned kube_timeout_seconds;
-	union endpoint http; /* with no family: none */
+	union endpoint http, webhook; /* with no family: none */
 	enum log_level log_level;
 	char *state_dir, *pin_dir, *socket; /* NULL: the default */
-	bool check, dump, help, version;
+	bool check, dump, prints_plan, help, version;
 };
 
 enum {
@@ -91,7 +94,10 @@ MUST_CHECK int config_load(struct config *config, int argc, char **argv, struct 
 void config_free(struct config *config);
 void config_print_help(FILE *out);
 
-/* In settings.c: one table drives flags, keys and help. */
+/* The argument of a setting that is on if its flag stands alone. */
+#define ON_BY_ITSELF "[on|off]"
+
+/* One table drives flags, keys and help. */
 struct setting {
 	const char *name;
 	const char *argument; /* NULL for a switch, which the file cannot have */
@@ -101,12 +107,13 @@ struct setting {
 	const char *help;
 };
 
-#define SETTINGS_MAX 128
+/* Each ends with one that has no name. */
+extern const struct setting general_settings[], externaldns_settings[];
 
-/* It ends with one that has no name. */
-extern const struct setting all_settings[];
+/* From externaldns_settings.c. */
+MUST_CHECK int externaldns_settings_finish(struct config *config, struct error *error);
 
-/* For that table, from cluster_settings.c. */
+/* For the general table, from cluster_settings.c. */
 typedef int setter_fn(struct config *config, const char *value, struct error *error);
 setter_fn set_kubeconfig, set_kube_context, set_kube_timeout, set_cluster_domain, set_cluster_ttl,
 	set_pods, set_endpoints, add_cluster_dns, set_dns_service;
@@ -139,6 +146,7 @@ MUST_CHECK int choose_between(const char *value, const char *off, const char *on
 			      struct error *error);
 MUST_CHECK int add_zone_name(zone_names *names, const char *value, struct error *error);
 int set_path(char **path, const char *value);
+MUST_CHECK int check_namespace(const char *value, struct error *error);
 MUST_CHECK int parse_count(const char *value, unsigned min, unsigned max, unsigned *count,
 			   struct error *error);
 MUST_CHECK int parse_object_name(const char *value, struct service_name *name, struct error *error);

@@ -14,6 +14,7 @@ static const struct command commands[] = {
 	{ "record add", command_record_add, true },
 	{ "record del", command_record_del, true },
 	{ "record show", command_record_show, false },
+	{ "problem show", command_problem_show, false },
 	{ "link attach", command_link_attach, true },
 	{ "link detach", command_link_detach, true },
 	{ "link show", command_link_show, false },
@@ -261,9 +262,34 @@ static void on_cluster_changed(void *context)
 static int open_http(struct daemon *daemon, struct error *error)
 {
 	if (daemon->config->http.any.sa_family &&
-	    http_server_open(&daemon->http, daemon->loop, &daemon->config->http, health_routes,
+	    http_server_open(&daemon->http, daemon->loop, &daemon->config->http, health_routes, 0,
 			     daemon, error))
 		return error_wrap(error, "--http");
+	return 0;
+}
+
+static void await_kernel(void *daemon, callback_fn *done, void *context)
+{
+	datapath_wait(((struct daemon *)daemon)->datapath, done, context);
+}
+
+static int open_webhook(struct daemon *daemon, struct error *error)
+{
+	const struct config *config = daemon->config;
+	struct webhook_options options = { .address = &config->webhook,
+					   .externaldns = &config->externaldns,
+					   .cluster_domain = daemon->records.domain,
+					   .updater = daemon->records.updater,
+					   .await_kernel = await_kernel,
+					   .context = daemon,
+					   .lease = daemon->records.lease,
+					   .kube = &config->kube,
+					   .kube_silence_ms = config->kube_timeout_seconds * 1000,
+					   .state = &daemon->records.state };
+
+	if (config->webhook.any.sa_family &&
+	    webhook_open(&daemon->webhook, daemon->loop, &options, error))
+		return error_wrap(error, "--webhook");
 	return 0;
 }
 
@@ -283,7 +309,7 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 	    open_http(daemon, error) ||
 	    records_open(&daemon->records, daemon->loop, daemon->config,
 			 (struct callback){ on_cluster_changed, daemon }, error) ||
-	    open_control(daemon, error))
+	    open_webhook(daemon, error) || open_control(daemon, error))
 		return -EINVAL;
 	daemon->addresses.listen = daemon->config->addresses.listen;
 	daemon->follows_dns_address = daemon->config->intercepts_cluster_dns &&
@@ -297,6 +323,8 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 	open_datapath(daemon);
 	if (daemon->records.kube)
 		kube_thread_start(daemon->records.kube);
+	if (daemon->webhook)
+		webhook_start(daemon->webhook);
 
 	daemon_await_signals(daemon);
 	daemon->patience = must(evtimer_new(daemon->loop, on_patience_out, daemon));
@@ -310,6 +338,7 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 
 static void daemon_close(struct daemon *daemon)
 {
+	webhook_stop(daemon->webhook);
 	records_stop(&daemon->records);
 	daemon_close_stopping(daemon);
 	http_server_close(daemon->http);
@@ -319,6 +348,7 @@ static void daemon_close(struct daemon *daemon)
 	daemon->datapath = NULL;
 	if (daemon->stopping.stage && !daemon->stopping.unloads)
 		daemon_save_cache(daemon);
+	webhook_close(daemon->webhook);
 	daemon_close_handback(daemon);
 	daemon_close_node(daemon);
 	daemon_close_openshift(daemon);

@@ -9,6 +9,7 @@
 #include "openshift/hosts_file.h"
 #include "server/http.h"
 #include "server/server.h"
+#include "webhook/webhook.h"
 
 struct resolv_conf {
 	endpoint_vector servers;
@@ -71,11 +72,11 @@ struct daemon {
 	VECTOR(struct idle_socket) sockets;
 	struct control *control;
 	struct http_server *http;
+	struct webhook *webhook;
 
 	struct dns_watch *dns_watch;
 	struct dns_resource *api_dns_resource;
 	struct hosts_file *hosts;
-	struct lease *lease;
 	struct name_tracker *tracker;
 
 	struct node_watch *node_watch;
@@ -154,6 +155,7 @@ extern const struct http_route health_routes[];
 void command_record_add(void *context, struct call *call);
 void command_record_del(void *context, struct call *call);
 void command_record_show(void *context, struct call *call);
+void command_problem_show(void *context, struct call *call);
 void command_map_dump(void *context, struct call *call);
 void command_link_attach(void *context, struct call *call);
 void command_link_detach(void *context, struct call *call);
@@ -168,6 +170,9 @@ void command_cache_flush(void *context, struct call *call);
 void command_upstream_show(void *context, struct call *call);
 void command_stats_show(void *context, struct call *call);
 void command_status(void *context, struct call *call);
+
+/* In command_status.c: what `status` says of each watch. */
+void daemon_describe_watches(const struct daemon *daemon, json_object *watches);
 
 /* As a callback: ends the call, which is its context, with no result. */
 void command_done(void *call);

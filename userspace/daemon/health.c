@@ -1,4 +1,4 @@
-/* /healthz and /readyz. */
+/* /healthz and /readyz. They run on the answering loop, so that a reply proves that it runs. */
 #include "daemon/daemon.h"
 
 #include "base/text.h"
@@ -69,6 +69,7 @@ static bool get_readiness(void *context, struct evbuffer *body)
 {
 	const struct daemon *daemon = context;
 	const struct api_source *api = daemon->records.api;
+	struct externaldns_source *sources = daemon->records.externaldns;
 	uint64_t age_ms = api ? api_source_age_ms(api) : 0;
 	struct error failure;
 
@@ -77,6 +78,9 @@ static bool get_readiness(void *context, struct evbuffer *body)
 	if (api && !daemon->sync_is_published)
 		return say(body, false, "the cluster's records are not loaded yet",
 			   api_source_failure(api, &failure) ? failure.text : NULL);
+	if (sources && !externaldns_source_has_synced(sources))
+		return say(body, false, "the --source objects are not loaded yet",
+			   externaldns_source_failure(sources, &failure) ? failure.text : NULL);
 	if (daemon->node_watch && !daemon->node)
 		return say(body, false, "the node's pods and their policies are not known yet",
 			   node_watch_failure(daemon->node_watch, &failure) ? failure.text : NULL);
@@ -94,7 +98,7 @@ static bool get_readiness(void *context, struct evbuffer *body)
 }
 
 const struct http_route health_routes[] = {
-	{ "/healthz", get_health },
-	{ "/readyz", get_readiness },
+	{ "/healthz", .get = get_health },
+	{ "/readyz", .get = get_readiness },
 	{ 0 },
 };

@@ -22,7 +22,11 @@ static int run(const struct config *config)
 	signal(SIGIO, SIG_IGN);  /* comes when a file is opened during our moment's lease on it */
 	signal(SIGHUP, SIG_IGN); /* people send it to reload, which needs no signal */
 	loop = must(event_base_new());
-	status = config->check ? records_check(loop, config) : daemon_run(loop, config);
+	if (config->check)
+		status = records_check(loop, config);
+	else
+		status = config->prints_plan ? records_print_plan(loop, config)
+					     : daemon_run(loop, config);
 	event_base_free(loop);
 	return status;
 }

@@ -23,6 +23,7 @@ void daemon_apply_dns_resource(struct daemon *daemon)
 					  ? resource->logged
 					  : settings->logged;
 	records_choose_domain(&daemon->records, daemon->config, resource);
+	webhook_set_cluster_domain(daemon->webhook, daemon->records.domain);
 	daemon_choose_addresses(daemon);
 }
 
@@ -60,14 +61,11 @@ void daemon_open_openshift(struct daemon *daemon)
 						      .worker = daemon->disk });
 	if (kube && settings->watches_dns_resource)
 		daemon->dns_watch = dns_watch_new(kube, on_api_dns_resource, daemon);
-	if (kube && config->is_controller)
-		daemon->lease = lease_start(kube->client, settings->lease.namespace,
-					    settings->lease.name, settings->lease_seconds);
 	if (kube && settings->name_resolver.is_on)
 		daemon->tracker = name_tracker_new(
 			&(struct name_tracker_options){ .settings = &settings->name_resolver,
 							.thread = kube,
-							.lease = daemon->lease,
+							.lease = daemon->records.lease,
 							.resolver = daemon->resolver,
 							.cache = daemon->cache,
 							.timers = daemon->timers,
@@ -78,7 +76,6 @@ void daemon_open_openshift(struct daemon *daemon)
 void daemon_close_openshift(struct daemon *daemon)
 {
 	name_tracker_free(daemon->tracker);
-	lease_free(daemon->lease);
 	dns_watch_free(daemon->dns_watch);
 	hosts_file_free(daemon->hosts);
 	dns_resource_free(daemon->api_dns_resource);

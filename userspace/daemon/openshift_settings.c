@@ -74,11 +74,18 @@ int set_name_resolver(struct config *config, const char *value, struct error *er
 	return parse_switch(value, &config->openshift.name_resolver.is_on, error);
 }
 
-int add_name_resolver_namespace(struct config *config, const char *value, struct error *error)
+int check_namespace(const char *value, struct error *error)
 {
 	if (strlen(value) > DNS_LABEL_MAX ||
 	    value[strspn(value, "abcdefghijklmnopqrstuvwxyz0123456789-")])
 		return error_set(error, "\"%s\" is not a namespace's name", value);
+	return 0;
+}
+
+int add_name_resolver_namespace(struct config *config, const char *value, struct error *error)
+{
+	if (check_namespace(value, error))
+		return -EINVAL;
 	return add_text(&config->openshift.name_resolver.namespaces, NAMESPACES_MAX, value, error);
 }
 

@@ -3,15 +3,20 @@
 #define ZONE_ORIGIN "--zone"
 #define PASS_ORIGIN "--pass"
 
+static bool is_read_only(const struct config *config)
+{
+	return config->check || config->prints_plan;
+}
+
 static int open_state(struct records *records, const struct config *config, struct error *error)
 {
 	const char *path = config->state_dir ? config->state_dir : STATE_DIR_DEFAULT;
 
-	if (!state_open(&records->state, path, config->check, error))
+	if (!state_open(&records->state, path, is_read_only(config), error))
 		return 0;
 	if (config->state_dir)
 		return error_wrap(error, "--state-dir");
-	if (!config->check)
+	if (!is_read_only(config))
 		log_warning("there is no state folder, so wirednsctl can change nothing: %s",
 			    error->text);
 	return 0;
@@ -46,11 +51,28 @@ static int open_api(struct records *records, struct event_base *loop, const stru
 								     .thread = records->kube,
 								     .updater = records->updater,
 								     .changed = changed });
+		if (config->is_controller && !config->prints_plan)
+			records->lease = lease_start(
+				records->kube->client, config->openshift.lease.namespace,
+				config->openshift.lease.name, config->openshift.lease_seconds);
 		return 0;
 	}
 	err = kube_config_load(&checked, &config->kube, error);
 	kube_config_free(&checked);
 	return err;
+}
+
+static void open_externaldns(struct records *records, const struct config *config)
+{
+	records->externaldns = externaldns_source_new(
+		&(struct externaldns_source_options){ .externaldns = &config->externaldns,
+						      .api = records->api,
+						      .thread = records->kube,
+						      .store = &records->store,
+						      .updater = records->updater,
+						      .state = &records->state,
+						      .is_read_only = is_read_only(config),
+						      .lease = records->lease });
 }
 
 int records_open(struct records *records, struct event_base *loop, const struct config *config,
@@ -66,7 +88,7 @@ int records_open(struct records *records, struct event_base *loop, const struct 
 	name_copy(records->domain, config->cluster.domain);
 	if ((!config->is_controller || config->state_dir) && open_state(records, config, error))
 		return -EINVAL;
-	if (records->state.path && !config->check)
+	if (records->state.path && !is_read_only(config))
 		options.reading.state = &records->state;
 	options.updater = records->updater = updater_new(loop, &records->store);
 	if (config->watches_cluster && open_api(records, loop, config, cluster_changed, error))
@@ -79,6 +101,8 @@ int records_open(struct records *records, struct event_base *loop, const struct 
 		return -EINVAL;
 	records_choose_domain(records, config, files_dns_resource(records->files));
 	updater_drain(records->updater);
+	if (records->api && externaldns_has_sources(&config->externaldns))
+		open_externaldns(records, config);
 	return 0;
 }
 
@@ -111,6 +135,8 @@ void records_stop(struct records *records)
 void records_close(struct records *records)
 {
 	records_stop(records);
+	externaldns_source_free(records->externaldns);
+	lease_free(records->lease);
 	api_source_free(records->api);
 	kube_thread_close(records->kube);
 	files_close(records->files);
@@ -124,57 +150,4 @@ const endpoint_vector *records_dns_servers(const struct records *records)
 {
 	return records->api ? api_source_dns_servers(records->api)
 			    : files_dns_servers(records->files);
-}
-
-static void collect_lines(struct hash_link *link, void *context)
-{
-	const struct node *node = container_of(link, struct node, link);
-	string_vector *lines = context;
-
-	for (const struct claim *claim = node->claims; claim; claim = claim->next) {
-		claim_for_each (rrset, claim) {
-			rrset_for_each (rdata, rrset) {
-				struct record record = rrset_record(node->name, rrset, rdata);
-
-				if (rrset->active && claim->owner->standing < STANDING_DEFAULT)
-					vector_push(lines, record_text(&record));
-			}
-		}
-	}
-}
-
-static void print_records(const struct store *store)
-{
-	string_vector lines = { 0 };
-	uint64_t cursor = 0;
-
-	hashmap_scan(&store->nodes, &cursor, SIZE_MAX, collect_lines, &lines);
-	vector_sort(&lines, string_compare);
-	vector_for_each (line, &lines)
-		puts(*line);
-	string_vector_free(&lines);
-}
-
-int records_check(struct event_base *loop, const struct config *config)
-{
-	struct records records = { 0 };
-	struct error error;
-	size_t problems = 1;
-
-	if (records_open(&records, loop, config, (struct callback){ 0 }, &error)) {
-		log_error("%s", error.text);
-	} else {
-		problems = files_refusal_count(records.files) +
-			   added_problems(records.added)->refusals +
-			   updater_conflict_count(records.updater);
-		if (config->dump)
-			print_records(&records.store);
-		if (problems)
-			log_error("%zu problem%s", problems, problems == 1 ? "" : "s");
-		else if (!config->dump)
-			printf("ok: %zu records, %zu zones\n", records.store.record_count,
-			       records.store.zone_count);
-	}
-	records_close(&records);
-	return problems ? EXIT_FAILURE : EXIT_SUCCESS;
 }

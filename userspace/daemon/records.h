@@ -3,6 +3,7 @@
 
 #include "cluster/api.h"
 #include "daemon/config.h"
+#include "externaldns/source.h"
 #include "sources/added.h"
 #include "sources/files.h"
 
@@ -14,13 +15,15 @@ struct records {
 	struct files *files;
 	struct kube_thread *kube; /* NULL: no cluster is watched. It is the caller's to start */
 	struct api_source *api;
-	uint8_t domain[DNS_NAME_MAX]; /* the cluster's */
+	struct externaldns_source *externaldns; /* NULL with no --source */
+	struct lease *lease;                    /* a controller's */
+	uint8_t domain[DNS_NAME_MAX];           /* the cluster's */
 };
 
 /*
- * Fills zeroed `records`, which need records_close() either way. --check writes nothing, and
- * connects to nothing. `cluster_changed` is for the first sync, the cluster's DNS servers, and the
- * files' DNS resource.
+ * Fills zeroed `records`, which need records_close() either way. --check and --once write nothing,
+ * and the former connects to nothing. `cluster_changed` is for the first sync, the cluster's DNS
+ * servers, and the files' DNS resource.
  */
 MUST_CHECK int records_open(struct records *records, struct event_base *loop,
 			    const struct config *config, struct callback cluster_changed,
@@ -36,5 +39,6 @@ void records_choose_domain(struct records *records, const struct config *config,
 /* The ready endpoints of the cluster's DNS; NULL until that is known. */
 const endpoint_vector *records_dns_servers(const struct records *records);
 
-/* All of --check. Returns the exit status. */
+/* In reports.c: all of --check, and of --once. They return the exit status. */
 int records_check(struct event_base *loop, const struct config *config);
+int records_print_plan(struct event_base *loop, const struct config *config);

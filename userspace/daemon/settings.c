@@ -216,7 +216,7 @@ static int set_version(struct config *config, const char *value UNUSED, struct e
 	return 0;
 }
 
-const struct setting all_settings[] = {
+const struct setting general_settings[] = {
 	{ "records", "PATH", add_records, NULL, true,
 	  "A file or folder of objects and *.zone files" },
 	{ "zone", "NAME", add_zone, NULL, true,
@@ -325,7 +325,7 @@ const struct setting all_settings[] = {
 	{ "log-level", "LEVEL", set_log_level, "info", false, "error, warning, info or debug" },
 	{ "log-queries", "WHICH", set_log_queries, "none", false,
 	  "The daemon's replies: none, errors, denials or all" },
-	{ "config", "FILE", NULL, NULL, false, "A YAML file with any of the above as its keys" },
+	{ "config", "FILE", NULL, NULL, false, "A YAML file with other flags as its keys" },
 	{ "controller", NULL, set_controller, NULL, false, "Do what is done once for a cluster" },
 	{ "check", NULL, set_check, NULL, false, "Check the settings and the records, and exit" },
 	{ "dump", NULL, set_dump, NULL, false, "The same, and print the records" },
@@ -333,8 +333,6 @@ const struct setting all_settings[] = {
 	{ "help", NULL, set_help, NULL, false, "Print this, and exit" },
 	{ 0 },
 };
-
-_Static_assert(ARRAY_SIZE(all_settings) <= SETTINGS_MAX, "config.c has a flag for each");
 
 int settings_finish(struct config *config, struct error *error)
 {
@@ -348,7 +346,8 @@ int settings_finish(struct config *config, struct error *error)
 		vector_for_each (address, &config->openshift.dns_addresses)
 			vector_push(&addresses->intercept, *address);
 	}
-	if (cluster_settings_finish(config, error) || node_settings_finish(config, error))
+	if (cluster_settings_finish(config, error) || node_settings_finish(config, error) ||
+	    externaldns_settings_finish(config, error))
 		return -EINVAL;
 	return openshift_settings_finish(config, error);
 }
@@ -363,6 +362,7 @@ void config_free(struct config *config)
 	forwarding_settings_free(&config->forwarding);
 	openshift_settings_free(&config->openshift);
 	node_settings_free(&config->node);
+	externaldns_options_free(&config->externaldns);
 	access_policy_free(&config->access);
 	vector_free(&config->cluster.dns_services);
 	vector_free(&config->cluster.stated_dns);

@@ -22,6 +22,8 @@ static bool stage_goes_on(const struct daemon *daemon)
 		return datapath_has_connection(daemon->datapath, FIRST_QUERY_MS);
 	return (daemon->control && control_is_busy(daemon->control)) ||
 	       (stopping->is_undecided && elapsed < API_PATIENCE_MS) ||
+	       (daemon->records.lease && !lease_is_released(daemon->records.lease) &&
+		elapsed < DRAIN_PATIENCE_MS) ||
 	       (elapsed < DRAIN_PATIENCE_MS &&
 		(resolver_pending_count(daemon->resolver) ||
 		 datapath_has_connection(daemon->datapath, UINT64_MAX)));
@@ -46,6 +48,9 @@ static void on_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *conte
 	} else {
 		udp_server_stop(daemon->udp);
 		tcp_server_stop(daemon->tcp);
+		if (daemon->records.lease)
+			mailbox_post(daemon->records.kube->inbox, lease_release,
+				     daemon->records.lease);
 	}
 	stopping->stage++;
 	stopping->since_ms = clock_now_ms();

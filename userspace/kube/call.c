@@ -26,7 +26,7 @@ static void on_done(void *context, const struct kube_outcome *outcome)
 	object = own.succeeded ? json_tokener_parse((char *)call->reply.items) : NULL;
 	vector_free(&call->reply);
 	call->request = NULL;
-	if (own.succeeded && !json_object_is_type(json_get(object, "metadata"), json_type_object)) {
+	if (own.succeeded && !json_get(object, "metadata") && !json_get(object, "resources")) {
 		own.succeeded = false;
 		error_format(&own.error, 0, "the reply is not an object");
 	}

@@ -14,7 +14,7 @@ struct kube_call {
 	byte_vector reply;
 };
 
-/* With no `body` it is a GET. */
+/* With no `body` it is a GET. A PATCH is a merge patch. */
 void kube_call(struct kube_call *call, struct kube_client *client, const char *method,
 	       const char *path, json_object *body, kube_call_fn *done, void *context);
 void kube_call_cancel(struct kube_call *call);

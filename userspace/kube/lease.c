@@ -18,6 +18,7 @@ struct lease {
 	_Atomic uint64_t held_until_ms;
 	uint64_t asked_ms;
 	bool was_held, has_complained;
+	_Atomic bool is_released;
 
 	/* Another's lease runs out by our own clock, since the two may differ. */
 	char *seen_version;
@@ -27,6 +28,11 @@ struct lease {
 bool lease_is_held(const struct lease *lease)
 {
 	return clock_now_ms() < lease->held_until_ms;
+}
+
+bool lease_is_released(const struct lease *lease)
+{
+	return lease->is_released;
 }
 
 static void try_later(struct lease *lease, const struct kube_outcome *outcome)
@@ -95,6 +101,35 @@ static bool has_run_out(struct lease *lease, json_object *object)
 		lease->seen_ms = clock_now_ms();
 	}
 	return clock_now_ms() >= lease->seen_ms + seconds * 1000;
+}
+
+static void on_released(void *lease, json_object *object UNUSED,
+			const struct kube_outcome *outcome UNUSED)
+{
+	((struct lease *)lease)->is_released = true;
+}
+
+static void on_read_to_release(void *context, json_object *object,
+			       const struct kube_outcome *outcome)
+{
+	struct lease *lease = context;
+
+	if (!text_equal(json_text(json_at(object, "spec", "holderIdentity")), lease->identity)) {
+		on_released(lease, object, outcome);
+		return;
+	}
+	json_set_text(json_get(object, "spec"), "holderIdentity", "");
+	kube_call(&lease->call, lease->client, "PUT", lease->path, object, on_released, lease);
+}
+
+void lease_release(void *context)
+{
+	struct lease *lease = context;
+
+	lease->held_until_ms = 0;
+	evtimer_del(lease->timer);
+	kube_call_cancel(&lease->call);
+	kube_call(&lease->call, lease->client, "GET", lease->path, NULL, on_read_to_release, lease);
 }
 
 static void on_read(void *context, json_object *object, const struct kube_outcome *outcome)

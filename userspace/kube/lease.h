@@ -9,5 +9,9 @@ NEVER_NULL struct lease *lease_start(struct kube_client *client, const char *nam
 				     const char *name, unsigned seconds);
 void lease_free(struct lease *lease);
 
-/* From any thread. It turns false well before anyone else may take over. */
+/* In the API's thread: stops, and lets the next holder in at once. */
+void lease_release(void *lease);
+bool lease_is_released(const struct lease *lease);
+
+/* From any thread, as is the one above. It turns false well before anyone else may take over. */
 bool lease_is_held(const struct lease *lease);

@@ -122,8 +122,8 @@ static struct change *decode(struct mirror *mirror, struct entry *entry, json_ob
 	struct error problem = { "" };
 
 	change->entry = entry;
-	change->is_refused = fault || mirror->reader.decode(mirror->reader.kind, object,
-							    &change->value, &problem);
+	change->is_refused =
+		fault || mirror->reader.decode(&mirror->reader, object, &change->value, &problem);
 	if (fault || *problem.text)
 		change->problem = xformat(
 			"%s %s: %s%s", mirror->name, entry->key, fault ? fault : problem.text,

@@ -15,9 +15,12 @@ struct mirror_reader {
 	 * Makes the `value` to keep, which may be NULL. If it fails, the former value stays. If it
 	 * succeeds and yet sets `problem`, something was left out.
 	 */
-	int (*decode)(int kind, json_object *object, void **value, struct error *problem);
+	int (*decode)(const struct mirror_reader *reader, json_object *object, void **value,
+		      struct error *problem);
 	void (*release)(void *value);
-	int kind; /* the reader's own */
+	/* The reader's own: */
+	int kind;
+	const void *context;
 };
 
 /* Either value may be NULL. `former` is released after the call. */

@@ -19,31 +19,18 @@ int kube_thread_open(struct kube_thread **out, struct event_base *main_loop,
 	return 0;
 }
 
-static void *run(void *loop)
-{
-	event_base_dispatch(loop);
-	return NULL;
-}
-
 void kube_thread_start(struct kube_thread *thread)
 {
-	thread->thread = thread_start(run, thread->loop, "kubernetes");
+	thread->thread = thread_start_loop(thread->loop, "kubernetes");
 	thread->is_running = true;
-}
-
-static void stop(void *loop)
-{
-	event_base_loopbreak(loop);
 }
 
 void kube_thread_stop(struct kube_thread *thread)
 {
 	if (!thread)
 		return;
-	if (thread->is_running) {
-		mailbox_post(thread->inbox, stop, thread->loop);
-		pthread_join(thread->thread, NULL);
-	}
+	if (thread->is_running)
+		thread_stop_loop(thread->thread, thread->loop, thread->inbox);
 	thread->is_running = false;
 	while (mailbox_drain(thread->outbox) + mailbox_drain(thread->inbox))
 		continue;

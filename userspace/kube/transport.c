@@ -167,7 +167,8 @@ CURL *transfer_new(const struct kube_config *config, const struct kube_identity 
 void transfer_set_body(CURL *transfer, const char *method, const char *json,
 		       struct transfer_lists *lists)
 {
-	append(&lists->headers, xstrdup("Content-Type: application/json"));
+	append(&lists->headers, xformat("Content-Type: application/%sjson",
+					strcmp(method, "PATCH") != 0 ? "" : "merge-patch+"));
 	append(&lists->headers, xstrdup("Expect:"));
 	curl_easy_setopt(transfer, CURLOPT_POSTFIELDS, json);
 	curl_easy_setopt(transfer, CURLOPT_CUSTOMREQUEST, method);

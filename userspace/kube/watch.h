@@ -47,7 +47,8 @@ struct watch_report {
 	uint64_t heard_ms;       /* when the server last sent anything; 0: never */
 	uint64_t stale_since_ms; /* 0: it is current, or has not synced */
 	uint64_t objects, lists, events, unreadable, failures;
-	struct error error; /* empty unless the last try failed */
+	struct error error;     /* empty unless the last try failed */
+	unsigned failed_status; /* 0 if it then had no reply */
 };
 
 /* These two work from any thread. */

@@ -44,14 +44,14 @@ void report_failure(struct watch *watch, const struct kube_outcome *outcome)
 	/* An expired version is in the normal course of things. */
 	enum log_level level =
 		outcome->status == HTTP_STATUS_GONE ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING;
-	bool is_news = !*report->error.text || outcome->status != watch->failed_status;
+	bool is_news = !*report->error.text || outcome->status != report->failed_status;
 
 	log_write(is_news ? level : LOG_LEVEL_DEBUG, "%s: %s; trying again", watch->options.name,
 		  outcome->error.text);
 	/* A connection may have been dead long before that was noticed. */
 	if (report->has_synced && !report->stale_since_ms)
 		report->stale_since_ms = outcome->fell_silent ? report->heard_ms : clock_now_ms();
-	watch->failed_status = outcome->status;
+	report->failed_status = outcome->status;
 	report->error = outcome->error;
 	report->failures++;
 	report_state(watch, WATCH_RETRYING);

@@ -23,7 +23,6 @@ struct watch {
 	uint64_t opened_ms, events_before;
 	struct kube_outcome interrupted_by; /* an ERROR event */
 
-	unsigned failed_status;
 	struct watch_report report;
 	pthread_mutex_t lock; /* guards the copy below */
 	struct watch_report shared_report;

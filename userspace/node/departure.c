@@ -1,7 +1,7 @@
 #include "node/departure.h"
 
 #include "kube/call.h"
-#include "node/selector.h"
+#include "kube/selector.h"
 
 struct departure {
 	struct kube_thread *thread;

@@ -54,8 +54,10 @@ static const char *scope_of(enum item_kind kind, json_object *metadata)
 	return namespace && kind < ITEM_LOCAL_POD ? namespace : "";
 }
 
-int item_decode(int kind, json_object *object, void **out, struct error *error UNUSED)
+int item_decode(const struct mirror_reader *reader, json_object *object, void **out,
+		struct error *error UNUSED)
 {
+	enum item_kind kind = reader->kind;
 	json_object *metadata = json_get(object, "metadata"), *fields = json_object_new_object();
 
 	if (keep_fields(kind, fields, object))

@@ -1,6 +1,8 @@
 /* The objects that decide whom this node serves, each cut down to the fields that matter. */
 #pragma once
 
+#include "kube/mirror.h"
+
 #include "base/error.h"
 #include "base/hashmap.h"
 #include "base/json.h"
@@ -26,7 +28,8 @@ struct item {
 };
 
 /* As a mirror_reader's. A finished pod, whose address may be another's by now, gives nothing. */
-int item_decode(int kind, json_object *object, void **item, struct error *error);
+int item_decode(const struct mirror_reader *reader, json_object *object, void **item,
+		struct error *error);
 /* It also leaves its inventory. */
 void item_release(void *item);
 

@@ -2,16 +2,16 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "kube/watch.h"
+#include "kube/selector.h"
+#include "kube/watch_set.h"
 #include "node/foreign_policies.h"
-#include "node/selector.h"
 
 /* A burst of changes is judged once. */
 #define SETTLE_MS 5
 
 struct followed {
 	struct watch *watch;
-	char *name, *path, *labels, *fields;
+	char *path, *labels;
 	enum item_kind kind;
 	bool is_wanted;
 };
@@ -25,7 +25,7 @@ struct node_watch {
 	struct event *review; /* a watch cannot be started from another's callback */
 	bool has_delivered;
 	uint64_t delivered_hash;
-	pthread_mutex_t lock; /* guards changes to the vector, and other threads' reading */
+	struct watch_set watches;
 	VECTOR(struct followed) followed;
 };
 
@@ -53,30 +53,28 @@ static void on_item_changed(void *context, void *former UNUSED, void *item)
 
 static void followed_free(struct followed *followed)
 {
-	if (followed->watch)
-		watch_free(followed->watch);
-	free(followed->name);
 	free(followed->path);
 	free(followed->labels);
-	free(followed->fields);
 }
 
 /* Takes the texts. The last two may be NULL. */
 static void want(struct node_watch *watch, enum item_kind kind, char *name, char *path,
 		 char *labels, char *fields)
 {
-	struct followed wanted = { NULL, name, path, labels, fields, kind, true };
+	struct followed wanted = { NULL, path, labels, kind, true };
 
 	vector_for_each (known, &watch->followed) {
 		if (known->kind == kind && !strcmp(known->path, path) &&
 		    text_equal(known->labels, labels)) {
 			known->is_wanted = true;
 			followed_free(&wanted);
+			free(name);
+			free(fields);
 			return;
 		}
 	}
-	wanted.watch = watch_start(
-		watch->thread->client,
+	wanted.watch = watch_set_add(
+		&watch->watches,
 		&(struct watch_options){ .name = name,
 					 .path = path,
 					 .label_selector = labels,
@@ -84,9 +82,11 @@ static void want(struct node_watch *watch, enum item_kind kind, char *name, char
 					 .may_be_absent = kind == ITEM_FOREIGN_POLICY,
 					 /* A group's APIService comes before its CRD is served. */
 					 .is_expected = true,
-					 .reader = { item_decode, item_release, kind },
+					 .reader = { item_decode, item_release, kind, NULL },
 					 .listener = { on_item_changed, request_review, watch } });
 	vector_push(&watch->followed, wanted);
+	free(name);
+	free(fields);
 }
 
 static void want_all_of(struct node_watch *watch, enum item_kind kind, const char *name,
@@ -135,7 +135,6 @@ static void choose_watches(struct node_watch *watch)
 {
 	size_t kept = 0;
 
-	pthread_mutex_lock(&watch->lock);
 	want_all_of(watch, ITEM_NODE, "this node", "/api/v1/nodes",
 		    xformat("metadata.name=%s", watch->options.name));
 	want_all_of(watch, ITEM_LOCAL_POD, "this node's pods", "/api/v1/pods", on_this_node(watch));
@@ -148,6 +147,7 @@ static void choose_watches(struct node_watch *watch)
 	want_foreign_policies(watch);
 	vector_for_each (followed, &watch->followed) {
 		if (!followed->is_wanted) {
+			watch_set_remove(&watch->watches, followed->watch);
 			followed_free(followed);
 			continue;
 		}
@@ -155,7 +155,6 @@ static void choose_watches(struct node_watch *watch)
 		watch->followed.items[kept++] = *followed;
 	}
 	watch->followed.count = kept;
-	pthread_mutex_unlock(&watch->lock);
 }
 
 static void deliver(void *context)
@@ -202,7 +201,7 @@ struct node_watch *node_watch_new(struct kube_thread *thread, const struct node_
 	watch->changed = changed;
 	watch->context = context;
 	watch->review = must(evtimer_new(thread->loop, on_review, watch));
-	pthread_mutex_init(&watch->lock, NULL);
+	watch_set_init(&watch->watches, thread->client);
 	choose_watches(watch);
 	return watch;
 }
@@ -211,12 +210,12 @@ void node_watch_free(struct node_watch *watch)
 {
 	if (!watch)
 		return;
+	watch_set_free(&watch->watches);
 	vector_for_each (followed, &watch->followed)
 		followed_free(followed);
 	vector_free(&watch->followed);
 	hashmap_free(&watch->inventory, NULL);
 	event_free(watch->review);
-	pthread_mutex_destroy(&watch->lock);
 	free(watch);
 }
 
@@ -227,23 +226,10 @@ struct item *node_watch_node(const struct node_watch *watch)
 
 bool node_watch_failure(struct node_watch *watch, struct error *error)
 {
-	bool has_failed = false;
-
-	pthread_mutex_lock(&watch->lock);
-	for (size_t i = 0; i < watch->followed.count && !has_failed; i++) {
-		*error = watch_report(watch->followed.items[i].watch).error;
-		has_failed = *error->text;
-		if (has_failed)
-			error_prepend(error, "%s", watch->followed.items[i].name);
-	}
-	pthread_mutex_unlock(&watch->lock);
-	return has_failed;
+	return watch_set_failure(&watch->watches, error);
 }
 
 void node_watch_describe(struct node_watch *watch, json_object *rows)
 {
-	pthread_mutex_lock(&watch->lock);
-	vector_for_each (followed, &watch->followed)
-		json_object_array_add(rows, watch_describe(followed->watch));
-	pthread_mutex_unlock(&watch->lock);
+	watch_set_describe(&watch->watches, rows);
 }

@@ -1,7 +1,7 @@
 #include "node/policy.h"
 
 #include "base/text.h"
-#include "node/selector.h"
+#include "kube/selector.h"
 
 struct direction {
 	const char *type, *rules, *peers;

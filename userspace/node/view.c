@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "headers/maps.h"
+#include "kube/selector.h"
 #include "node/foreign_policies.h"
 #include "node/policy.h"
-#include "node/selector.h"
 
 struct judge {
 	const struct hashmap *inventory;

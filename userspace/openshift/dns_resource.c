@@ -187,7 +187,7 @@ static int read_routes(struct dns_resource *resource, json_object *spec, struct 
 static int read_ttl(json_object *spec, const char *key, uint32_t *ttl, struct error *error)
 {
 	const char *text = text_of(document_get(spec, "cache"), key);
-	int64_t seconds = text ? duration_parse(text) : 0;
+	int64_t seconds = text ? duration_parse(text, ROUND_TO_NEAREST) : 0;
 
 	*ttl = (uint32_t)seconds;
 	return seconds < 0 ? error_set(error, "cache.%s: \"%s\" is not a duration, such as 1m30s",

@@ -27,7 +27,8 @@ struct delivery {
 
 static const char *const unused_keys[] = { "managedFields", "annotations", NULL };
 
-static int decode_resource(int kind UNUSED, json_object *object, void **value, struct error *error)
+static int decode_resource(const struct mirror_reader *reader UNUSED, json_object *object,
+			   void **value, struct error *error)
 {
 	*value = dns_resource_decode(object, error);
 	return *value ? 0 : -EINVAL;
@@ -46,7 +47,8 @@ static void on_resource_changed(void *context, void *former UNUSED, void *resour
 	event_active(watch->review, 0, 0);
 }
 
-static int decode_bundle(int kind UNUSED, json_object *object, void **value, struct error *error)
+static int decode_bundle(const struct mirror_reader *reader UNUSED, json_object *object,
+			 void **value, struct error *error)
 {
 	ca_bundles found = { 0 };
 	int count = ca_bundle_decode(object, &found, error);
@@ -89,15 +91,15 @@ static void watch_bundle(struct dns_watch *watch, const char *name)
 	bundle->name = xstrdup(name);
 	bundle->label = xformat("the ConfigMap %s", name);
 	bundle->selector = xformat("metadata.name=%s", name);
-	bundle->watch =
-		watch_start(watch->thread->client,
-			    &(struct watch_options){
-				    .name = bundle->label,
-				    .path = "/api/v1/namespaces/" CA_BUNDLE_NAMESPACE "/configmaps",
-				    .field_selector = bundle->selector,
-				    .unused_keys = unused_keys,
-				    .reader = { decode_bundle, release_bundle, 0 },
-				    .listener = { on_bundle_changed, on_bundle_state, bundle } });
+	bundle->watch = watch_start(
+		watch->thread->client,
+		&(struct watch_options){
+			.name = bundle->label,
+			.path = "/api/v1/namespaces/" CA_BUNDLE_NAMESPACE "/configmaps",
+			.field_selector = bundle->selector,
+			.unused_keys = unused_keys,
+			.reader = { .decode = decode_bundle, .release = release_bundle },
+			.listener = { on_bundle_changed, on_bundle_state, bundle } });
 	vector_push(&watch->bundles, bundle);
 }
 
@@ -167,13 +169,14 @@ struct dns_watch *dns_watch_new(struct kube_thread *thread, dns_resource_fn *cha
 	watch->review = must(event_new(thread->loop, -1, 0, on_review, watch));
 	watch->watch = watch_start(
 		thread->client,
-		&(struct watch_options){ .name = "dnses",
-					 .path = "/apis/" DNS_RESOURCE_GROUP "/v1/dnses",
-					 .field_selector = "metadata.name=" DNS_RESOURCE_NAME,
-					 .may_be_absent = true,
-					 .unused_keys = unused_keys,
-					 .reader = { decode_resource, release_resource, 0 },
-					 .listener = { on_resource_changed, NULL, watch } });
+		&(struct watch_options){
+			.name = "dnses",
+			.path = "/apis/" DNS_RESOURCE_GROUP "/v1/dnses",
+			.field_selector = "metadata.name=" DNS_RESOURCE_NAME,
+			.may_be_absent = true,
+			.unused_keys = unused_keys,
+			.reader = { .decode = decode_resource, .release = release_resource },
+			.listener = { on_resource_changed, NULL, watch } });
 	return watch;
 }
 

@@ -45,7 +45,8 @@ static struct name_object *find(const struct name_objects *objects, json_object 
 	return NULL;
 }
 
-static int decode(int kind UNUSED, json_object *json, void **value, struct error *error)
+static int decode(const struct mirror_reader *reader UNUSED, json_object *json, void **value,
+		  struct error *error)
 {
 	const char *subject = json_get_text(json_get(json, "spec"), "name");
 	uint8_t name[DNS_NAME_MAX];
@@ -54,11 +55,6 @@ static int decode(int kind UNUSED, json_object *json, void **value, struct error
 		return error_wrap(error, "spec.name");
 	*value = json_object_get(json);
 	return 0;
-}
-
-static void release(void *json)
-{
-	json_object_put(json);
 }
 
 static void on_changed(void *context, void *former, void *json)
@@ -168,15 +164,15 @@ static void start_watch(struct name_objects *objects, char *name, char *path)
 
 	vector_push(&objects->texts, name);
 	vector_push(&objects->texts, path);
-	vector_push(
-		&objects->watches,
-		watch_start(objects->options.client,
-			    &(struct watch_options){ .name = name,
-						     .path = path,
-						     .may_be_absent = true,
-						     .unused_keys = unused_keys,
-						     .reader = { decode, release, 0 },
-						     .listener = { on_changed, NULL, objects } }));
+	vector_push(&objects->watches,
+		    watch_start(objects->options.client,
+				&(struct watch_options){
+					.name = name,
+					.path = path,
+					.may_be_absent = true,
+					.unused_keys = unused_keys,
+					.reader = { .decode = decode, .release = json_release },
+					.listener = { on_changed, NULL, objects } }));
 }
 
 struct name_objects *name_objects_new(const struct name_objects_options *options)

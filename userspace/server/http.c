@@ -1,7 +1,6 @@
 #include "server/http.h"
 
 #include <event2/bufferevent.h>
-#include <event2/http.h>
 #include <event2/listener.h>
 
 #include "base/clock.h"
@@ -71,21 +70,24 @@ static void on_request(struct evhttp_request *request, void *context)
 
 	while (route->path && (!path || strcmp(route->path, path) != 0))
 		route++;
-	if (route->path)
+	if (route->respond)
+		status = route->respond(server->context, request);
+	else if (route->get)
 		status = route->get(server->context, body) ? HTTP_OK : HTTP_SERVUNAVAIL;
 	else
 		evbuffer_add_printf(body, "not found\n");
 	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
 		evbuffer_drain(body, evbuffer_get_length(body));
-	evhttp_add_header(headers, "Content-Type", "text/plain; charset=utf-8");
+	if (!evhttp_find_header(headers, "Content-Type") && status != HTTP_NOCONTENT)
+		evhttp_add_header(headers, "Content-Type", "text/plain; charset=utf-8");
 	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
 	evhttp_add_header(headers, "Connection", "close");
 	evhttp_send_reply(request, status, NULL, NULL);
 }
 
 int http_server_open(struct http_server **out, struct event_base *loop,
-		     const union endpoint *address, const struct http_route *routes, void *context,
-		     struct error *error)
+		     const union endpoint *address, const struct http_route *routes,
+		     size_t body_max, void *context, struct error *error)
 {
 	int fd = server_socket(address, SOCK_STREAM, false, error);
 	struct http_server *server;
@@ -96,9 +98,12 @@ int http_server_open(struct http_server **out, struct event_base *loop,
 	server->routes = routes;
 	server->context = context;
 	server->http = must(evhttp_new(loop));
-	evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+	evhttp_set_allowed_methods(server->http,
+				   body_max ? UINT16_MAX : EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+	/* A client that is still sending would miss the 413. */
+	evhttp_set_flags(server->http, body_max ? EVHTTP_SERVER_LINGERING_CLOSE : 0);
 	evhttp_set_max_headers_size(server->http, HEADERS_BYTES_MAX);
-	evhttp_set_max_body_size(server->http, 0);
+	evhttp_set_max_body_size(server->http, (ev_ssize_t)body_max);
 	evhttp_set_timeout(server->http, IDLE_SECONDS);
 	evhttp_set_bevcb(server->http, on_connection, server);
 	evhttp_set_gencb(server->http, on_request, server);

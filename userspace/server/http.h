@@ -1,8 +1,9 @@
-/* A small read-only HTTP server on the answering loop, so that a reply proves the loop runs. */
+/* A small HTTP server. */
 #pragma once
 
 #include <event2/buffer.h>
 #include <event2/event.h>
+#include <event2/http.h>
 
 #include "base/address.h"
 
@@ -14,10 +15,12 @@ struct http_route {
 	const char *path;
 	/* Writes plain text. Returns false for status 503. */
 	bool (*get)(void *context, struct evbuffer *body);
+	/* In its place, for any method: writes the body and its type, and returns the status. */
+	int (*respond)(void *context, struct evhttp_request *request);
 };
 
-/* `routes` ends with one that has no path. */
+/* `routes` ends with one that has no path. With a `body_max` of 0 it takes only GET and HEAD. */
 MUST_CHECK int http_server_open(struct http_server **server, struct event_base *loop,
 				const union endpoint *address, const struct http_route *routes,
-				void *context, struct error *error);
+				size_t body_max, void *context, struct error *error);
 void http_server_close(struct http_server *server);

@@ -170,7 +170,7 @@ static int check_rivals(struct job *job, const struct node *node)
 		claim_for_each (rrset, claim) {
 			if (rrset->active && !is_ours(claim) &&
 			    claim->owner->standing == STANDING_ORDINARY &&
-			    (rrset->type == type || rrset->type == DNS_CNAME || type == DNS_CNAME))
+			    types_are_rivals(rrset->type, type))
 				return refuse_for(job, claim, rrset);
 		}
 	}

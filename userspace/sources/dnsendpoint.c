@@ -3,158 +3,37 @@
 
 #include <strings.h>
 
-#include "base/text.h"
+#include "sources/endpoint.h"
 
-struct endpoint_reader {
-	const struct decoding *decoding;
-	struct draft *draft;
-	byte_vector rdata;
-	struct error error;
-
-	/* Of the current endpoint: */
-	json_object *fields;
-	unsigned line; /* of the field being read */
-	bool has_name;
-	uint8_t name[DNS_NAME_MAX];
-	uint16_t type;
-	uint32_t ttl;
-};
-
-static void note_line(struct endpoint_reader *reader, json_object *value)
-{
-	reader->line = document_line(value ? value : reader->fields);
-}
-
-static int parse_name(struct endpoint_reader *reader, char *text)
-{
-	int err = name_parse(text, NULL, reader->name, &reader->error);
-
-	reader->has_name = !err;
-	return err;
-}
-
-static int parse_type(struct endpoint_reader *reader, char *text)
-{
-	return type_parse(text, &reader->type, &reader->error);
-}
-
-static int parse_ttl(struct endpoint_reader *reader, char *text)
-{
-	char *point = strchr(text, '.');
-
-	/* Some JSON writers have only floating-point numbers. */
-	if (point && point[1] && !point[1 + strspn(point + 1, "0")])
-		*point = '\0';
-	return *text ? ttl_parse(text, &reader->ttl, &reader->error) : 0;
-}
-
-static int read_field(struct endpoint_reader *reader, const char *key, bool required,
-		      int (*parse)(struct endpoint_reader *reader, char *text))
-{
-	json_object *value = document_get(reader->fields, key);
-	char *text;
-	int err;
-
-	note_line(reader, value);
-	if (!value)
-		return required ? error_set(&reader->error, "%s is missing", key) : 0;
-	if (!json_text(value))
-		return error_set(&reader->error, "%s must be a single value", key);
-	text = text_trimmed(json_text(value));
-	err = parse(reader, text);
-	free(text);
-	return err ? error_wrap(&reader->error, "%s", key) : 0;
-}
-
-static int read_target(struct endpoint_reader *reader, json_object *target)
-{
-	const char *text = json_text(target);
-	size_t length;
-
-	note_line(reader, target);
-	if (!text)
-		return error_set(&reader->error, "a target must be text");
-	length = json_object_is_type(target, json_type_string)
-			 ? (size_t)json_object_get_string_len(target)
-			 : strlen(text);
-	if (rdata_parse_target(reader->type, text, length, &reader->rdata, &reader->error))
-		return -EINVAL;
-	if (reader->type == DNS_CNAME && name_equal(reader->rdata.items, reader->name))
-		return error_set(&reader->error, "a CNAME cannot point at itself");
-	draft_add(
-		reader->draft,
-		&(struct record){ .owner = reader->name,
-				  .type = reader->type,
-				  .ttl = reader->ttl ? reader->ttl : reader->decoding->default_ttl,
-				  .rdata = reader->rdata.items,
-				  .length = (uint16_t)reader->rdata.count },
-		reader->line);
-	return 0;
-}
-
-static int read_targets(struct endpoint_reader *reader)
-{
-	json_object *targets = document_get(reader->fields, "targets");
-	bool is_list = json_object_is_type(targets, json_type_array);
-	size_t count = is_list ? json_length(targets) : targets != NULL;
-
-	note_line(reader, targets);
-	if (!count)
-		return error_set(&reader->error, "targets is %s", targets ? "empty" : "missing");
-	if (count > 1 && type_is_single(reader->type))
-		return error_set(&reader->error, "targets: a %s has one target, not %zu",
-				 type_text(reader->type).text, count);
-	for (size_t i = 0; i < count; i++) {
-		if (read_target(reader, is_list ? json_object_array_get_idx(targets, i) : targets))
-			return error_wrap(&reader->error, "targets[%zu]", i);
-	}
-	return 0;
-}
-
-static void warn_of_unknown_fields(const struct endpoint_reader *reader, size_t index)
+static void warn_of_unknown_fields(json_object *fields, const char *label, size_t index,
+				   struct problems *problems)
 {
 	static const char *const known[] = { "dnsName",         "recordType",    "recordTTL",
 					     "targets",         "setIdentifier", "labels",
 					     "providerSpecific" };
 
-	json_object_object_foreach (reader->fields, key, value) {
+	json_object_object_foreach (fields, key, value) {
 		size_t i = 0;
 
 		while (i < ARRAY_SIZE(known) && strcasecmp(key, known[i]) != 0)
 			i++;
 		if (i == ARRAY_SIZE(known))
 			problems_warn(
-				reader->decoding->problems, document_line(value),
+				problems, document_line(value),
 				"%s: spec.endpoints[%zu]: the unknown field \"%s\" is ignored",
-				reader->draft->object, index, key);
+				label, index, key);
 	}
 }
 
-static int read_fields(struct endpoint_reader *reader, size_t index)
+static void read_endpoint(struct endpoint_reader *reader, json_object *fields, size_t index,
+			  struct problems *problems)
 {
-	note_line(reader, NULL);
-	if (!json_object_is_type(reader->fields, json_type_object))
-		return error_set(&reader->error, "an endpoint must be a mapping");
-	warn_of_unknown_fields(reader, index);
-	if (read_field(reader, "dnsName", true, parse_name) ||
-	    read_field(reader, "recordType", true, parse_type) ||
-	    read_field(reader, "recordTTL", false, parse_ttl))
-		return -EINVAL;
-	return read_targets(reader);
-}
-
-static void read_endpoint(struct endpoint_reader *reader, json_object *fields, size_t index)
-{
-	size_t before = reader->draft->entries.count;
-
-	reader->fields = fields;
-	reader->has_name = false;
-	reader->type = TYPE_OTHERS;
-	reader->ttl = 0;
-	if (!fields || !read_fields(reader, index))
+	if (json_object_is_type(fields, json_type_object))
+		warn_of_unknown_fields(fields, reader->draft->object, index, problems);
+	if (!fields || (!endpoint_read_head(reader, fields, true) &&
+			!endpoint_read_targets(reader, document_get(fields, "targets"))))
 		return;
 
-	reader->draft->entries.count = before;
 	if (reader->has_name) {
 		draft_keep(reader->draft, reader->name, reader->type);
 		error_prepend(&reader->error, "spec.endpoints[%zu] (%s)", index,
@@ -162,7 +41,7 @@ static void read_endpoint(struct endpoint_reader *reader, json_object *fields, s
 	} else {
 		error_prepend(&reader->error, "spec.endpoints[%zu]", index);
 	}
-	problems_refuse(reader->decoding->problems, reader->line, "%s: %s", reader->draft->object,
+	problems_refuse(problems, reader->line, "%s: %s", reader->draft->object,
 			reader->error.text);
 }
 
@@ -182,7 +61,7 @@ static bool is_readable(json_object *object, json_object *spec, json_object *end
 struct draft *dnsendpoint_decode(json_object *object, const char *label,
 				 const struct decoding *decoding)
 {
-	struct endpoint_reader reader = { .decoding = decoding,
+	struct endpoint_reader reader = { .default_ttl = decoding->default_ttl,
 					  .draft = draft_new(label, VIEW_HOST) };
 	json_object *spec = document_get(object, "spec"),
 		    *endpoints = document_get(spec, "endpoints");
@@ -193,8 +72,9 @@ struct draft *dnsendpoint_decode(json_object *object, const char *label,
 		reader.draft->unreadable = true;
 	}
 	for (size_t i = 0; i < json_length(endpoints); i++)
-		read_endpoint(&reader, json_object_array_get_idx(endpoints, i), i);
-	vector_free(&reader.rdata);
+		read_endpoint(&reader, json_object_array_get_idx(endpoints, i), i,
+			      decoding->problems);
+	endpoint_reader_free(&reader);
 	draft_finish(reader.draft, decoding->problems);
 	return reader.draft;
 }

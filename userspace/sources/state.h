@@ -6,6 +6,8 @@
  *   last-good/    a copy of each records file as it last parsed
  *   links.json    what `link attach` and `link detach` said
  *   bypass        there while `bypass on` holds
+ *   owners        which object holds each of --source's names: see externaldns/roll.h
+ *   webhook.json  the webhook's records, with no cluster
  *   cache         from a graceful stop until the next start
  */
 #pragma once
@@ -20,6 +22,8 @@
 #define STATE_LINKS "links.json"
 #define STATE_BYPASS "bypass"
 #define STATE_CACHE "cache"
+#define STATE_OWNERS "owners"
+#define STATE_WEBHOOK "webhook.json"
 #define STATE_FILE_MAX (64 << 20)
 
 struct state {

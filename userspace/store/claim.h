@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/vector.h"
 #include "dns/wire.h"
+#include "headers/dns.h"
 
 /* In a draft's claim: this type stands for every type that the claim does not mention. */
 #define TYPE_OTHERS 0
@@ -31,9 +32,10 @@ enum {
 /* How an object's records fare against others of their name and type. Each yields to those above.
  */
 enum standing {
-	STANDING_ORDINARY, /* only a conflict between these is reported */
-	STANDING_POOLED,   /* joined with their like */
-	STANDING_DEFAULT,  /* made up by us */
+	STANDING_ORDINARY,
+	STANDING_POOLED,  /* joined with their like */
+	STANDING_GUEST,   /* from the cluster's users, who must never displace a Service */
+	STANDING_DEFAULT, /* made up by us */
 	STANDING_LAST_RESORT,
 };
 
@@ -82,6 +84,12 @@ static inline const uint8_t *rrset_first(const struct rrset *rrset)
 	for (struct rrset * (set) = (struct rrset *)(claim)->rrsets; \
 	     (uint8_t *)(set) < (claim)->rrsets + (claim)->size; \
 	     (set) = (struct rrset *)((uint8_t *)(set) + rrset_footprint(set)))
+
+/* One name cannot have both from different objects. */
+static inline bool types_are_rivals(uint16_t a, uint16_t b)
+{
+	return a == b || a == DNS_CNAME || b == DNS_CNAME;
+}
 
 NEVER_NULL struct claim *claim_new(const byte_vector *rrsets, uint16_t roles);
 struct rrset *claim_find(const struct claim *claim, uint16_t type);

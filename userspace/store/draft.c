@@ -31,6 +31,7 @@ void draft_free(struct draft *draft)
 	vector_free(&draft->names);
 	vector_free(&draft->entries);
 	vector_free(&draft->storage);
+	remarks_free(&draft->remarks);
 	free(draft->object);
 	free(draft);
 }
@@ -56,6 +57,15 @@ void draft_add(struct draft *draft, const struct record *record, unsigned line)
 	vector_append(&draft->storage, record->owner, length);
 	if (record->rdata)
 		vector_append(&draft->storage, record->rdata, record->length);
+}
+
+void draft_add_rrset(struct draft *draft, const uint8_t *name, const struct rrset *rrset)
+{
+	rrset_for_each (rdata, rrset)
+		draft_add(draft,
+			  &(struct record){ name, rdata, rrset->ttl, rrset->type,
+					    rdata_length(rdata) },
+			  0);
 }
 
 void draft_add_default_soa(struct draft *draft, const uint8_t *apex, const uint8_t *server,

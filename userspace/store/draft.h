@@ -4,6 +4,7 @@
 #include "dns/writer.h"
 #include "store/claim.h"
 #include "store/problems.h"
+#include "store/remarks.h"
 
 #define VIEW_HOST 0
 #define RRSET_RECORDS_MAX 65535
@@ -21,6 +22,7 @@ struct draft {
 	bool is_known_to_peers;          /* the cluster's DNS has the same */
 	bool unreadable;                 /* leave the object's records as they are */
 	VECTOR(struct draft_name) names; /* once finished */
+	remark_vector remarks;           /* the store keeps them with the object */
 
 	VECTOR(struct draft_entry) entries;
 	byte_vector storage;
@@ -34,6 +36,8 @@ void draft_vector_free(draft_vector *drafts);
 
 /* Copies the record. Its names must be in lower case. */
 void draft_add(struct draft *draft, const struct record *record, unsigned line);
+
+void draft_add_rrset(struct draft *draft, const uint8_t *name, const struct rrset *rrset);
 
 /* For a draft of STANDING_DEFAULT or below, whose serial the store sets. */
 void draft_add_default_soa(struct draft *draft, const uint8_t *apex, const uint8_t *server,

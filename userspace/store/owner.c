@@ -32,26 +32,36 @@ static struct store_origin *get_origin(struct store *store, const char *name)
 	return origin;
 }
 
+struct store_owner *store_find_owner(const struct store *store, const char *origin_name,
+				     const char *object)
+{
+	for (struct hash_link *link =
+		     hashmap_find(&store->owners, text_key(object, text_key(origin_name, 0)));
+	     link; link = hashmap_find_next(link)) {
+		struct store_owner *owner = container_of(link, struct store_owner, link);
+
+		if (!strcmp(owner->origin->name, origin_name) && !strcmp(owner->object, object))
+			return owner;
+	}
+	return NULL;
+}
+
 struct store_owner *store_get_owner(struct store *store, const char *origin_name,
 				    const char *object)
 {
-	struct store_origin *origin = get_origin(store, origin_name);
-	uint64_t key = text_key(object, origin->link.hash);
+	struct store_owner *owner = store_find_owner(store, origin_name, object);
 	size_t size = strlen(object) + 1;
-	struct store_owner *owner;
+	struct store_origin *origin;
 
-	for (struct hash_link *link = hashmap_find(&store->owners, key); link;
-	     link = hashmap_find_next(link)) {
-		owner = container_of(link, struct store_owner, link);
-		if (owner->origin == origin && !strcmp(owner->object, object))
-			return owner;
-	}
+	if (owner)
+		return owner;
+	origin = get_origin(store, origin_name);
 	owner = xzalloc(sizeof(*owner) + size);
 	memcpy(owner->object, object, size);
 	owner->origin = origin;
 	list_init(&owner->claims);
 	list_append(&origin->owners, &owner->of_origin);
-	hashmap_insert(&store->owners, &owner->link, key);
+	hashmap_insert(&store->owners, &owner->link, text_key(object, origin->link.hash));
 	return owner;
 }
 
@@ -59,7 +69,7 @@ void store_release_owner(struct store *store, struct store_owner *owner)
 {
 	struct store_origin *origin = owner->origin;
 
-	if (!list_is_empty(&owner->claims))
+	if (!list_is_empty(&owner->claims) || owner->remarks.count)
 		return;
 	list_remove(&owner->of_origin);
 	hashmap_remove(&store->owners, &owner->link);

@@ -1,6 +1,5 @@
 #include "store/pool.h"
 
-#include "store/answer.h"
 #include "store/draft.h"
 
 static bool is_pooled(const struct claim *claim)
@@ -35,12 +34,8 @@ static struct claim *join(const struct node *node)
 		members++;
 		claim_for_each (rrset, claim) {
 			draft->is_authoritative |= rrset->authoritative;
-			rrset_for_each (rdata, rrset) {
-				struct record record = rrset_record(node->name, rrset, rdata);
-
-				if (rrset->active)
-					draft_add(draft, &record, 0);
-			}
+			if (rrset->active)
+				draft_add_rrset(draft, node->name, rrset);
 		}
 	}
 	draft_finish(draft, &ignored);

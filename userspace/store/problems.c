@@ -17,7 +17,8 @@ static void add_at(struct problems *problems, bool is_refusal, unsigned line, ch
 	if (line)
 		error_format(&message, 0, "%s:%u: %s", problems->origin, line, text);
 	else
-		error_format(&message, 0, "%s: %s", problems->origin, text);
+		error_format(&message, 0, "%s%s%s", problems->origin, *problems->origin ? ": " : "",
+			     text);
 	problems_add(problems, is_refusal, message.text);
 	free(text);
 }

@@ -48,8 +48,7 @@ const struct claim *node_rival(const struct node *node, const struct rrset *rrse
 	for (const struct claim *claim = node->claims; claim; claim = claim->next) {
 		claim_for_each (other, claim) {
 			if (other->active && other != rrset &&
-			    (other->type == rrset->type || other->type == DNS_CNAME ||
-			     rrset->type == DNS_CNAME))
+			    types_are_rivals(other->type, rrset->type))
 				return claim;
 		}
 	}
@@ -259,16 +258,23 @@ static void free_node(struct hash_link *link, void *unused UNUSED)
 	free(node);
 }
 
-/* An owner and an origin both start with their link. */
-static void free_link(struct hash_link *link, void *unused UNUSED)
+static void free_owner(struct hash_link *link, void *unused UNUSED)
 {
-	free(link);
+	struct store_owner *owner = container_of(link, struct store_owner, link);
+
+	remarks_free(&owner->remarks);
+	free(owner);
+}
+
+static void free_origin(struct hash_link *link, void *unused UNUSED)
+{
+	free(container_of(link, struct store_origin, link));
 }
 
 void store_clear(struct store *store)
 {
 	hashmap_free(&store->nodes, free_node);
-	hashmap_free(&store->owners, free_link);
-	hashmap_free(&store->origins, free_link);
+	hashmap_free(&store->owners, free_owner);
+	hashmap_free(&store->origins, free_origin);
 	*store = (struct store){ 0 };
 }

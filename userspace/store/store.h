@@ -9,6 +9,7 @@
 #include "base/hashmap.h"
 #include "dns/name.h"
 #include "store/claim.h"
+#include "store/remarks.h"
 
 #define NODE_OBSERVER_WORDS 5
 
@@ -38,6 +39,7 @@ struct store_owner {
 	struct hash_link link;
 	struct list of_origin, claims;
 	struct store_origin *origin;
+	remark_vector remarks;
 	uint32_t stamp;
 	enum standing standing;
 	bool is_known_to_peers;
@@ -79,9 +81,11 @@ const struct rrset *node_rrset(const struct node *node, uint16_t type);
 const struct claim *node_rival(const struct node *node, const struct rrset *rrset);
 
 struct store_origin *store_find_origin(const struct store *store, const char *name);
+struct store_owner *store_find_owner(const struct store *store, const char *origin,
+				     const char *object);
 /* Creates it if need be. */
 struct store_owner *store_get_owner(struct store *store, const char *origin, const char *object);
-/* Does nothing while the owner has claims. */
+/* Does nothing while the owner has claims or remarks. */
 void store_release_owner(struct store *store, struct store_owner *owner);
 NEVER_NULL char *store_owner_text(const struct store_owner *owner);
 

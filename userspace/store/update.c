@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "store/losses.h"
 
 /* Names handled between two turns of the loop: a few milliseconds' worth. */
 #define SLICE 4096
@@ -111,6 +112,41 @@ static void compare_name(struct store *store, struct update *update, uint32_t vi
 	}
 }
 
+static void report(struct update *update, const struct store_owner *owner, const char *text)
+{
+	char *owner_text;
+
+	if (update->conflicts++ >= CONFLICTS_LOGGED_MAX)
+		return;
+	owner_text = store_owner_text(owner);
+	log_warning("%s: %s", owner_text, text);
+	free(owner_text);
+}
+
+/* Remarks keep their order, so the search goes on from the last one found. */
+static bool has_remark(const struct store_owner *owner, const char *text, size_t *place)
+{
+	for (size_t tried = 0; tried < owner->remarks.count; tried++, ++*place) {
+		if (!strcmp(owner->remarks.items[*place % owner->remarks.count].text, text))
+			return true;
+	}
+	return false;
+}
+
+static void take_remarks(struct update *update, struct store_owner *owner, remark_vector *remarks)
+{
+	size_t place = 0;
+
+	vector_for_each (remark, remarks) {
+		if (update->conflicts <= CONFLICTS_LOGGED_MAX &&
+		    verdict_is_fault(remark->verdict) && !has_remark(owner, remark->text, &place))
+			report(update, owner, remark->text);
+	}
+	remarks_free(&owner->remarks);
+	owner->remarks = *remarks;
+	*remarks = (remark_vector){ 0 };
+}
+
 /* Each step does one name's worth of work, and returns false when its phase is over. */
 static bool step_compare(struct store *store, struct update *update)
 {
@@ -125,6 +161,7 @@ static bool step_compare(struct store *store, struct update *update)
 			update->owner->standing = item->draft->standing;
 			update->owner->is_known_to_peers = item->draft->is_known_to_peers;
 		}
+		take_remarks(update, update->owner, &item->draft->remarks);
 		if (item->draft->unreadable && list_is_empty(&update->owner->claims))
 			item->draft->unreadable = false; /* nothing to keep */
 		if (update->owner->stamp != update->stamp && !item->draft->unreadable)
@@ -166,8 +203,10 @@ static bool step_find_owners(struct store *store, struct update *update)
 		struct store_owner *owner =
 			container_of(update->cursor, struct store_owner, of_origin);
 
-		if (owner->stamp != update->stamp)
+		if (owner->stamp != update->stamp) {
+			remarks_free(&owner->remarks);
 			vector_push(&update->owners, owner);
+		}
 	}
 	return true;
 }
@@ -211,26 +250,6 @@ static bool step_withdraw(struct store *store, struct update *update)
 	return false;
 }
 
-static void report_loss(struct update *update, const struct claim *claim, const struct rrset *rrset)
-{
-	const struct claim *rival = node_rival(claim->node, rrset);
-	const struct rrset *winner = claim_find(rival, rrset->type);
-	char *loser_text, *rival_text;
-
-	/* Glue, and a delegation to a zone that is ours too, repeat records on purpose. */
-	if (winner && (rrset_equal_data(winner, rrset) ||
-		       (rrset->type == DNS_NS && claim_find(rival, DNS_SOA))))
-		return;
-	if (update->conflicts++ >= CONFLICTS_LOGGED_MAX)
-		return;
-	loser_text = store_owner_text(claim->owner);
-	rival_text = store_owner_text(rival->owner);
-	log_warning("%s: %s %s is not served: it conflicts with %s", loser_text,
-		    name_text(claim->node->name).text, type_text(rrset->type).text, rival_text);
-	free(loser_text);
-	free(rival_text);
-}
-
 /* Only now: a record that moves between objects is in conflict with itself for a moment. */
 static bool step_report(struct store *store, struct update *update)
 {
@@ -240,12 +259,13 @@ static bool step_report(struct store *store, struct update *update)
 	if (update->at == update->puts.count)
 		return false;
 	put = &update->puts.items[update->at++];
-	if (put->owner->standing != STANDING_ORDINARY)
-		return true;
 	claim = node_claim_of(store_find(store, put->view, put->name->name), put->owner);
 	claim_for_each (rrset, claim) {
-		if (!rrset->active)
-			report_loss(update, claim, rrset);
+		char *conflict = claim_conflict_text(claim, rrset);
+
+		if (conflict)
+			report(update, put->owner, conflict);
+		free(conflict);
 	}
 	return true;
 }
@@ -308,7 +328,7 @@ static void run_slice(struct updater *updater)
 		return;
 
 	if (update->conflicts > CONFLICTS_LOGGED_MAX)
-		log_warning("and %zu more conflicts", update->conflicts - CONFLICTS_LOGGED_MAX);
+		log_warning("and more: see `wirednsctl problem show`");
 	updater->conflicts += update->conflicts;
 	updater->current = NULL;
 	if (update->done)

@@ -31,5 +31,5 @@ void updater_submit(struct updater *updater, struct update *update, void (*done)
 /* Applies everything that is queued, now. */
 void updater_drain(struct updater *updater);
 
-/* How many record sets have been reported as outranked by another object's. */
+/* How many conflicts, and new faults among the remarks, have been reported. */
 size_t updater_conflict_count(const struct updater *updater);

@@ -37,3 +37,31 @@ subjects:
     name: {{ .Release.Name }}
     namespace: {{ .Release.Namespace }}
 {{- end }}
+
+{{- define "wiredns.hasController" -}}
+{{- $stated := .Values.controller.enabled }}
+{{- if kindIs "bool" $stated | ternary $stated .Values.externalDns.sources }}true{{ end }}
+{{- end }}
+
+{{- define "wiredns.controllerSubject" -}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ .Release.Name }}-controller
+    namespace: {{ .Release.Namespace }}
+{{- end }}
+
+{{/* The nodes and the controller must judge objects alike. */}}
+{{- define "wiredns.sourceFlags" -}}
+{{- if or .Values.config.source .Values.controller.config.source }}
+{{- fail "name the sources in externalDns.sources" }}
+{{- end }}
+{{- with .Values.externalDns }}
+{{- if .sources }}
+{{- if not .domainFilter }}
+{{- fail "externalDns.sources needs externalDns.domainFilter, or any namespace could take any name" }}
+{{- end }}
+{{- include "wiredns.flags" (dict "source" .sources "domain-filter" .domainFilter "crd-source-apiversion" .crd.apiVersion "crd-source-kind" .crd.kind) }}
+{{- include "wiredns.flags" .config }}
+{{- end }}
+{{- end }}
+{{- end }}

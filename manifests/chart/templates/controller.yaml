@@ -1,6 +1,10 @@
-{{- if .Values.controller.enabled }}
-{{- if not .Values.nameResolver.enabled }}
-{{- fail "controller.enabled needs nameResolver.enabled: it has no other work" }}
+{{- $webhook := .Values.externalDns.webhook }}
+{{- if and $webhook.enabled (not (and (include "wiredns.hasController" .) (has "crd" .Values.externalDns.sources))) }}
+{{- fail "externalDns.webhook needs the controller, and crd in externalDns.sources" }}
+{{- end }}
+{{- if include "wiredns.hasController" . }}
+{{- if not (or .Values.nameResolver.enabled .Values.externalDns.sources) }}
+{{- fail "controller.enabled needs nameResolver.enabled or externalDns.sources: it has no other work" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -18,7 +22,7 @@ spec:
         {{- include "wiredns.labels" . | nindent 8 }}
         app.kubernetes.io/component: controller
     spec:
-      serviceAccountName: {{ .Release.Name }}
+      serviceAccountName: {{ .Release.Name }}-controller
       nodeSelector:
         kubernetes.io/os: linux
       {{- include "wiredns.pullSecrets" . }}
@@ -29,8 +33,19 @@ spec:
             - --controller
             - --lease={{ .Release.Namespace }}/{{ .Release.Name }}
             - --http=:8080
-            {{- with include "wiredns.flags" .Values.controller.config | trim }}
+            {{- if not .Values.nameResolver.enabled }}
+            - --name-resolver-refresh=off
+            {{- end }}
+            {{- if $webhook.enabled }}
+            - --webhook=127.0.0.1:8888
+            {{- end }}
+            {{- with include "wiredns.sourceFlags" . | trim }}
             {{- . | nindent 12 }}
+            {{- end }}
+            {{- range list (pick .Values.config "cluster-domain" "clusterDomain") .Values.controller.config }}
+            {{- with include "wiredns.flags" . | trim }}
+            {{- . | nindent 12 }}
+            {{- end }}
             {{- end }}
           readinessProbe:
             httpGet: {port: 8080, path: /readyz}
@@ -39,34 +54,22 @@ spec:
             httpGet: {port: 8080, path: /healthz}
           resources:
             {{- toYaml .Values.controller.resources | nindent 12 }}
-          securityContext:
+          securityContext: &unprivileged
             runAsNonRoot: true
             runAsUser: 65534
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
             seccompProfile: {type: RuntimeDefault}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  {{- include "wiredns.metadata" . | nindent 2 }}
-rules:
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [{{ .Release.Name }}]
-    verbs: [get, update]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  {{- include "wiredns.metadata" . | nindent 2 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: {{ .Release.Name }}
-{{ include "wiredns.subject" . }}
+        {{- if $webhook.enabled }}
+        - name: external-dns
+          image: {{ required "externalDns.webhook.image names ExternalDNS's image" $webhook.image | quote }}
+          args:
+            - --provider=webhook
+            - --webhook-provider-url=http://127.0.0.1:8888
+            {{- range $webhook.args }}
+            - {{ quote . }}
+            {{- end }}
+          securityContext: *unprivileged
+        {{- end }}
 {{- end }}

@@ -64,6 +64,10 @@ spec:
             {{- if .Values.nameResolver.enabled }}
             - --name-resolver=on
             {{- end }}
+            {{- with include "wiredns.sourceFlags" . | trim }}
+            - --lease={{ $.Release.Namespace }}/{{ $.Release.Name }}
+            {{- . | nindent 12 }}
+            {{- end }}
             {{- range list $defaults .Values.config }}
             {{- with include "wiredns.flags" . | trim }}
             {{- . | nindent 12 }}

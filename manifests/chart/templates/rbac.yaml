@@ -46,6 +46,24 @@ rules:
     resources: [configmaps]
     resourceNames: [coredns, dns-default]
     verbs: [get]
+  {{- with .Values.externalDns }}
+  {{- if has "crd" .sources }}
+  - apiGroups: [{{ dir .crd.apiVersion }}]
+    resources: [{{ .crd.plural }}]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if has "ingress" .sources }}
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if .sources }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ $.Release.Name }}-owners]
+    verbs: [list, watch]
+  {{- end }}
+  {{- end }}
   {{- if .Values.nameResolver.enabled }}
   - apiGroups: [network.openshift.io]
     resources: [dnsnameresolvers]

@@ -1,4 +1,4 @@
-#include "node/selector.h"
+#include "kube/selector.h"
 
 #include <string.h>
 #include <strings.h>
@@ -37,6 +37,24 @@ bool label_is_true(json_object *labels, const char *key)
 	return false;
 }
 
+static const char *first_value(json_object *expression)
+{
+	json_object *values = json_get(expression, "values");
+
+	return json_length(values) ? json_text(json_object_array_get_idx(values, 0)) : NULL;
+}
+
+static bool compares(const char *value, bool is_greater, const char *bound)
+{
+	uint64_t numbers[2];
+	struct error ignored;
+
+	if (!value || !bound || text_to_number(value, INT64_MAX, &numbers[0], &ignored) ||
+	    text_to_number(bound, INT64_MAX, &numbers[1], &ignored))
+		return false;
+	return is_greater ? numbers[0] > numbers[1] : numbers[0] < numbers[1];
+}
+
 static bool expression_holds(json_object *expression, json_object *labels)
 {
 	const char *key = json_get_text(expression, "key");
@@ -48,6 +66,8 @@ static bool expression_holds(json_object *expression, json_object *labels)
 		return is_listed;
 	if (text_equal(operation, "NotIn"))
 		return !is_listed;
+	if (text_equal(operation, "Gt") || text_equal(operation, "Lt"))
+		return compares(value, *operation == 'G', first_value(expression));
 	return text_equal(operation, value ? "Exists" : "DoesNotExist");
 }
 
@@ -58,6 +78,21 @@ bool selector_matches(json_object *selector, json_object *labels)
 			return false;
 	}
 	return labels_include(labels, json_get(selector, "matchLabels"));
+}
+
+void selector_satisfy(json_object *selector, json_object *labels)
+{
+	json_for_each (expression, json_get(selector, "matchExpressions")) {
+		const char *operation = json_get_text(expression, "operator");
+		const char *key = json_get_text(expression, "key");
+
+		if (expression_holds(expression, labels))
+			continue;
+		if (text_equal(operation, "In"))
+			json_set_text(labels, key, first_value(expression));
+		else if (text_equal(operation, "Exists"))
+			json_set_text(labels, key, "true");
+	}
 }
 
 char *labels_as_selector(json_object *wanted)
