@@ -53,11 +53,11 @@ static __always_inline bool find_destination(const struct link_entry *link,
 {
 	for (__u32 i = 0; i < LINK_ADDRESSES_MAX && i < link->address_count; i++) {
 		if (is_destination(&link->addresses[i], frame)) {
-			admission->intercepted = READ_ONCE(link->addresses[i].intercepted);
+			admission->address_flags = READ_ONCE(link->addresses[i].flags);
 			return true;
 		}
 	}
-	admission->intercepted = true;
+	admission->address_flags = ADDRESS_INTERCEPTED;
 	return (link->flags & LINK_POD) && is_backend(frame);
 }
 
@@ -84,7 +84,13 @@ VERIFIED_ALONE int look_up_admission(struct scratch *s, struct admission *admiss
 	if (READ_ONCE(link->ifindex) != s->packet.ifindex ||
 	    READ_ONCE(link->generation) != admission->generation)
 		return REASON_NO_LINK;
-	admission->access = client_access(&s->packet.frame);
+	if (admission->address_flags & ADDRESS_EXTERNAL)
+		admission->view = VIEW_EXTERNAL;
+	/* A tenant's addresses say nothing of who it is. */
+	admission->access = admission->view > VIEW_EXTERNAL ? ACCESS_RECURSION
+							    : client_access(&s->packet.frame);
+	if (admission->view == VIEW_EXTERNAL && admission->access == ACCESS_RECURSION)
+		admission->access = ACCESS_LOCAL;
 	return REASON_NONE;
 }
 
@@ -115,7 +121,7 @@ static __always_inline enum reason admit_addresses(struct scratch *s, __u32 epoc
 	s->packet.generation = known->generation;
 	s->mtu = known->mtu;
 	s->link_flags = known->link_flags;
-	s->intercepted = known->intercepted;
+	s->intercepted = known->address_flags & ADDRESS_INTERCEPTED;
 	s->query.access = known->access;
 	return REASON_NONE;
 }

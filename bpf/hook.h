@@ -56,16 +56,19 @@ static __always_inline void hook_read_vlan(const struct hook *hook, struct miss 
 	}
 }
 
+static __always_inline bool hook_store(const struct hook *hook, void *from, __u64 length)
+{
+	if (hook->is_xdp)
+		return !bpf_xdp_store_bytes(hook->context, 0, from, length);
+	return !bpf_skb_store_bytes(hook->context, 0, from, length, 0);
+}
+
 static __always_inline bool hook_write(const struct hook *hook, struct frame *frame)
 {
 	__u64 length = frame_length(frame);
 
 	KEEP_IN_REGISTER(length);
-	if (length < ETH_HLEN)
-		return false;
-	if (hook->is_xdp)
-		return !bpf_xdp_store_bytes(hook->context, 0, frame_start(frame), length);
-	return !bpf_skb_store_bytes(hook->context, 0, frame_start(frame), length, 0);
+	return length >= ETH_HLEN && hook_store(hook, frame_start(frame), length);
 }
 
 /* Takes `growth` bytes from the headroom and, if that is too small, the rest from the tail. */

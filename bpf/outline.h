@@ -4,6 +4,7 @@
 #include "bpf/state.h"
 
 #define VLAN_TAG_SIZE 4
+#define NEIGHBOUR_HOP_LIMIT 255
 #define IPV4_FRAGMENT_MASK 0x3fff
 #define HEADERS_MAX \
 	(ETH_HLEN + FRAME_VLANS_MAX * VLAN_TAG_SIZE + sizeof(struct ipv6_header) + \
@@ -39,7 +40,9 @@ static __always_inline enum reason outline_ipv6(const struct ipv6_header *ip, co
 		return REASON_BAD_FRAME;
 	outline->is_tcp = ip->protocol == FRAME_PROTOCOL_TCP;
 	if (ip->protocol != FRAME_PROTOCOL_UDP && !outline->is_tcp)
-		return REASON_NOT_UDP;
+		return ip->protocol == FRAME_PROTOCOL_ICMPV6 && ip->hop_limit == NEIGHBOUR_HOP_LIMIT
+			       ? REASON_NEIGHBOUR
+			       : REASON_NOT_UDP;
 	if (bpf_ntohl(ip->version_class_and_flow) >> 28 != 6)
 		return REASON_BAD_FRAME;
 	*udp_length = bpf_ntohs(ip->payload_length);
@@ -91,7 +94,7 @@ static __always_inline enum reason outline_frame(const __u8 *data, const void *e
 		why = outline_ipv6((const void *)at, end, outline, &udp_length);
 		udp = (const void *)(at + sizeof(struct ipv6_header));
 	} else {
-		return REASON_NOT_UDP;
+		return protocol == ETH_P_ARP ? REASON_NEIGHBOUR : REASON_NOT_UDP;
 	}
 	if (why != REASON_NONE)
 		return outline->is_tcp ? REASON_NOT_UDP : why;

@@ -275,7 +275,7 @@ static __always_inline enum reason build_reply(struct scratch *s)
 
 	s->packet.frame.message_length = question_end(&s->query);
 	why = use_record(s, &walk, &answer);
-	if (why == REASON_NONE && s->intercepted)
+	if (why == REASON_NONE && s->intercepted && s->packet.view == VIEW_HOST)
 		why = check_standing(s, &answer);
 	if (why == REASON_NONE && answer.zone)
 		why = append_soa(s, walk.table, answer.zone, answer.apex_at);

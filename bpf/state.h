@@ -46,7 +46,7 @@ struct admission {
 	__u16 mtu;
 	__u8 access;
 	__u8 link_flags;
-	bool intercepted;
+	__u8 address_flags;
 };
 
 #define ADMISSION_BITS 7

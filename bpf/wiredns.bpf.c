@@ -1,6 +1,7 @@
 /* The XDP and tc programs: two entry points over one way of answering. */
 #include <linux/pkt_cls.h>
 
+#include "bpf/neighbour.h"
 #include "bpf/reply.h"
 #include "bpf/segment.h"
 
@@ -122,6 +123,17 @@ static __always_inline enum verdict serve(const struct hook *hook, const struct 
 				  : finish(VERDICT_DROP, REASON_INTERNAL);
 }
 
+static __always_inline enum verdict dispatch(const struct hook *hook, const struct outline *outline,
+					     enum reason why)
+{
+	if (why == REASON_NONE)
+		return serve(hook, outline);
+	if (why != REASON_NEIGHBOUR)
+		return finish(VERDICT_PASS, why);
+	return serve_neighbour(hook, outline->is_ipv6) ? finish(VERDICT_REPLY, REASON_NEIGHBOUR)
+						       : finish(VERDICT_PASS, REASON_NOT_UDP);
+}
+
 SEC("xdp")
 int wiredns_xdp(struct xdp_md *xdp)
 {
@@ -129,8 +141,7 @@ int wiredns_xdp(struct xdp_md *xdp)
 	struct hook hook = { .context = xdp, .is_xdp = true, .frame_length = end - data };
 	struct outline outline = { 0 };
 	enum reason why = outline_frame(data, end, &outline);
-	enum verdict verdict =
-		why == REASON_NONE ? serve(&hook, &outline) : finish(VERDICT_PASS, why);
+	enum verdict verdict = dispatch(&hook, &outline, why);
 
 	if (verdict == VERDICT_PASS)
 		return XDP_PASS;
@@ -159,7 +170,7 @@ int wiredns_tc(struct __sk_buff *skb)
 	    !bpf_skb_pull_data(skb,
 			       hook.frame_length < HEADERS_MAX ? hook.frame_length : HEADERS_MAX))
 		why = outline_skb(skb, &outline);
-	verdict = why == REASON_NONE ? serve(&hook, &outline) : finish(VERDICT_PASS, why);
+	verdict = dispatch(&hook, &outline, why);
 
 	if (verdict == VERDICT_PASS)
 		return TC_ACT_UNSPEC; /* on to the next program */

@@ -24,6 +24,7 @@ typedef __u16 __attribute__((may_alias)) any_u16;
 #define FRAME_HOP_LIMIT 64
 #define FRAME_PROTOCOL_TCP 6
 #define FRAME_PROTOCOL_UDP 17
+#define FRAME_PROTOCOL_ICMPV6 58
 #define IPV4_DONT_FRAGMENT 0x4000
 
 struct ipv4_header {

@@ -62,11 +62,21 @@ struct counters {
 #define LINKS_MAX 16384
 #define LINK_ADDRESSES_MAX 32
 
+/* Any other view is a tenant's. */
+#define VIEW_HOST 0
+#define VIEW_EXTERNAL 1 /* what outside clients see of the tenants' zones */
+
+enum {
+	ADDRESS_INTERCEPTED = 1 << 0,
+	ADDRESS_EXTERNAL = 1 << 1, /* in VIEW_EXTERNAL, whatever the link's view */
+	ADDRESS_PROXIED = 1 << 2,  /* nobody has it, so we answer ARP and neighbour discovery */
+};
+
 struct link_address {
 	__u32 ip[4]; /* IPv4 fills the first word */
 	__be16 port;
 	__u8 ipv6;
-	__u8 intercepted;
+	__u8 flags;
 };
 
 /* The keys of the map of backends are link_addresses too: the endpoints of the cluster's DNS. */

@@ -36,7 +36,8 @@
 	X(BYPASS, "bypass") \
 	X(LEFT_ALONE, "left_alone") \
 	X(PASS_THROUGH, "pass_through") \
-	X(SHADOW, "shadow")
+	X(SHADOW, "shadow") \
+	X(NEIGHBOUR, "neighbour")
 
 enum reason {
 	REASON_NONE, /* go on; as a counter: answered */

@@ -114,6 +114,7 @@ spec:
             - --mode=takeover
             - --daemonset=kube-system/wiredns
             - --http=127.0.0.1:8953
+            - --vdns-crds=off
           env:
             - name: NODE_NAME
               valueFrom:

@@ -7,7 +7,7 @@ TEST_BPF := $(patsubst %.c,$(BPF_BUILD)/%.o,$(filter selftests/%,$(BPF_SOURCES))
 TEST_CLIENTS := $(addprefix build/selftests/clients/,glibc musl c-ares)
 C_SOURCES := $(wildcard userspace/*/*.c $(addprefix selftests/,unit/*.c tools/*.c clients/*.c))
 C_FILES := $(C_SOURCES) $(BPF_SOURCES) $(wildcard headers/*.h bpf/*.h userspace/*/*.h selftests/*/*.h)
-SHELL_FILES := .ci/run $(wildcard scripts/* selftests/*/*.sh)
+SHELL_FILES := .ci/run manifests/libvirt-hook $(wildcard scripts/* selftests/*/*.sh)
 
 .PHONY: test-programs lint-format lint-scripts
 

@@ -57,6 +57,13 @@ externalDns:
     args: [] # such as --source=gateway-httproute, --policy=sync
     rules: [] # the RBAC rules that those sources need
 
+# Virtual DNS for VMs.
+vdns:
+  enabled: false
+  installCrds: true
+  kubevirt: false # read VirtualMachineInstances too
+  writable: true # by wirednsctl on any node, and by a node that finds a VM's link gone
+
 # Does what is done once for a cluster: it refreshes DNSNameResolver objects, and records
 # the owners, status and Events of ExternalDNS's.
 controller:

@@ -9,7 +9,7 @@ import pytest
 from support.frames import Frame, as_on_the_wire, dns_reply_in
 from support.net import INTERCEPTED, NODE, eventually
 from support.queries import ask, data, decode, exchange, flags, query
-from support.tap import TapWire
+from support.tap import replace_veth_with_taps
 from support.wiredns import SERVE
 
 SIZES = [1, 150, 230, 300, 450, 800, 1150]
@@ -30,7 +30,7 @@ def sniffer(net, option):
 @contextlib.contextmanager
 def joined(net, link, node_offload, pod_offload):
     if link == "tap0":
-        with TapWire(net, node_offload, pod_offload):
+        with replace_veth_with_taps(net, node_offload, pod_offload):
             yield
         return
     for space, name, on in ((net.node, link, node_offload), (net.pod, "eth0", pod_offload)):

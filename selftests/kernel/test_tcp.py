@@ -10,7 +10,7 @@ import pytest
 from support.former import FORMER, former_server, outcome
 from support.net import INTERCEPTED, NODE, POD, Namespace, eventually
 from support.queries import ask, data, decode, exchange, framed, query, receive_framed
-from support.tap import TapWire
+from support.tap import replace_veth_with_taps
 from support.wiredns import SERVE
 
 ZONE = "web A 192.0.2.1\n*.wild A 192.0.2.2\n" + "".join(
@@ -70,7 +70,7 @@ def test_a_burst_that_offload_sends_as_one_segment(net, daemon, mtu):
 
 @pytest.mark.parametrize("offload", [False, True])
 def test_over_a_tap_that_checks_every_checksum(net, daemon, offload):
-    with TapWire(net, offload, offload):
+    with replace_veth_with_taps(net, offload, offload):
         start(net, daemon, "tap0")
         for family in (4, 6):
             assert len(ask(net.pod, INTERCEPTED[family], "big.z.test", "TXT",

@@ -15,7 +15,33 @@ class _RunOptions(ctypes.Structure):
                 ("data_size_out", ctypes.c_uint32), ("ctx_in", ctypes.c_char_p),
                 ("ctx_out", ctypes.c_void_p), ("ctx_size_in", ctypes.c_uint32),
                 ("ctx_size_out", ctypes.c_uint32), ("retval", ctypes.c_uint32),
-                ("repeat", ctypes.c_int)]
+                ("repeat", ctypes.c_int), ("duration", ctypes.c_uint32),
+                ("flags", ctypes.c_uint32)]
+
+
+def open_pinned(path):
+    fd = _libbpf.bpf_obj_get(os.fsencode(path))
+    assert fd >= 0, path
+    return fd
+
+
+def set_element(map_fd, key, value):
+    assert _libbpf.bpf_map_update_elem(map_fd, struct.pack("=I", key), struct.pack("=I", value),
+                                       ctypes.c_uint64(0)) == 0
+
+
+def run_program(fd, hook, ifindex, frame, repeat=1):
+    """Returns the verdict, the frame as the program left it, and the nanoseconds of one run."""
+    if hook == "xdp":
+        context = struct.pack("=6I", 0, len(frame), 0, ifindex, 0, 0)
+    else:
+        context = struct.pack("=40xI", ifindex)
+    out = ctypes.create_string_buffer(4096)
+    options = _RunOptions(sz=ctypes.sizeof(_RunOptions), data_in=frame, data_size_in=len(frame),
+                          data_out=ctypes.addressof(out), data_size_out=len(out), ctx_in=context,
+                          ctx_size_in=len(context), repeat=repeat)
+    assert _libbpf.bpf_prog_test_run_opts(fd, ctypes.byref(options)) == 0
+    return VERDICTS[hook][options.retval], out.raw[:options.data_size_out], options.duration
 
 
 class Program:
@@ -23,8 +49,7 @@ class Program:
         self.hook = hook
         self.namespace = daemon.namespace
         self.ifindex = daemon.namespace.link(link)["ifindex"]
-        self.fd = _libbpf.bpf_obj_get(bytes(daemon.pins / "v2" / f"wiredns_{hook}"))
-        assert self.fd >= 0
+        self.fd = open_pinned(daemon.pins / "v2" / f"wiredns_{hook}")
 
     def __enter__(self):
         return self
@@ -34,18 +59,8 @@ class Program:
 
     def run(self, frame, ifindex=None):
         """Returns the verdict, and the frame as the program left it."""
-        ifindex = ifindex or self.ifindex
-        if self.hook == "xdp":
-            context = struct.pack("=6I", 0, len(frame), 0, ifindex, 0, 0)
-        else:
-            context = struct.pack("=40xI", ifindex)
-        out = ctypes.create_string_buffer(4096)
-        options = _RunOptions(sz=ctypes.sizeof(_RunOptions), data_in=frame,
-                              data_size_in=len(frame), data_out=ctypes.addressof(out),
-                              data_size_out=len(out), ctx_in=context, ctx_size_in=len(context))
         with self.namespace.entered():
-            assert _libbpf.bpf_prog_test_run_opts(self.fd, ctypes.byref(options)) == 0
-        return VERDICTS[self.hook][options.retval], out.raw[:options.data_size_out]
+            return run_program(self.fd, self.hook, ifindex or self.ifindex, frame)[:2]
 
     def reply_to(self, frame):
         """Returns the DNS reply, with every byte around it checked; or None, frame untouched."""

@@ -1,4 +1,5 @@
 """Two taps and a wire between them, which stands where a hypervisor would."""
+import contextlib
 import fcntl
 import os
 import select
@@ -21,22 +22,16 @@ def open_tap(namespace, name, offload):
     return fd
 
 
-class TapWire:
-    """Replaces the network's veth. The pod gets finished frames, and so checks every checksum."""
+class Wire:
+    """The guest gets finished frames, and so checks every checksum."""
 
-    def __init__(self, net, node_offload, pod_offload):
-        net.node.ip("link del veth0")
-        self.node = open_tap(net.node, "tap0", node_offload)
-        self.pod = open_tap(net.pod, "eth0", pod_offload)
-        net.configure("tap0")
+    def __init__(self, node, pod):
+        self.node, self.pod = node, pod
         self.done = threading.Event()
         self.thread = threading.Thread(target=self._carry)
         self.thread.start()
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
+    def close(self):
         self.done.set()
         self.thread.join()
         os.close(self.node)
@@ -46,7 +41,15 @@ class TapWire:
         while not self.done.is_set():
             for fd in select.select([self.node, self.pod], [], [], 0.02)[0]:
                 packet = os.read(fd, 65536)
-                if fd == self.pod:
-                    os.write(self.node, packet)
-                else:
-                    os.write(self.pod, bytes(VNET_HEADER.size) + as_on_the_wire(packet))
+                with contextlib.suppress(OSError):  # while the other end is down
+                    if fd == self.pod:
+                        os.write(self.node, packet)
+                    else:
+                        os.write(self.pod, bytes(VNET_HEADER.size) + as_on_the_wire(packet))
+
+
+def replace_veth_with_taps(net, node_offload, pod_offload):
+    net.node.ip("link del veth0")
+    taps = open_tap(net.node, "tap0", node_offload), open_tap(net.pod, "eth0", pod_offload)
+    net.configure("tap0")
+    return contextlib.closing(Wire(*taps))

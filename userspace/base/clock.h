@@ -30,6 +30,11 @@ static inline uint64_t clock_now_ms(void)
 	return clock_now_ns() / NS_PER_MS;
 }
 
+static inline uint64_t clock_unix_us(void)
+{
+	return clock_read_ns(CLOCK_REALTIME) / 1000;
+}
+
 /* A pointer to a temporary, as libevent's timers take it. */
 #define AFTER_MS(ms) \
 	(&(struct timeval){ .tv_sec = (time_t)((ms) / 1000), \

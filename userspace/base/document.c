@@ -71,12 +71,19 @@ unsigned document_line(json_object *value)
 	return (unsigned)(uintptr_t)json_object_get_userdata(value);
 }
 
+static bool is_null(const yaml_event_t *scalar)
+{
+	const char *text = (const char *)scalar->data.scalar.value;
+
+	return scalar->data.scalar.plain_implicit &&
+	       (!*text || !strcmp(text, "~") || !strcasecmp(text, "null"));
+}
+
 static json_object *read_scalar(const struct reader *reader)
 {
 	const char *text = (const char *)reader->event.data.scalar.value;
 
-	if (reader->event.data.scalar.plain_implicit &&
-	    (!*text || !strcmp(text, "~") || !strcasecmp(text, "null")))
+	if (is_null(&reader->event))
 		return NULL;
 	return located(reader,
 		       json_object_new_string_len(text, (int)reader->event.data.scalar.length));
@@ -137,15 +144,34 @@ static int merge(struct reader *reader, json_object *object, json_object *from)
 	return 0;
 }
 
+/* Most keys are plain, and are taken from their event with no json-c value in between. */
+static int read_key(struct reader *reader, unsigned depth, char **name)
+{
+	unsigned line = current_line(reader);
+	json_object *key = NULL;
+	int err;
+
+	if (reader->event.type == YAML_SCALAR_EVENT && !reader->event.data.scalar.anchor &&
+	    !is_null(&reader->event)) {
+		reader->values++;
+		*name = xstrdup((const char *)reader->event.data.scalar.value);
+		return 0;
+	}
+	err = read_value(reader, depth + 1, &key);
+	if (!err && key && !json_text(key))
+		err = error_set(reader->error, "%u: a key must be plain text", line);
+	*name = xstrdup(json_text(key) ? json_text(key) : "null");
+	json_object_put(key);
+	return err;
+}
+
 static int read_member(struct reader *reader, unsigned depth, json_object *object)
 {
-	json_object *key = NULL, *value = NULL;
 	unsigned line = current_line(reader);
-	int err = read_value(reader, depth + 1, &key);
-	const char *name = key ? json_text(key) : "null";
+	json_object *value = NULL;
+	char *name;
+	int err = read_key(reader, depth, &name);
 
-	if (!err && !name)
-		err = error_set(reader->error, "%u: a key must be plain text", line);
 	/* Taking the last would silently drop an object whose `---` is missing. */
 	if (!err && json_object_object_get_ex(object, name, NULL))
 		err = error_set(reader->error, "%u: the key \"%s\" is repeated%s", line, name,
@@ -154,9 +180,9 @@ static int read_member(struct reader *reader, unsigned depth, json_object *objec
 		err = advance(reader);
 	if (!err) {
 		err = read_value(reader, depth + 1, &value);
-		json_object_object_add(object, name, value);
+		json_object_object_add_ex(object, name, value, JSON_C_OBJECT_ADD_KEY_IS_NEW);
 	}
-	json_object_put(key);
+	free(name);
 	return err;
 }
 

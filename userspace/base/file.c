@@ -58,7 +58,7 @@ static int sync_parent(const char *path, struct error *error)
 	return err;
 }
 
-static int write_synced(const char *path, const char *data, size_t size)
+static int write_synced(const char *path, const char *data, size_t size, mode_t mode)
 {
 	int err = 0, fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
@@ -72,13 +72,14 @@ static int write_synced(const char *path, const char *data, size_t size)
 		else if (errno != EINTR)
 			err = -errno;
 	}
-	if (!err && fsync(fd))
+	if (!err && (fchmod(fd, mode) || fsync(fd)))
 		err = -errno;
 	close(fd);
 	return err;
 }
 
-int file_replace(const char *path, const void *data, size_t size, struct error *error)
+static int replace(const char *path, const void *data, size_t size, mode_t mode,
+		   struct error *error)
 {
 	char *parent = path_parent(path), *temporary, thread[16] = "";
 	int err;
@@ -87,7 +88,7 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
 	 */
 	prctl(PR_GET_NAME, thread);
 	temporary = xformat("%s/.new-%s", parent, thread);
-	err = write_synced(temporary, data, size);
+	err = write_synced(temporary, data, size, mode);
 
 	if (!err && rename(temporary, path))
 		err = -errno;
@@ -96,6 +97,30 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
 	free(temporary);
 	free(parent);
 	return err ? error_system(error, err, "cannot write %s", path) : sync_parent(path, error);
+}
+
+int file_replace(const char *path, const void *data, size_t size, struct error *error)
+{
+	return replace(path, data, size, 0600, error);
+}
+
+int file_replace_public(const char *path, const void *data, size_t size, struct error *error)
+{
+	return replace(path, data, size, 0644, error);
+}
+
+json_object *file_read_json(const char *path, size_t limit, int *err, struct error *error)
+{
+	byte_vector text = { 0 };
+	json_object *json;
+
+	*err = file_read(path, limit, &text, error);
+	vector_push(&text, 0);
+	json = *err ? NULL : json_tokener_parse((char *)text.items);
+	if (!*err && !json)
+		*err = error_set(error, "%s is damaged: it is not JSON", path);
+	vector_free(&text);
+	return json;
 }
 
 int file_remove(const char *path, struct error *error)

@@ -4,14 +4,21 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/vector.h"
 
 /* Appends the rest of the file. More than `limit` bytes gives -EFBIG. */
 MUST_CHECK int file_read_fd(int fd, size_t limit, byte_vector *bytes, struct error *error);
 MUST_CHECK int file_read(const char *path, size_t limit, byte_vector *bytes, struct error *error);
 
+/* The JSON in a file; NULL, with the cause, if there is none. `*err` is as from file_read(). */
+json_object *file_read_json(const char *path, size_t limit, int *err, struct error *error);
+
 /* On return the change is on disk. After a crash the file is wholly old or wholly new. */
 MUST_CHECK int file_replace(const char *path, const void *data, size_t size, struct error *error);
+/* The same, for a file that anyone may read. */
+MUST_CHECK int file_replace_public(const char *path, const void *data, size_t size,
+				   struct error *error);
 MUST_CHECK int file_remove(const char *path, struct error *error);
 
 /* Like mkdir -p. `mode` is for the last folder. */

@@ -46,10 +46,12 @@ int text_to_choice(const char *text, const char *const *choices, struct error *e
 	char list[256] = "";
 
 	for (int i = 0; choices[i]; i++) {
-		size_t used = strlen(list);
-
 		if (!strcasecmp(text, choices[i]))
 			return i;
+	}
+	for (int i = 0; choices[i]; i++) {
+		size_t used = strlen(list);
+
 		snprintf(list + used, sizeof(list) - used, "%s%s", i ? ", " : "", choices[i]);
 	}
 	return error_set(error, "\"%s\" is not one of: %s", text, list);
@@ -224,7 +226,7 @@ static bool is_utf8(byte_vector *bytes)
 
 	terminate(bytes);
 	for (size_t at = 0; at < bytes->count && length; at += length)
-		length = utf8_read(bytes->items + at, &code);
+		length = bytes->items[at] < 0x80 ? 1 : utf8_read(bytes->items + at, &code);
 	return length;
 }
 

@@ -86,3 +86,27 @@ int ask_daemon_sorted(const struct invocation *invocation, json_object **result,
 	vector_free(&rows);
 	return err;
 }
+
+static int by_keys(const void *a, const void *b, void *keys)
+{
+	int order = 0;
+
+	for (const char *const *key = keys; *key && !order; key++) {
+		const char *left = json_get_text(*(json_object *const *)a, *key);
+		const char *right = json_get_text(*(json_object *const *)b, *key);
+
+		order = strverscmp(left ? left : "", right ? right : "");
+	}
+	return order;
+}
+
+int ask_daemon_sorted_by(const struct invocation *invocation, const char *const *keys,
+			 json_object **result, struct error *error)
+{
+	int err = ask_daemon(invocation, result, error);
+	void *rows = json_items(*result);
+
+	if (rows)
+		qsort_r(rows, json_length(*result), sizeof(void *), by_keys, (void *)keys);
+	return err;
+}

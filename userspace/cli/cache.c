@@ -25,8 +25,8 @@ static void print_entries(json_object *entries)
 }
 
 static const struct verb cache_verbs[] = {
-	{ "show", "[NAME]", "List cached answers, at and below a name", ask_daemon_sorted,
-	  print_entries },
+	{ "show", "[NAME] [vdns NAME]", "List cached answers, at and below a name",
+	  ask_daemon_sorted, print_entries },
 	{ "flush", "[NAME]", "Forget them, in the kernel too", NULL, NULL },
 	{ 0 },
 };

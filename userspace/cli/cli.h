@@ -26,7 +26,7 @@ struct verb {
 	const char *name; /* "" for an object that is a command by itself */
 	/*
 	 * Both the help and the grammar. UPPER-CASE words are positional, optional once a bracket
-	 * has opened; "[word VALUE]" is a keyword, and comes after them.
+	 * has opened. "word VALUE" is a keyword, and comes after them; with "..." it takes a list.
 	 */
 	const char *syntax;
 	const char *help;
@@ -47,7 +47,8 @@ struct object {
 
 extern const struct object record_object, link_object, map_object, cache_object, upstream_object,
 	stats_object, status_object, unload_object, version_object, bypass_object, shadow_object,
-	doctor_object, problem_object;
+	doctor_object, problem_object, vdns_object, ipam_object, network_object, vm_object,
+	floating_ip_object, linklocal_object;
 
 /* It ends with NULL. */
 extern const struct object *const objects[];
@@ -58,6 +59,10 @@ MUST_CHECK int ask_daemon(const struct invocation *invocation, json_object **res
 /* The same, with the list sorted by name, from the root down. */
 MUST_CHECK int ask_daemon_sorted(const struct invocation *invocation, json_object **result,
 				 struct error *error);
+
+/* The same, sorted by these keys, which end with NULL. */
+MUST_CHECK int ask_daemon_sorted_by(const struct invocation *invocation, const char *const *keys,
+				    json_object **result, struct error *error);
 
 /* In unload.c. */
 bool daemon_is_absent(int err);

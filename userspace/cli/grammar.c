@@ -11,26 +11,27 @@ typedef VECTOR(const char *) word_vector;
 
 struct parameter {
 	char name[WORD_MAX];
-	bool is_keyword, is_optional;
+	bool is_keyword, is_optional, is_list;
 };
 
 static size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_MAX])
 {
-	bool is_optional = false;
 	size_t count = 0;
 
 	for (const char *at = syntax; *at && count < SYNTAX_WORDS_MAX; at += strspn(at, "] ")) {
 		struct parameter *parameter = &parameters[count++];
 		size_t length = 0;
 
-		is_optional |= *at == '[';
+		*parameter = (struct parameter){ .is_optional = *at == '[' };
 		at += *at == '[';
-		*parameter = (struct parameter){ .is_keyword = islower((unsigned char)*at),
-						 .is_optional = is_optional };
+		parameter->is_keyword = islower((unsigned char)*at);
 		for (; *at && !strchr("] ", *at) && length < WORD_MAX - 1; at++)
 			parameter->name[length++] = (char)tolower((unsigned char)*at);
-		if (parameter->is_keyword)
-			at = strchrnul(at, ']');
+		if (!parameter->is_keyword)
+			continue;
+		length = 1 + strcspn(at + 1, " ");
+		parameter->is_list = memchr(at, '.', length);
+		at += length;
 	}
 	return count;
 }
@@ -45,33 +46,60 @@ static const struct parameter *find_keyword(const struct parameter *parameters, 
 	return NULL;
 }
 
+/* A list's items get commas between them. */
+static void add_value(json_object *arguments, const char *name, const char *value)
+{
+	const char *known = json_get_text(arguments, name);
+	char *all = xformat("%s%s%s", known ? known : "", known ? "," : "", value);
+
+	json_set_text(arguments, name, all);
+	free(all);
+}
+
+static int read_keywords(json_object *arguments, const struct parameter *parameters, size_t count,
+			 const char **words, size_t left, struct error *error)
+{
+	const struct parameter *last = NULL;
+
+	for (; left; words++, left--) {
+		const struct parameter *keyword = find_keyword(parameters, count, *words);
+
+		if (!keyword && !(last && last->is_list))
+			return error_set(error, "unexpected \"%s\"%s", *words,
+					 json_get(arguments, "data")
+						 ? "; data with spaces needs quotes"
+						 : "");
+		if (keyword && left < 2)
+			return error_set(error, "%s needs a value", *words);
+		if (keyword && !keyword->is_list && json_get(arguments, *words))
+			return error_set(error, "%s is given twice", *words);
+		if (keyword) {
+			last = keyword;
+			words++;
+			left--;
+		}
+		add_value(arguments, last->name, *words);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!parameters[i].is_optional && !json_get(arguments, parameters[i].name))
+			return error_set(error, "the %s is missing", parameters[i].name);
+	}
+	return 0;
+}
+
 static int read_arguments(struct invocation *invocation, const char **words, size_t left,
 			  struct error *error)
 {
 	struct parameter parameters[SYNTAX_WORDS_MAX];
 	size_t count = read_syntax(invocation->verb->syntax, parameters);
 
-	for (size_t i = 0; i < count && !parameters[i].is_keyword; i++, words++, left--) {
-		if (parameters[i].is_optional &&
-		    (!left || (left > 1 && find_keyword(parameters, count, *words))))
+	for (size_t i = 0; i < count && left && !parameters[i].is_keyword; i++, words++, left--) {
+		if (parameters[i].is_optional && left > 1 && left % 2 == 0 &&
+		    find_keyword(parameters, count, *words))
 			break;
-		if (!left)
-			return error_set(error, "the %s is missing", parameters[i].name);
 		json_set_text(invocation->arguments, parameters[i].name, *words);
 	}
-	for (; left; words += 2, left -= 2) {
-		if (!find_keyword(parameters, count, *words))
-			return error_set(error, "unexpected \"%s\"%s", *words,
-					 json_get(invocation->arguments, "data")
-						 ? "; data with spaces needs quotes"
-						 : "");
-		if (left < 2)
-			return error_set(error, "%s needs a value", *words);
-		if (json_get(invocation->arguments, *words))
-			return error_set(error, "%s is given twice", *words);
-		json_set_text(invocation->arguments, words[0], words[1]);
-	}
-	return 0;
+	return read_keywords(invocation->arguments, parameters, count, words, left, error);
 }
 
 /* Returns the index of the name that `word` is, or is the start of and no other's. */

@@ -15,7 +15,7 @@ static void print_overview(void)
 	puts("usage: wirednsctl [OPTION]... OBJECT [COMMAND] [ARGUMENT]... [keyword "
 	     "value]...\n\nObjects:");
 	for (const struct object *const *object = objects; *object; object++)
-		printf("  %-9s%s\n", (*object)->name, (*object)->help);
+		printf("  %-13s%s\n", (*object)->name, (*object)->help);
 	puts("\nOptions:\n"
 	     "  -j, --json       Print JSON, errors included\n"
 	     "  -p, --pretty     The same, indented\n"

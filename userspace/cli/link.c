@@ -2,17 +2,24 @@
 
 static void print_links(json_object *links)
 {
-	bool has_pods = false;
+	const char *keys[12] = { "name", "ifindex", "hook", "method", "mtu" }, **next = keys + 5;
+	bool has_pods = false, has_vms = false;
 
-	json_for_each (link, links)
+	json_for_each (link, links) {
 		has_pods |= json_get(link, "pod") || json_get(link, "left_because");
-	if (has_pods)
-		print_table(links,
-			    (const char *[]){ "name", "ifindex", "hook", "method", "mtu", "pod",
-					      "serves", "error", "left_because", NULL });
-	else
-		print_table(links, (const char *[]){ "name", "ifindex", "hook", "method", "mtu",
-						     "error", NULL });
+		has_vms |= json_get(link, "vm") != NULL;
+	}
+	if (has_vms) {
+		*next++ = "vm";
+		*next++ = "view";
+	}
+	if (has_pods) {
+		*next++ = "pod";
+		*next++ = "serves";
+	}
+	*next++ = "error";
+	*next = has_pods ? "left_because" : NULL;
+	print_table(links, keys);
 }
 
 static const struct verb verbs[] = {

@@ -6,9 +6,10 @@
 #include "control/protocol.h"
 
 const struct object *const objects[] = {
-	&record_object,   &problem_object, &link_object,    &map_object,    &cache_object,
-	&upstream_object, &stats_object,   &status_object,  &bypass_object, &shadow_object,
-	&doctor_object,   &unload_object,  &version_object, NULL,
+	&record_object, &problem_object,     &vdns_object,      &ipam_object,    &network_object,
+	&vm_object,     &floating_ip_object, &linklocal_object, &link_object,    &map_object,
+	&cache_object,  &upstream_object,    &stats_object,     &status_object,  &bypass_object,
+	&shadow_object, &doctor_object,      &unload_object,    &version_object, NULL,
 };
 
 static void print_error(const struct options *options, const struct error *error)

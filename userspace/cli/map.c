@@ -43,8 +43,8 @@ static void print_entries(json_object *entries)
 }
 
 static const struct verb verbs[] = {
-	{ "dump", "[NAME]", "Decode the answers in the kernel's table", ask_daemon_sorted,
-	  print_entries },
+	{ "dump", "[NAME] [vdns NAME]", "Decode the answers in the kernel's table",
+	  ask_daemon_sorted, print_entries },
 	{ 0 },
 };
 

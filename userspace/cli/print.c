@@ -16,6 +16,18 @@ void print_json(json_object *value, const struct options *options)
 
 static char *cell_text(json_object *value)
 {
+	char *text = NULL;
+
+	json_for_each (item, value) {
+		char *one = cell_text(item),
+		     *longer = xformat("%s%s%s", text ? text : "", text ? "," : "", one);
+
+		free(one);
+		free(text);
+		text = longer;
+	}
+	if (text)
+		return text;
 	if (json_object_is_type(value, json_type_boolean))
 		return xstrdup(json_object_get_boolean(value) ? "yes" : "no");
 	return text_printable(json_text(value) ? json_text(value) : "-");

@@ -7,11 +7,12 @@ static void print_records(json_object *records)
 }
 
 static const struct verb verbs[] = {
-	{ "show", "[NAME]", "List records, with their owners", ask_daemon_sorted, print_records },
-	{ "add", "NAME TYPE DATA [ttl N]",
+	{ "show", "[NAME] [vdns NAME]", "List records, with their owners", ask_daemon_sorted,
+	  print_records },
+	{ "add", "NAME TYPE DATA [ttl N] [vdns NAME] [external on|off]",
 	  "Store a record and serve it; a ttl applies to its whole set", NULL, NULL },
-	{ "del", "NAME [TYPE [DATA]]", "Remove records that were added with this tool", NULL,
-	  NULL },
+	{ "del", "NAME [TYPE [DATA]] [vdns NAME]", "Remove records that were added with this tool",
+	  NULL, NULL },
 	{ 0 },
 };
 

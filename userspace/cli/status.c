@@ -10,10 +10,8 @@ static void move_watches(json_object *to, json_object *parent)
 {
 	json_object *rows = take_rows(parent, "watches");
 
-	json_for_each (row, rows) {
-		if (to)
-			json_object_array_add(to, json_object_get(row));
-	}
+	json_for_each (row, rows)
+		json_append_shared(to, row);
 	json_object_put(rows);
 }
 
@@ -22,9 +20,12 @@ static void print_status(json_object *status)
 	json_object *watches = take_rows(json_get(json_get(status, "cluster"), "api"), "watches");
 	json_object *files = take_rows(status, "files");
 
+	watches = watches ? watches : json_object_new_array();
+
 	move_watches(watches, json_get(status, "node"));
 	move_watches(watches, json_get(status, "openshift"));
 	move_watches(watches, json_get(status, "externaldns"));
+	move_watches(watches, json_get(status, "vdns"));
 
 	print_tree(status);
 	print_rows(watches, (const char *[]){ "name", "state", "age_seconds", "objects", "lists",

@@ -108,6 +108,16 @@ const char *call_argument(const struct call *call, const char *name)
 	return json_get_text(json_get(call->request, "arguments"), name);
 }
 
+json_object *call_arguments(const struct call *call)
+{
+	return json_get(call->request, "arguments");
+}
+
+const char *call_command(const struct call *call)
+{
+	return call->command->name;
+}
+
 uint64_t call_cursor(const struct call *call)
 {
 	return json_object_get_uint64(json_get(json_get(call->request, "arguments"), "cursor"));

@@ -28,6 +28,9 @@ void control_close(struct control *control);
 
 /* NULL if the request has none. */
 const char *call_argument(const struct call *call, const char *name);
+/* All of them, or NULL; and the command's name. */
+json_object *call_arguments(const struct call *call);
+const char *call_command(const struct call *call);
 uint64_t call_cursor(const struct call *call);
 void *call_context(const struct call *call);
 

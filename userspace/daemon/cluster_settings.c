@@ -111,13 +111,9 @@ static void add_host_addresses(ip_vector *addresses, bool is_ipv6)
 	host_release(host);
 }
 
-static void collect_own_addresses(struct config *config)
+void add_bound_addresses(ip_vector *own, const endpoint_vector *sockets)
 {
-	ip_vector *own = &config->cluster.own_addresses;
-
-	vector_for_each (address, &config->addresses.intercept)
-		vector_push(own, endpoint_ip(address));
-	vector_for_each (address, &config->addresses.listen) {
+	vector_for_each (address, sockets) {
 		struct ip ip = endpoint_ip(address);
 
 		if (ip_is_unspecified(&ip))
@@ -140,6 +136,7 @@ int cluster_settings_finish(struct config *config, struct error *error)
 		name_copy(config->cluster.domain, (const uint8_t *)"\007cluster\005local");
 	if (!config->cluster.dns_services.count)
 		vector_append(&config->cluster.dns_services, usual, ARRAY_SIZE(usual));
-	collect_own_addresses(config);
+	add_bound_addresses(&config->cluster.own_addresses, &config->addresses.intercept);
+	add_bound_addresses(&config->cluster.own_addresses, &config->addresses.listen);
 	return 0;
 }

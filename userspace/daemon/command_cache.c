@@ -8,6 +8,7 @@
 
 struct listing {
 	const uint8_t *name;
+	uint32_t view;
 	uint64_t now_ms;
 	json_object *items;
 };
@@ -30,7 +31,7 @@ static void describe(struct hash_link *link, void *context)
 	bool is_fresh = cached_is_fresh(entry, listing->now_ms);
 	json_object *item, *data;
 
-	if (!name_is_within(entry->key.name, listing->name))
+	if (entry->key.view != listing->view || !name_is_within(entry->key.name, listing->name))
 		return;
 	item = json_append_object(listing->items);
 	json_set_text(item, "name", name_text(entry->key.name).text);
@@ -55,9 +56,9 @@ void command_cache_show(void *context, struct call *call)
 	const struct daemon *daemon = context;
 	uint64_t cursor = call_cursor(call);
 	uint8_t name[DNS_NAME_MAX];
-	struct listing listing = { name, cache_now_ms(daemon->cache), NULL };
+	struct listing listing = { name, VIEW_HOST, cache_now_ms(daemon->cache), NULL };
 
-	if (read_name(call, name))
+	if (read_name(call, name) || daemon_view_of_call(daemon, call, &listing.view))
 		return;
 	listing.items = json_object_new_array();
 	if (!cache_scan(daemon->cache, &cursor, PAGE, describe, &listing))

@@ -164,6 +164,16 @@ static const char *what_is_served(const struct link_state *state)
 	return state->pod.own_names_only ? "own names" : state->pod.without_tcp ? "udp" : "all";
 }
 
+static void describe_guest(json_object *item, const struct daemon *daemon,
+			   const struct link_state *state)
+{
+	const struct overview *overview = tenants_overview(daemon->records.tenants);
+	const struct guest_link *guest = guest_links_find(&overview->links, &state->link);
+
+	json_set_text(item, "vm", guest ? guest->vm : NULL);
+	json_set_text(item, "view", guest ? overview_view_name(overview, guest->view) : NULL);
+}
+
 void command_link_show(void *context, struct call *call)
 {
 	const char *name = call_argument(call, "iface");
@@ -185,6 +195,7 @@ void command_link_show(void *context, struct call *call)
 		json_set_number(item, "mtu", state->link.mtu);
 		json_set_text(item, "error", state->error);
 		json_set_text(item, "pod", *state->pod.name ? state->pod.name : NULL);
+		describe_guest(item, daemon, state);
 		json_set_text(item, "serves", what_is_served(state));
 		json_set_text(item, "left_because", why_left(state));
 	}
@@ -195,7 +206,7 @@ void command_unload(void *context, struct call *call)
 {
 	const struct daemon *daemon = context;
 
-	if (daemon->datapath_is_started && !daemon->is_ready) {
+	if ((daemon->datapath_is_started && !daemon->is_ready) || daemon->is_syncing_guests) {
 		call_fail(call, "the programs are being loaded: try again in a moment");
 		return;
 	}

@@ -3,6 +3,8 @@
 
 #include "datapath/cached_names.h"
 #include "store/losses.h"
+#include "store/route.h"
+#include "vdns/static_record.h"
 
 /* Names in one reply: a millisecond or two of the loop. */
 #define PAGE 256
@@ -25,7 +27,11 @@ static void edit(struct daemon *daemon, struct call *call, bool is_removal)
 				      .data = call_argument(call, "data"),
 				      .ttl = call_argument(call, "ttl") };
 
-	if (!change.name || (change.data ? !change.type : !is_removal))
+	if (call_argument(call, "vdns"))
+		command_vdns(daemon, call);
+	else if (call_argument(call, "external"))
+		call_fail(call, "only a vdns's records can be hidden from outside");
+	else if (!change.name || (change.data ? !change.type : !is_removal))
 		call_fail(call, "a record is a name, a type and data");
 	else
 		added_edit(daemon->records.added, &change, on_edited, call);
@@ -43,6 +49,7 @@ void command_record_del(void *context, struct call *call)
 
 struct listing {
 	const struct daemon *daemon;
+	uint32_t view;
 	json_object *items;
 };
 
@@ -59,6 +66,20 @@ static uint64_t scan_page(const struct hashmap *nodes, const struct hashmap *sta
 	return !part && stand_ins->count;
 }
 
+/* In a server's view a name may be relative, or an address, as in `record add`. */
+static int read_name(const struct listing *listing, const char *text, uint8_t name[DNS_NAME_MAX],
+		     struct error *error)
+{
+	struct question question = { .store = &listing->daemon->records.store,
+				     .view = listing->view };
+	struct view_route route;
+
+	if (view_root_route(&question, &route) &&
+	    (vdns_reverse_name(text, name) || !vdns_name_in(text, route.domain, name, error)))
+		return 0;
+	return name_parse(text, NAME_ROOT, name, error);
+}
+
 /* Replies with what `visit` makes of the named node, or of a page of all nodes. */
 static void list_nodes(const struct daemon *daemon, struct call *call,
 		       const struct hashmap *stand_ins, void (*visit)(struct hash_link *, void *))
@@ -70,15 +91,17 @@ static void list_nodes(const struct daemon *daemon, struct call *call,
 	uint64_t cursor = 0;
 	struct error error;
 
-	if (text && name_parse(text, NAME_ROOT, name, &error)) {
+	if (daemon_view_of_call(daemon, call, &listing.view))
+		return;
+	if (text && read_name(&listing, text, name, &error)) {
 		call_fail(call, "%s", error.text);
 		return;
 	}
 	listing.items = json_object_new_array();
 	if (text) {
-		struct node *node = store_find(store, VIEW_HOST, name);
+		struct node *node = store_find(store, listing.view, name);
 
-		if (node || (node = stand_in_find(stand_ins, VIEW_HOST, name)))
+		if (node || (node = stand_in_find(stand_ins, listing.view, name)))
 			visit(&node->link, &listing);
 	} else {
 		cursor = scan_page(&store->nodes, stand_ins, call_cursor(call), visit, &listing);
@@ -105,6 +128,11 @@ static void describe_rrset(json_object *items, const struct claim *claim, const 
 	free(owner);
 }
 
+static bool is_route(const struct claim *claim, const struct rrset *rrset)
+{
+	return (claim->roles & ROLE_ROUTES) && rrset->type == TYPE_ROUTE;
+}
+
 static void describe_records(struct hash_link *link, void *context)
 {
 	const struct listing *listing = context;
@@ -112,7 +140,8 @@ static void describe_records(struct hash_link *link, void *context)
 	for (const struct claim *claim = container_of(link, struct node, link)->claims; claim;
 	     claim = claim->next) {
 		claim_for_each (rrset, claim) {
-			if (rrset->active || claim->owner->standing < STANDING_DEFAULT)
+			if (claim->node->view == listing->view && !is_route(claim, rrset) &&
+			    (rrset->active || claim->owner->standing < STANDING_DEFAULT))
 				describe_rrset(listing->items, claim, rrset);
 		}
 	}
@@ -126,8 +155,11 @@ void command_record_show(void *context, struct call *call)
 static void describe_entry(struct hash_link *link, void *context)
 {
 	const struct listing *listing = context;
-	json_object *entry = publisher_describe(datapath_publisher(listing->daemon->datapath),
-						container_of(link, struct node, link));
+	const struct node *node = container_of(link, struct node, link);
+	json_object *entry =
+		node->view == listing->view
+			? publisher_describe(datapath_publisher(listing->daemon->datapath), node)
+			: NULL;
 
 	if (entry)
 		json_object_array_add(listing->items, entry);

@@ -222,6 +222,7 @@ void daemon_describe_watches(const struct daemon *daemon, json_object *watches)
 	if (daemon->node_watch)
 		node_watch_describe(daemon->node_watch, watches);
 	add_openshift_watches(watches, daemon);
+	tenants_describe_sources(daemon->records.tenants, watches);
 }
 
 void command_status(void *context, struct call *call)
@@ -233,6 +234,7 @@ void command_status(void *context, struct call *call)
 	json_set_number(out, "pid", (uint64_t)getpid());
 	json_set_number(out, "uptime_seconds", (clock_now_ms() - daemon->started_ms) / 1000);
 	add_endpoints(out, "listen", &daemon->config->addresses.listen);
+	add_endpoints(out, "external_listen", &daemon->config->addresses.external);
 	add_endpoints(out, "intercept", &daemon->addresses.intercept);
 	add_upstreams(json_set_array(out, "upstreams"), daemon);
 	json_set_number(out, "records", daemon->records.store.record_count);
@@ -243,6 +245,9 @@ void command_status(void *context, struct call *call)
 	add_cache(json_set_object(out, "cache"), daemon);
 	add_openshift(json_set_object(out, "openshift"), daemon);
 	add_externaldns(json_set_object(out, "externaldns"), daemon);
+	overview_describe(tenants_overview(daemon->records.tenants), json_set_object(out, "vdns"));
+	tenants_describe_sources(daemon->records.tenants,
+				 json_set_array(json_get(out, "vdns"), "watches"));
 	add_state(json_set_object(out, "state"), &daemon->records);
 	json_object_object_add(out, "files", files_status(daemon->records.files));
 	call_succeed(call, out);

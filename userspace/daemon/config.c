@@ -16,6 +16,7 @@ static const struct {
 	{ "Answers DNS queries from the kernel, and forwards the rest. Flags marked * repeat.",
 	  general_settings },
 	{ "ExternalDNS, under its own flags' names:", externaldns_settings },
+	{ "Virtual DNS:", vdns_settings },
 };
 
 #define for_each_setting(setting) \

@@ -9,6 +9,7 @@
 #include "externaldns/options.h"
 #include "openshift/name_tracker.h"
 #include "store/render.h"
+#include "tenants/tenants.h"
 
 #define STATE_DIR_DEFAULT "/var/lib/wiredns"
 
@@ -67,6 +68,7 @@ struct config {
 	struct forwarding_settings forwarding;
 	struct openshift_settings openshift;
 	struct node_settings node;
+	struct tenant_settings tenants;
 	struct externaldns_options externaldns;
 	bool has_txt_registry, has_no_registry;
 	struct access_policy access;
@@ -108,7 +110,11 @@ struct setting {
 };
 
 /* Each ends with one that has no name. */
-extern const struct setting general_settings[], externaldns_settings[];
+extern const struct setting general_settings[], externaldns_settings[], vdns_settings[];
+
+/* From vdns_settings.c. */
+MUST_CHECK int vdns_settings_finish(struct config *config, struct error *error);
+void vdns_settings_free(struct tenant_settings *settings);
 
 /* From externaldns_settings.c. */
 MUST_CHECK int externaldns_settings_finish(struct config *config, struct error *error);
@@ -145,6 +151,8 @@ MUST_CHECK int parse_switch(const char *value, bool *is_on, struct error *error)
 MUST_CHECK int choose_between(const char *value, const char *off, const char *on, bool *is_on,
 			      struct error *error);
 MUST_CHECK int add_zone_name(zone_names *names, const char *value, struct error *error);
+/* Appends what the sockets are bound to, or for a wildcard the host's addresses. */
+void add_bound_addresses(ip_vector *own, const endpoint_vector *sockets);
 int set_path(char **path, const char *value);
 MUST_CHECK int check_namespace(const char *value, struct error *error);
 MUST_CHECK int parse_count(const char *value, unsigned min, unsigned max, unsigned *count,

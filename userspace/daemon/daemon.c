@@ -10,11 +10,24 @@
 /* The sockets wait this long for the kernel path, so that a first answer means all is in place. */
 #define DATAPATH_PATIENCE_MS 3000
 
+#define VDNS_COMMANDS(word) \
+	{ word " show", command_vdns, false }, { word " add", command_vdns, true }, \
+		{ word " set", command_vdns, true }, \
+	{ \
+		word " del", command_vdns, true \
+	}
+
 static const struct command commands[] = {
 	{ "record add", command_record_add, true },
 	{ "record del", command_record_del, true },
 	{ "record show", command_record_show, false },
 	{ "problem show", command_problem_show, false },
+	VDNS_COMMANDS("vdns"),
+	VDNS_COMMANDS("ipam"),
+	VDNS_COMMANDS("network"),
+	VDNS_COMMANDS("vm"),
+	VDNS_COMMANDS("floating-ip"),
+	VDNS_COMMANDS("linklocal"),
 	{ "link attach", command_link_attach, true },
 	{ "link detach", command_link_detach, true },
 	{ "link show", command_link_show, false },
@@ -57,10 +70,11 @@ void daemon_host_changed(void *context)
 			    daemon->node ? &daemon->node->pod_addresses : NULL);
 	if (daemon->datapath)
 		datapath_host_changed(daemon->datapath);
+	tenants_host_changed(daemon->records.tenants);
 }
 
-static int bind_sockets(struct daemon *daemon, const endpoint_vector *addresses, bool is_for_peers,
-			struct error *error)
+static int bind_sockets(struct daemon *daemon, const endpoint_vector *addresses,
+			enum audience audience, struct error *error)
 {
 	static const int types[] = { SOCK_DGRAM, SOCK_STREAM };
 
@@ -80,7 +94,7 @@ static int bind_sockets(struct daemon *daemon, const endpoint_vector *addresses,
 			if (fd < 0)
 				return fd;
 			vector_push(&daemon->sockets,
-				    (struct idle_socket){ fd, types[i], is_for_peers });
+				    (struct idle_socket){ fd, types[i], audience });
 		}
 	}
 	return 0;
@@ -122,7 +136,9 @@ static void open_resolver(struct daemon *daemon)
 							 .direct = daemon->direct,
 							 .upstream_rate = config->forwarding.rate,
 							 .log = &daemon->query_log,
-							 .order = config->order });
+							 .order = config->order,
+							 .is_from_guest = daemon_is_asked_by_guest,
+							 .context = daemon });
 	daemon_follow_resolv_conf(daemon);
 	daemon_apply_dns_resource(daemon);
 	daemon_choose_cluster_dns(daemon);
@@ -168,6 +184,7 @@ static void open_datapath(struct daemon *daemon)
 		.addresses = &daemon->addresses,
 		.node = config->node.name ? &daemon->node : NULL,
 		.outside_names_pass = &daemon->handback.is_out_of_reach,
+		.guests = &tenants_overview(daemon->records.tenants)->links,
 		.may_intercept = config->addresses.intercept.count || daemon->follows_dns_address ||
 				 config->node.name,
 		.configured_access = &config->access,
@@ -203,9 +220,9 @@ static void start_serving(struct daemon *daemon)
 	daemon->is_serving = true;
 	vector_for_each (socket, &daemon->sockets) {
 		if (socket->type == SOCK_DGRAM)
-			udp_server_add(daemon->udp, socket->fd, socket->is_for_peers);
+			udp_server_add(daemon->udp, socket->fd, socket->audience);
 		else
-			tcp_server_add(daemon->tcp, socket->fd, socket->is_for_peers);
+			tcp_server_add(daemon->tcp, socket->fd, socket->audience);
 	}
 	daemon->sockets.count = 0;
 	files_watch(daemon->records.files);
@@ -219,6 +236,7 @@ static void on_datapath_ready(void *context)
 		return;
 	start_serving(daemon);
 	daemon->is_ready = true;
+	daemon_sync_guests(daemon);
 	if (daemon->control && !daemon->node_watch)
 		control_start(daemon->control);
 	log_info("ready: %zu records, %zu zones", daemon->records.store.record_count,
@@ -304,14 +322,16 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 		return -EINVAL;
 	daemon_host_changed(daemon);
 	/* Bound first: queries that come during a long load then wait instead of being refused. */
-	if (bind_sockets(daemon, &daemon->config->addresses.listen, false, error) ||
-	    bind_sockets(daemon, &daemon->config->node.stub_listen, true, error) ||
+	if (bind_sockets(daemon, &daemon->config->addresses.listen, AUDIENCE_HOST, error) ||
+	    bind_sockets(daemon, &daemon->config->node.stub_listen, AUDIENCE_PEERS, error) ||
+	    bind_sockets(daemon, &daemon->config->addresses.external, AUDIENCE_OUTSIDE, error) ||
 	    open_http(daemon, error) ||
-	    records_open(&daemon->records, daemon->loop, daemon->config,
+	    records_open(&daemon->records, daemon->loop, daemon->config, daemon->watcher,
 			 (struct callback){ on_cluster_changed, daemon }, error) ||
 	    open_webhook(daemon, error) || open_control(daemon, error))
 		return -EINVAL;
 	daemon->addresses.listen = daemon->config->addresses.listen;
+	daemon->addresses.external = daemon->config->addresses.external;
 	daemon->follows_dns_address = daemon->config->intercepts_cluster_dns &&
 				      (daemon->records.kube || daemon_dns_resource(daemon) ||
 				       daemon->config->openshift.dns_addresses.count);
@@ -323,6 +343,7 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 	open_datapath(daemon);
 	if (daemon->records.kube)
 		kube_thread_start(daemon->records.kube);
+	daemon_start_tenants(daemon);
 	if (daemon->webhook)
 		webhook_start(daemon->webhook);
 
@@ -338,6 +359,7 @@ static int daemon_open(struct daemon *daemon, struct error *error)
 
 static void daemon_close(struct daemon *daemon)
 {
+	daemon->is_closing = true;
 	webhook_stop(daemon->webhook);
 	records_stop(&daemon->records);
 	daemon_close_stopping(daemon);

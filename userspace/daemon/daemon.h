@@ -45,7 +45,7 @@ struct stopping {
 /* Bound, and not served yet. */
 struct idle_socket {
 	int fd, type;
-	bool is_for_peers;
+	enum audience audience;
 };
 
 struct daemon {
@@ -90,10 +90,13 @@ struct daemon {
 	char *overrides_path;  /* NULL: they cannot be stored */
 	struct worker *disk;
 
+	callback_vector awaiting_guests; /* until their links are as the model has them */
+	bool guests_have_changed, is_syncing_guests;
+
 	struct event *patience;
 	struct stopping stopping;
 	uint64_t started_ms;
-	bool is_serving, is_ready;
+	bool is_serving, is_ready, is_closing;
 	bool datapath_is_started;           /* with --node, only once the node is known */
 	bool has_synced, sync_is_published; /* with the cluster */
 };
@@ -148,6 +151,14 @@ void daemon_apply_dns_resource(struct daemon *daemon);
 void daemon_open_openshift(struct daemon *daemon);
 void daemon_close_openshift(struct daemon *daemon);
 
+/* In vdns.c. */
+void daemon_start_tenants(struct daemon *daemon);
+/* Does nothing unless their links have changed, or before the daemon is ready. */
+void daemon_sync_guests(struct daemon *daemon);
+bool daemon_is_asked_by_guest(void *daemon, uint32_t ifindex, const struct ip *client);
+/* The view of the call's `vdns`, or else the host's. If it fails, so has the call. */
+MUST_CHECK int daemon_view_of_call(const struct daemon *daemon, struct call *call, uint32_t *view);
+
 /* In health.c. Their context is the daemon. */
 extern const struct http_route health_routes[];
 
@@ -155,6 +166,7 @@ extern const struct http_route health_routes[];
 void command_record_add(void *context, struct call *call);
 void command_record_del(void *context, struct call *call);
 void command_record_show(void *context, struct call *call);
+void command_vdns(void *context, struct call *call); /* for each of its kinds and verbs */
 void command_problem_show(void *context, struct call *call);
 void command_map_dump(void *context, struct call *call);
 void command_link_attach(void *context, struct call *call);

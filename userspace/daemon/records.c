@@ -62,6 +62,22 @@ static int open_api(struct records *records, struct event_base *loop, const stru
 	return err;
 }
 
+static int open_tenants(struct records *records, struct event_base *loop,
+			const struct config *config, const struct watcher *watcher,
+			struct error *error)
+{
+	return tenants_open(
+		&records->tenants, loop,
+		&(struct tenants_options){ .settings = &config->tenants,
+					   .state = &records->state,
+					   .updater = records->updater,
+					   .watcher = watcher,
+					   .thread = records->kube,
+					   .kube = &config->kube,
+					   .kube_silence_ms = config->kube_timeout_seconds * 1000 },
+		error);
+}
+
 static void open_externaldns(struct records *records, const struct config *config)
 {
 	records->externaldns = externaldns_source_new(
@@ -76,7 +92,8 @@ static void open_externaldns(struct records *records, const struct config *confi
 }
 
 int records_open(struct records *records, struct event_base *loop, const struct config *config,
-		 struct callback cluster_changed, struct error *error)
+		 const struct watcher *watcher, struct callback cluster_changed,
+		 struct error *error)
 {
 	struct files_options options = { .reading.default_ttl = config->default_ttl,
 					 .cluster = &config->cluster,
@@ -93,6 +110,9 @@ int records_open(struct records *records, struct event_base *loop, const struct 
 	options.updater = records->updater = updater_new(loop, &records->store);
 	if (config->watches_cluster && open_api(records, loop, config, cluster_changed, error))
 		return -EINVAL;
+	if (open_tenants(records, loop, config, watcher, error))
+		return -EINVAL;
+	options.vdns = tenants_inbox(records->tenants);
 	add_zones(records, config);
 	/* Before the files: a record is only added where no file has one, so it is the older. */
 	records->added = added_open(loop, &records->store, records->updater, &records->state,
@@ -103,6 +123,7 @@ int records_open(struct records *records, struct event_base *loop, const struct 
 	updater_drain(records->updater);
 	if (records->api && externaldns_has_sources(&config->externaldns))
 		open_externaldns(records, config);
+	tenants_load(records->tenants);
 	return 0;
 }
 
@@ -126,6 +147,7 @@ void records_stop(struct records *records)
 {
 	if (records->files)
 		files_stop(records->files);
+	tenants_stop(records->tenants);
 	kube_thread_stop(records->kube);
 	if (records->updater)
 		updater_drain(records->updater);
@@ -138,8 +160,9 @@ void records_close(struct records *records)
 	externaldns_source_free(records->externaldns);
 	lease_free(records->lease);
 	api_source_free(records->api);
-	kube_thread_close(records->kube);
 	files_close(records->files);
+	tenants_close(records->tenants);
+	kube_thread_close(records->kube);
 	added_close(records->added);
 	updater_free(records->updater);
 	store_clear(&records->store);

@@ -13,6 +13,7 @@ struct records {
 	struct updater *updater;
 	struct added *added;
 	struct files *files;
+	struct tenants *tenants;
 	struct kube_thread *kube; /* NULL: no cluster is watched. It is the caller's to start */
 	struct api_source *api;
 	struct externaldns_source *externaldns; /* NULL with no --source */
@@ -22,12 +23,12 @@ struct records {
 
 /*
  * Fills zeroed `records`, which need records_close() either way. --check and --once write nothing,
- * and the former connects to nothing. `cluster_changed` is for the first sync, the cluster's DNS
- * servers, and the files' DNS resource.
+ * and the former connects to nothing. With no `watcher`, no VM is bound to a link.
+ * `cluster_changed` is for the first sync, the cluster's DNS servers, and the files' DNS resource.
  */
 MUST_CHECK int records_open(struct records *records, struct event_base *loop,
-			    const struct config *config, struct callback cluster_changed,
-			    struct error *error);
+			    const struct config *config, const struct watcher *watcher,
+			    struct callback cluster_changed, struct error *error);
 /* No callback comes after it. */
 void records_stop(struct records *records);
 void records_close(struct records *records);

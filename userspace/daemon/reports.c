@@ -22,7 +22,7 @@ static void collect_lines(struct hash_link *link, void *lines)
 {
 	for (const struct claim *claim = container_of(link, struct node, link)->claims; claim;
 	     claim = claim->next) {
-		if (claim->owner->standing < STANDING_DEFAULT)
+		if (claim->owner->standing < STANDING_DEFAULT && claim->node->view == VIEW_HOST)
 			collect_claim(claim, lines);
 	}
 }
@@ -45,7 +45,7 @@ int records_check(struct event_base *loop, const struct config *config)
 	struct error error;
 	size_t problems = 1;
 
-	if (records_open(&records, loop, config, (struct callback){ 0 }, &error)) {
+	if (records_open(&records, loop, config, NULL, (struct callback){ 0 }, &error)) {
 		log_error("%s", error.text);
 	} else {
 		problems = files_refusal_count(records.files) +
@@ -116,7 +116,7 @@ int records_print_plan(struct event_base *loop, const struct config *config)
 {
 	struct records records = { 0 };
 	struct error error;
-	bool has_failed = records_open(&records, loop, config,
+	bool has_failed = records_open(&records, loop, config, NULL,
 				       (struct callback){ do_nothing, NULL }, &error) ||
 			  await_sources(&records, loop, &error);
 

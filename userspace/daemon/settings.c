@@ -104,7 +104,7 @@ static int set_order(struct config *config, const char *value, struct error *err
 		value, (const char *[]){ "fixed", "round-robin", "random", NULL }, error);
 
 	if (choice >= 0)
-		config->order = (enum address_order)choice;
+		config->order = (enum address_order)(ORDER_FIXED + choice);
 	return choice < 0 ? choice : 0;
 }
 
@@ -339,7 +339,8 @@ int settings_finish(struct config *config, struct error *error)
 	struct served_addresses *addresses = &config->addresses;
 
 	config->intercepts_cluster_dns = !addresses->intercept.count && !config->is_controller;
-	if (config->intercepts_cluster_dns && !addresses->listen.count && !config->node.name &&
+	if (config->intercepts_cluster_dns && !addresses->listen.count &&
+	    !addresses->external.count && !config->node.name &&
 	    add_listen(config, LISTEN_DEFAULT, error))
 		return -EINVAL;
 	if (!addresses->intercept.count) {
@@ -347,7 +348,7 @@ int settings_finish(struct config *config, struct error *error)
 			vector_push(&addresses->intercept, *address);
 	}
 	if (cluster_settings_finish(config, error) || node_settings_finish(config, error) ||
-	    externaldns_settings_finish(config, error))
+	    externaldns_settings_finish(config, error) || vdns_settings_finish(config, error))
 		return -EINVAL;
 	return openshift_settings_finish(config, error);
 }
@@ -363,6 +364,8 @@ void config_free(struct config *config)
 	openshift_settings_free(&config->openshift);
 	node_settings_free(&config->node);
 	externaldns_options_free(&config->externaldns);
+	vdns_settings_free(&config->tenants);
+	vector_free(&config->addresses.external);
 	access_policy_free(&config->access);
 	vector_free(&config->cluster.dns_services);
 	vector_free(&config->cluster.stated_dns);

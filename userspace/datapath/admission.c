@@ -3,7 +3,7 @@
 
 #include <bpf/bpf.h>
 
-#include "store/draft.h"
+#include "headers/dns.h"
 
 static void set_port_bits(uint8_t *ports, const endpoint_vector *endpoints)
 {
@@ -11,14 +11,18 @@ static void set_port_bits(uint8_t *ports, const endpoint_vector *endpoints)
 		ports[endpoint_port(endpoint) / 8] |= 1U << endpoint_port(endpoint) % 8;
 }
 
-void admission_set_ports(struct shared *shared, const struct served_addresses *addresses)
+void admission_set_ports(struct shared *shared, const struct link_plan *plan)
 {
+	const struct served_addresses *addresses = plan->addresses;
 	uint8_t ports[sizeof(shared->ports)] = { 0 };
 
 	/* Built aside, so that a port which stays is never off. */
 	set_port_bits(ports, &addresses->listen);
 	set_port_bits(ports, &addresses->intercept);
 	set_port_bits(ports, &addresses->backends);
+	set_port_bits(ports, &addresses->external);
+	if (plan->guests.count)
+		ports[DNS_PORT / 8] |= 1U << DNS_PORT % 8;
 	memcpy(shared->ports, ports, sizeof(ports));
 }
 
@@ -27,24 +31,20 @@ void admission_changed(struct shared *shared)
 	__atomic_add_fetch(&shared->admission_epoch, 1, __ATOMIC_RELEASE);
 }
 
-static struct link_address address_of(const struct ip *ip, uint16_t port, bool intercepted)
+static struct link_address address_of(const struct ip *ip, uint16_t port, uint8_t flags)
 {
-	struct link_address address = { .port = htons(port),
-					.ipv6 = ip->is_ipv6,
-					.intercepted = intercepted };
+	struct link_address address = { .port = htons(port), .ipv6 = ip->is_ipv6, .flags = flags };
 
 	memcpy(address.ip, ip->bytes, sizeof(address.ip));
 	return address;
 }
 
-static void add_address(struct link_entry *entry, const struct ip *ip, uint16_t port,
-			bool intercepted)
+static void add_address(struct link_entry *entry, const struct ip *ip, uint16_t port, uint8_t flags)
 {
-	struct link_address address = address_of(ip, port, intercepted);
+	struct link_address address = address_of(ip, port, flags);
 
 	for (uint32_t i = 0; i < entry->address_count; i++) {
-		if (!memcmp(&entry->addresses[i], &address,
-			    offsetof(struct link_address, intercepted)))
+		if (!memcmp(&entry->addresses[i], &address, offsetof(struct link_address, flags)))
 			return;
 	}
 	/* The daemon's sockets serve a wildcard's addresses past the limit. */
@@ -54,7 +54,7 @@ static void add_address(struct link_entry *entry, const struct ip *ip, uint16_t 
 
 /* Adds those of the host's addresses that this socket serves and that the link can reach. */
 static void add_owned(struct link_entry *entry, const struct host *host,
-		      const union endpoint *socket, bool of_this_link)
+		      const union endpoint *socket, bool of_this_link, uint8_t flags)
 {
 	struct ip bound = endpoint_ip(socket);
 
@@ -64,7 +64,7 @@ static void add_owned(struct link_entry *entry, const struct host *host,
 			continue;
 		if (ip_is_unspecified(&bound) ? bound.is_ipv6 == owned->ip.is_ipv6
 					      : ip_equal(&bound, &owned->ip))
-			add_address(entry, &owned->ip, endpoint_port(socket), false);
+			add_address(entry, &owned->ip, endpoint_port(socket), flags);
 	}
 }
 
@@ -79,28 +79,52 @@ static void add_pod(struct link_entry *entry, const struct node_pod *pod)
 	memcpy(entry->pod_ipv6, pod->ips[1].bytes, sizeof(entry->pod_ipv6));
 }
 
+static void add_listened(struct link_entry *entry, const struct host *host,
+			 const endpoint_vector *sockets, uint8_t flags)
+{
+	vector_for_each (socket, sockets)
+		add_owned(entry, host, socket, true, flags);
+	vector_for_each (socket, sockets)
+		add_owned(entry, host, socket, false, flags);
+}
+
+static void add_guest(struct link_entry *entry, const struct host *host,
+		      const struct guest_link *guest)
+{
+	entry->view = guest->view;
+	for (uint32_t i = 0; i < guest->address_count; i++) {
+		const struct guest_address *address = &guest->addresses[i];
+		bool is_nobodys = !address->is_gateway && !host_owns(host, &address->ip);
+
+		add_address(entry, &address->ip, DNS_PORT,
+			    ADDRESS_INTERCEPTED | (is_nobodys ? ADDRESS_PROXIED : 0));
+	}
+}
+
 void admission_make_entry(struct link_entry *entry, const struct link_plan *plan,
 			  const struct link_state *state, enum hook hook)
 {
 	const struct host_link *link = &state->link;
+	const struct guest_link *guest = guest_links_find(&plan->guests, link);
 
 	*entry = (struct link_entry){ .ifindex = link->ifindex,
 				      .view = VIEW_HOST,
 				      .generation = link->generation,
 				      .mtu = link->mtu,
 				      .flags = (hook == HOOK_GENERIC ? LINK_GENERIC_XDP : 0) |
-					       (plan->is_shadow ? LINK_SHADOW : 0) };
+					       (plan->is_shadow && !guest ? LINK_SHADOW : 0) };
+	if (guest)
+		add_guest(entry, plan->host, guest);
 	if (*state->pod.name)
 		add_pod(entry, &state->pod);
 	vector_for_each (endpoint, &plan->addresses->intercept) {
 		struct ip ip = endpoint_ip(endpoint);
 
-		add_address(entry, &ip, endpoint_port(endpoint), true);
+		add_address(entry, &ip, endpoint_port(endpoint), ADDRESS_INTERCEPTED);
 	}
-	vector_for_each (socket, &plan->addresses->listen)
-		add_owned(entry, plan->host, socket, true);
-	vector_for_each (socket, &plan->addresses->listen)
-		add_owned(entry, plan->host, socket, false);
+	add_listened(entry, plan->host, &plan->addresses->external, ADDRESS_EXTERNAL);
+	/* A socket would not know the VM's view. */
+	add_listened(entry, plan->host, &plan->addresses->listen, guest ? ADDRESS_INTERCEPTED : 0);
 }
 
 static int by_bytes(const void *a, const void *b, void *size)
@@ -151,7 +175,7 @@ int admission_set_backends(int map, const endpoint_vector *backends, struct erro
 	vector_for_each (backend, backends) {
 		struct ip ip = endpoint_ip(backend);
 
-		vector_push(&keys, address_of(&ip, endpoint_port(backend), false));
+		vector_push(&keys, address_of(&ip, endpoint_port(backend), 0));
 	}
 	map_keep_only(map, keys.items, keys.count, sizeof(*keys.items));
 	for (size_t i = 0; i < keys.count && !err; i++) {

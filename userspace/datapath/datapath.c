@@ -46,13 +46,58 @@ struct datapath {
 	link_states new_links;
 	struct private_stack stack;
 	struct error stack_error;
+	bool adds_ring;
 	int ring_fd, stack_err, err;
 	struct error error;
 };
 
+/* In the worker; and then in the loop, open_ring(). */
+static int install_ring(struct datapath *datapath)
+{
+	datapath->ring_fd = ring_install(&datapath->programs, &datapath->error);
+	if (datapath->ring_fd < 0)
+		return datapath->ring_fd;
+	datapath->stack_err = private_stack_open(&datapath->stack, &datapath->stack_error);
+	return 0;
+}
+
+static int open_ring(struct datapath *datapath)
+{
+	const struct datapath_options *options = &datapath->options;
+	const struct detour_options detour = { .stack = datapath->stack,
+					       .flows_map = datapath->programs.fds[FLOWS_MAP],
+					       .watcher = options->watcher,
+					       .server = options->tcp };
+
+	if (datapath->stack_err ||
+	    detour_open(&datapath->detour, datapath->loop, &detour, &datapath->stack_error))
+		log_warning("TCP for intercepted addresses is not served: %s",
+			    datapath->stack_error.text);
+	return ring_open(&datapath->ring, datapath->ring_fd, datapath->loop,
+			 &(struct ring_options){ &datapath->programs, options->watcher,
+						 options->resolver, datapath->detour,
+						 options->shadow },
+			 &datapath->error);
+}
+
+/* The first VM has come to a daemon that had nothing to intercept. */
+static void open_late_ring(struct datapath *datapath)
+{
+	if (datapath->ring_fd < 0 || open_ring(datapath)) {
+		log_error("VMs' misses are not served: %s", datapath->error.text);
+		detour_close(datapath->detour);
+		datapath->detour = NULL;
+	} else {
+		lifeline_start(&datapath->lifeline, datapath->loop, &datapath->programs);
+	}
+}
+
 static void reconcile(void *context)
 {
 	struct datapath *datapath = context;
+
+	if (datapath->adds_ring)
+		install_ring(datapath);
 
 	links_reconcile(&datapath->programs, &datapath->plan, &datapath->links,
 			&datapath->new_links);
@@ -70,6 +115,10 @@ static void on_reconciled(void *context)
 	host_release(datapath->plan.host);
 	node_view_release(datapath->plan.node);
 	vector_free(&datapath->plan.overrides);
+	vector_free(&datapath->plan.guests);
+	if (datapath->adds_ring)
+		open_late_ring(datapath);
+	datapath->adds_ring = false;
 	vector_free(&datapath->addresses.backends);
 	vector_free(&datapath->addresses.intercept);
 	datapath->is_reconciling = false;
@@ -107,7 +156,11 @@ static void request_reconcile(struct datapath *datapath)
 				    .is_forced = datapath->waiting.count > 0 };
 	vector_for_each (rule, options->overrides)
 		vector_push(&datapath->plan.overrides, *rule);
+	vector_for_each (guest, options->guests)
+		vector_push(&datapath->plan.guests, *guest);
+	datapath->adds_ring = !datapath->ring && guest_links_need_programs(options->guests);
 	datapath->addresses.listen = options->addresses->listen;
+	datapath->addresses.external = options->addresses->external;
 	vector_for_each (address, &options->addresses->intercept)
 		vector_push(&datapath->addresses.intercept, *address);
 	vector_for_each (address, &options->addresses->backends)
@@ -172,6 +225,9 @@ static void close_consumers(struct datapath *datapath)
 static void start_unloading(struct datapath *datapath)
 {
 	datapath->phase = PHASE_UNLOADING;
+	/* Or a ring would be opened after its maps have gone. */
+	if (datapath->adds_ring)
+		worker_drain(datapath->worker);
 	close_consumers(datapath);
 	worker_submit(datapath->worker, unload, on_unloaded, datapath);
 }
@@ -188,27 +244,10 @@ static void load(void *context)
 	if (datapath->err)
 		return;
 	datapath->err = programs_open(programs, datapath->options.socket, &datapath->error);
-	if (!datapath->err && datapath->options.may_intercept) {
-		datapath->ring_fd = ring_install(programs, &datapath->error);
-		datapath->err = datapath->ring_fd < 0 ? datapath->ring_fd : 0;
-	}
+	if (!datapath->err && datapath->options.may_intercept)
+		datapath->err = install_ring(datapath);
 	if (datapath->err)
 		unload(datapath);
-	else if (datapath->ring_fd >= 0)
-		datapath->stack_err = private_stack_open(&datapath->stack, &datapath->stack_error);
-}
-
-static void open_detour(struct datapath *datapath)
-{
-	const struct detour_options options = { .stack = datapath->stack,
-						.flows_map = datapath->programs.fds[FLOWS_MAP],
-						.watcher = datapath->options.watcher,
-						.server = datapath->options.tcp };
-
-	if (datapath->stack_err ||
-	    detour_open(&datapath->detour, datapath->loop, &options, &datapath->stack_error))
-		log_warning("TCP for intercepted addresses is not served: %s",
-			    datapath->stack_error.text);
 }
 
 static int open_consumers(struct datapath *datapath)
@@ -222,14 +261,7 @@ static int open_consumers(struct datapath *datapath)
 						.order = options->order,
 						.former_table_ms = options->former_table_ms };
 
-	if (datapath->ring_fd >= 0)
-		open_detour(datapath);
-	if (datapath->ring_fd >= 0 &&
-	    ring_open(&datapath->ring, datapath->ring_fd, datapath->loop,
-		      &(struct ring_options){ &datapath->programs, options->watcher,
-					      options->resolver, datapath->detour,
-					      options->shadow },
-		      &datapath->error))
+	if (datapath->ring_fd >= 0 && open_ring(datapath))
 		return -EINVAL;
 	return publisher_open(&datapath->publisher, datapath->loop, &publishing, &datapath->error);
 }
@@ -301,7 +333,8 @@ void datapath_sync(struct datapath *datapath, callback_fn *done, void *context)
 	if (datapath->phase != PHASE_OFF) {
 		request_reconcile(datapath);
 	} else if (datapath->options.node || rules_attach_any(datapath->options.configured) ||
-		   rules_attach_any(datapath->options.overrides)) {
+		   rules_attach_any(datapath->options.overrides) ||
+		   guest_links_need_programs(datapath->options.guests)) {
 		datapath->phase = PHASE_LOADING;
 		worker_submit(datapath->worker, load, on_loaded, datapath);
 	} else {

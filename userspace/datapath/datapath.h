@@ -14,7 +14,8 @@ struct datapath_options {
 	const struct served_addresses *addresses; /* the caller's; see datapath_host_changed() */
 	struct node_view *const *node;            /* the same; NULL: pods are not followed */
 	const bool *outside_names_pass;           /* the same: for every pod */
-	bool may_intercept;                       /* now or later */
+	const guest_links *guests; /* the same; call datapath_sync() after changing them */
+	bool may_intercept;        /* now or later; a VM's link does anyway */
 	const struct access_policy *configured_access;
 	const rule_vector *configured;
 	const rule_vector *overrides; /* the caller's; call datapath_sync() after changing them */

@@ -38,7 +38,7 @@ static enum hook preferred_hook(const struct host *host, const struct host_link 
 {
 	if (wanted != HOOK_AUTO)
 		return wanted;
-	if (*link->kind || link->has_master)
+	if (*link->kind || link->master)
 		return HOOK_TC;
 	vector_for_each (upper, &host->links) {
 		if (upper->parent == link->ifindex && upper->parent_netns < 0 && upper != link)
@@ -232,10 +232,13 @@ static void reconcile_link(struct programs *programs, const struct link_plan *pl
 			   link_states *after)
 {
 	const struct link_rule *rule = rules_choose(plan->configured, &plan->overrides, link->name);
-	bool may_be_pods = plan->node && link_leads_to_namespace(link);
+	const struct guest_link *guest = guest_links_find(&plan->guests, link);
+	bool may_be_pods = plan->node && !guest && link_leads_to_namespace(link);
 	const struct node_pod *pod =
 		may_be_pods ? pod_links_find(plan->pod_links, plan->node, link->ifindex) : NULL;
-	enum hook wanted = wanted_hook(rule, link, pod, may_be_pods);
+	enum hook wanted = guest && !guest->view
+				   ? HOOK_NONE
+				   : wanted_hook(rule, link, pod || guest, may_be_pods);
 
 	if (wanted != HOOK_NONE) {
 		struct node_pod served = pod ? *pod : (struct node_pod){ 0 };
@@ -262,7 +265,7 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 		log_error("%s", error.text);
 	if (admission_set_backends(programs->fds[BACKENDS_MAP], &plan->addresses->backends, &error))
 		log_error("%s", error.text);
-	admission_set_ports(programs->shared, plan->addresses);
+	admission_set_ports(programs->shared, plan);
 	admission_changed(programs->shared);
 
 	if (plan->node)

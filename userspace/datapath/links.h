@@ -2,6 +2,7 @@
 #pragma once
 
 #include "datapath/rules.h"
+#include "host/guest_links.h"
 #include "node/pod_links.h"
 #include "resolver/access.h"
 
@@ -10,6 +11,7 @@
 
 struct served_addresses {
 	endpoint_vector listen, intercept;
+	endpoint_vector external; /* as `listen`, for outside clients */
 	endpoint_vector backends; /* intercepted too, on pods' links alone */
 };
 
@@ -21,6 +23,7 @@ struct link_plan {
 	const struct access_policy *configured_access;
 	const rule_vector *configured;
 	rule_vector overrides;
+	guest_links guests;
 	bool is_shadow, outside_names_pass;
 	bool is_first;  /* look at every link, for what an earlier daemon left */
 	bool is_forced; /* try again what failed, though its time has not come */
@@ -48,7 +51,7 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 void link_states_free(link_states *states);
 
 /* In admission.c: */
-void admission_set_ports(struct shared *shared, const struct served_addresses *addresses);
+void admission_set_ports(struct shared *shared, const struct link_plan *plan);
 /* The programs remember recent admissions: call this after any change to what decides them. */
 void admission_changed(struct shared *shared);
 MUST_CHECK int admission_set_clients(int map, const struct link_plan *plan, struct error *error);

@@ -35,7 +35,9 @@ void rendered_fill(struct rendered *out, const struct building *building,
 		   const struct writer *writer, size_t start, const struct rendering *rendering)
 {
 	enum address_order order =
-		rendering->address_count > 1 ? building->builder->order : ORDER_FIXED;
+		rendering->address_count > 1
+			? answer_order(&building->answer, building->builder->order)
+			: ORDER_FIXED;
 	size_t length = writer->at.length - start;
 
 	out->header = (struct table_answer){
@@ -61,6 +63,7 @@ bool building_withholds(const struct building *building, uint16_t type)
 	const struct name_filter *watched = &building->builder->watched;
 
 	return (type == DNS_A || type == DNS_AAAA) && watched->matches &&
+	       building->node->view == VIEW_HOST &&
 	       watched->matches(watched->context, building->node->name);
 }
 
@@ -75,7 +78,7 @@ static void render(struct building *building, uint16_t type, struct rendered *ou
 
 	out->size = 0;
 	store_answer(&question, &building->answer);
-	if (answer->foreign || building_withholds(building, type))
+	if (answer->foreign || answer->is_elsewhere || building_withholds(building, type))
 		return;
 	writer_start(&writer, &building->query, wire, sizeof(wire));
 	start = writer.at.length;
@@ -116,18 +119,19 @@ static void consider_type(struct building *building, uint16_t type)
 static void collect_types(struct building *building)
 {
 	const struct answer *answer = &building->answer;
+	const struct node *last =
+		answer->step_count && !answer->is_elsewhere ? answer->last : building->node;
 
 	consider_type(building, DNS_ANY);
 	if (answer->step_count || answer->rcode == DNS_SERVFAIL)
 		consider_type(building, DNS_CNAME);
 	if (answer->referral)
 		consider_type(building, DNS_DS);
-	if (answer->foreign || answer->is_spelt) {
+	if (answer->foreign || answer->is_spelt || answer->rcode == DNS_SERVFAIL) {
 		consider_type(building, DNS_A);
 		consider_type(building, DNS_AAAA);
 	}
-	for (const struct claim *claim = answer->last ? answer->last->claims : NULL; claim;
-	     claim = claim->next) {
+	for (const struct claim *claim = last ? last->claims : NULL; claim; claim = claim->next) {
 		claim_for_each (rrset, claim)
 			consider_type(building, rrset->type);
 	}
@@ -201,7 +205,8 @@ static uint8_t add_choices(struct building *building, size_t choices_at)
 
 	render(building, CHOICE_OTHER_TYPES, &others);
 	is_overlay = building->answer.foreign && !building->answer.step_count;
-	is_plain = building->answer.is_negative && !building->answer.step_count;
+	is_plain = building->answer.is_negative && !building->answer.step_count &&
+		   !building->answer.is_elsewhere;
 	collect_types(building);
 	start_choices(building, choices_at);
 

@@ -120,7 +120,6 @@ struct claimant *builder_finish(struct builder *builder)
 			claimant_add_made_up(builder->options,
 					     claimant_add_bid(claimant, name->name, rrset, NULL));
 	}
-	vector_shrink(&claimant->bids);
 	problems_clear(&clashes);
 	draft_free(draft);
 	endpoint_reader_free(&builder->reader);

@@ -165,7 +165,7 @@ struct feeds *feeds_new(const struct externaldns_options *options, struct kube_c
 	*feeds = (struct feeds){ .options = options,
 				 .ledger = ledger,
 				 .changed = changed,
-				 .backed = { options, &feeds->watches, ledger, changed },
+				 .backed = { options, &feeds->watches, ledger, .changed = changed },
 				 .plural = usual_plural(options->crd_kind) };
 	watch_set_init(&feeds->watches, client);
 	backed_init(&feeds->backed);

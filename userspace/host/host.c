@@ -20,6 +20,7 @@ static int add_link(const struct nlmsghdr *message, void *context)
 	const struct nlattr *name = netlink_attribute(message, sizeof(*info), IFLA_IFNAME),
 			    *attribute;
 	const struct nlattr *details = netlink_attribute(message, sizeof(*info), IFLA_LINKINFO);
+	const struct nlattr *mac = netlink_attribute(message, sizeof(*info), IFLA_ADDRESS);
 	struct host *host = context;
 	struct host_link link = {
 		.ifindex = (uint32_t)info->ifi_index,
@@ -28,10 +29,12 @@ static int add_link(const struct nlmsghdr *message, void *context)
 		.parent_netns =
 			(int32_t)netlink_u32(message, sizeof(*info), IFLA_LINK_NETNSID, ~0U),
 		.is_ethernet = info->ifi_type == ARPHRD_ETHER,
-		.has_master = netlink_u32(message, sizeof(*info), IFLA_MASTER, 0) != 0,
+		.master = netlink_u32(message, sizeof(*info), IFLA_MASTER, 0),
 	};
 
 	snprintf(link.name, sizeof(link.name), "%s", name ? mnl_attr_get_str(name) : "");
+	if (mac && mnl_attr_get_payload_len(mac) <= sizeof(link.mac))
+		memcpy(&link.mac, mnl_attr_get_payload(mac), mnl_attr_get_payload_len(mac));
 	if (details) {
 		mnl_attr_for_each_nested (attribute, details) {
 			if (mnl_attr_get_type(attribute) == IFLA_INFO_KIND)

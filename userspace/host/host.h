@@ -11,10 +11,11 @@ struct host_link {
 	uint32_t ifindex;
 	uint32_t generation; /* tells it from an earlier link with the same index */
 	uint32_t mtu;
+	uint32_t master;      /* its bridge, or 0 */
 	uint32_t parent;      /* a veth's peer, or the link under a VLAN */
 	int32_t parent_netns; /* the id of the parent's namespace; -1: ours */
 	bool is_ethernet;
-	bool has_master;
+	uint64_t mac;
 	char name[IF_NAMESIZE];
 	char kind[16]; /* "veth", "tun"; empty for a NIC */
 };

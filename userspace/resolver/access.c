@@ -66,3 +66,12 @@ enum access access_of_client(const struct access_policy *policy, const struct ip
 {
 	return access_of_prefix(policy, &(struct prefix){ *client, client->is_ipv6 ? 128 : 32 });
 }
+
+enum access access_in_view(const struct access_policy *policy, uint32_t view,
+			   const struct ip *client)
+{
+	enum access access =
+		view > VIEW_EXTERNAL ? ACCESS_RECURSION : access_of_client(policy, client);
+
+	return view == VIEW_EXTERNAL && access == ACCESS_RECURSION ? ACCESS_LOCAL : access;
+}

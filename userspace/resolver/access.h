@@ -19,3 +19,6 @@ void access_policy_free(struct access_policy *policy);
 /* What holds for all of `prefix`. */
 enum access access_of_prefix(const struct access_policy *policy, const struct prefix *prefix);
 enum access access_of_client(const struct access_policy *policy, const struct ip *client);
+/* A tenant's link is all its right, and outside clients get no recursion. */
+enum access access_in_view(const struct access_policy *policy, uint32_t view,
+			   const struct ip *client);

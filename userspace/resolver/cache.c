@@ -353,6 +353,21 @@ size_t cache_flush(struct cache *cache, const uint8_t *name)
 	return flush.count;
 }
 
+static void flush_if_tenants(struct hash_link *link, void *unused UNUSED)
+{
+	struct cached *entry = container_of(link, struct cached, link);
+
+	if (entry->key.view != VIEW_HOST)
+		discard(entry);
+}
+
+void cache_flush_tenants(struct cache *cache)
+{
+	uint64_t cursor = 0;
+
+	hashmap_scan(&cache->entries, &cursor, SIZE_MAX, flush_if_tenants, NULL);
+}
+
 void cache_set_limits(struct cache *cache, const struct cache_limits *limits)
 {
 	if (limits->ttl < cache->limits.ttl || limits->negative_ttl < cache->limits.negative_ttl)

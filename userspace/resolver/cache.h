@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/timers.h"
 #include "dns/response.h"
+#include "headers/maps.h"
 
 #define CACHE_ENTRIES_PER_NAME 16
 
@@ -94,6 +95,8 @@ void cache_restore(struct cache *cache, const struct cached *saved);
 
 /* Removes a name and all below it. Returns how many entries that was. */
 size_t cache_flush(struct cache *cache, const uint8_t *name);
+
+void cache_flush_tenants(struct cache *cache);
 
 /* As hashmap_scan(). Each link is that of a `struct cached`. */
 bool cache_scan(const struct cache *cache, uint64_t *cursor, size_t limit,

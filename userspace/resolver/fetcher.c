@@ -175,12 +175,9 @@ static struct flight *take_off(struct fetcher *fetcher, const struct fetch *fetc
 			       struct account *account)
 {
 	const struct fetcher_options *options = &fetcher->options;
-	struct forwarder *forwarder =
-		fetch->forwarder ? fetch->forwarder
-				 : options->forwarder_for(options->context, &fetch->key);
 	struct flight *flight;
 
-	if (!forwarder)
+	if (!fetch->forwarder)
 		return NULL;
 	if (!share_allows(account->flights, fetcher->flights.count, FLIGHTS_MAX) ||
 	    (options->rate &&
@@ -190,7 +187,11 @@ static struct flight *take_off(struct fetcher *fetcher, const struct fetch *fetc
 	}
 	flight = xzalloc(sizeof(*flight));
 	write_question(flight, &fetch->key, fetch->query);
-	flight->forward = forwarder_ask(forwarder, &flight->question, on_forwarded, flight);
+	flight->forward =
+		fetch->server_count
+			? forwarder_ask_at(fetch->forwarder, fetch->servers, fetch->server_count,
+					   &flight->question, on_forwarded, flight)
+			: forwarder_ask(fetch->forwarder, &flight->question, on_forwarded, flight);
 	if (!flight->forward) {
 		if (fetcher->gate)
 			fetcher->gate(fetcher->gate_context, &fetch->key, &(struct fetched){ 0 },
@@ -211,10 +212,13 @@ static struct flight *take_off(struct fetcher *fetcher, const struct fetch *fetc
 
 static void refresh(void *context, const struct cache_key *key)
 {
+	struct fetch fetch = { .key = *key };
 	struct fetcher *fetcher = context;
 
-	if (!find_flight(fetcher, key, false) &&
-	    take_off(fetcher, &(struct fetch){ .key = *key }, &fetcher->own))
+	if (find_flight(fetcher, key, false))
+		return;
+	fetcher->options.plan_refresh(fetcher->options.context, &fetch);
+	if (take_off(fetcher, &fetch, &fetcher->own))
 		fetcher->stats.refreshed++;
 }
 
@@ -284,6 +288,21 @@ size_t fetcher_forget(struct fetcher *fetcher, const uint8_t *name)
 
 	hashmap_scan(&fetcher->flights, &cursor, SIZE_MAX, keep_out, (void *)name);
 	return cache_flush(fetcher->options.cache, name);
+}
+
+static void keep_out_if_tenants(struct hash_link *link, void *unused UNUSED)
+{
+	struct flight *flight = container_of(link, struct flight, link);
+
+	flight->is_private |= flight->key.view != VIEW_HOST;
+}
+
+void fetcher_forget_tenants(struct fetcher *fetcher)
+{
+	uint64_t cursor = 0;
+
+	hashmap_scan(&fetcher->flights, &cursor, SIZE_MAX, keep_out_if_tenants, NULL);
+	cache_flush_tenants(fetcher->options.cache);
 }
 
 void fetcher_set_gate(struct fetcher *fetcher, fetch_gate_fn *gate, void *context)

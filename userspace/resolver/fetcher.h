@@ -28,8 +28,10 @@ struct fetch {
 	struct cache_key key;
 	const struct query *query; /* the client's */
 	struct ip client;
-	struct forwarder *forwarder; /* NULL: `forwarder_for` tells */
-	bool is_private;             /* neither cached nor shared */
+	struct forwarder *forwarder;
+	const union endpoint *servers; /* in place of its routes, if there are any */
+	size_t server_count;
+	bool is_private; /* neither cached nor shared */
 };
 
 /* Sees each outcome first. To hold back a response it returns true, and later calls `release`. */
@@ -39,8 +41,9 @@ typedef bool fetch_gate_fn(void *context, const struct cache_key *key,
 struct fetcher_options {
 	struct timers *timers;
 	struct cache *cache;
-	/* For a refresh. NULL if the name is no longer foreign. */
-	struct forwarder *(*forwarder_for)(void *context, const struct cache_key *key);
+	/* For a refresh: says whom to ask for the fetch's key; nobody if it is no longer foreign.
+	 */
+	void (*plan_refresh)(void *context, struct fetch *fetch);
 	void *context;
 	unsigned rate; /* upstream queries a second; 0: any */
 };
@@ -63,4 +66,6 @@ MUST_CHECK bool fetcher_ask(struct fetcher *fetcher, const struct fetch *fetch,
 
 /* Flushes a name and all below it, and keeps what is in flight out of the cache. */
 size_t fetcher_forget(struct fetcher *fetcher, const uint8_t *name);
+/* The same for all names, in every view but the host's. */
+void fetcher_forget_tenants(struct fetcher *fetcher);
 const struct fetcher_stats *fetcher_stats(const struct fetcher *fetcher);

@@ -15,8 +15,9 @@ static size_t write_reply(const struct task *task, const struct relay *relay,
 		task->resolver->stats.forward_failed++;
 		return task_reject(task, DNS_SERVFAIL, out);
 	}
-	rendering = task_rendering(task, fetched->is_cached &&
-						 response->sections[SECTION_ANSWER].count > 1);
+	rendering =
+		task_rendering(task, task->resolver->options.order,
+			       fetched->is_cached && response->sections[SECTION_ANSWER].count > 1);
 	writer_start(&writer, query, out, task->limit);
 	/* RFC 7871, 7.2.1: the client's own, with the upstream's scope. */
 	if (query->subnet.length && response->subnet_scope >= 0) {
@@ -62,26 +63,41 @@ static bool client_is_peer(const struct task *task)
 	return forwarder_has_upstream_at(options->peers, &task->client);
 }
 
+/* The cluster's DNS would tell a tenant the cluster's names. */
+static void choose_servers(const struct resolver *resolver, const struct answer *answer,
+			   struct fetch *fetch)
+{
+	const struct resolver_options *options = &resolver->options;
+
+	fetch->servers = answer->servers;
+	fetch->server_count = answer->server_count;
+	if (answer->view != VIEW_HOST && options->direct)
+		fetch->forwarder = options->direct;
+	else
+		fetch->forwarder =
+			is_for_peers(resolver, answer) ? options->peers : options->forwarder;
+}
+
 static struct fetch plan_fetch(const struct task *task, const struct answer *answer)
 {
 	const struct resolver_options *options = &task->resolver->options;
 	const struct query *query = &task->query;
-	bool to_peers = is_for_peers(task->resolver, answer);
 	/* We may be the peer's own upstream. */
-	bool would_loop = (to_peers || options->direct) && answer->source != FROM_PEER &&
+	bool would_loop = (is_for_peers(task->resolver, answer) || options->direct) &&
+			  answer->source != FROM_PEER && task->view == VIEW_HOST &&
 			  client_is_peer(task);
-	struct forwarder *forwarder = to_peers ? options->peers : options->forwarder;
-
-	if (would_loop)
-		forwarder = options->direct ? options->direct : options->forwarder;
-	return (struct fetch){
+	struct fetch fetch = {
 		.key = { answer->foreign, task->view, query->type, query->dnssec_ok,
 			 query->flags & DNS_FLAG_CD },
 		.query = query,
 		.client = task->client,
-		.forwarder = forwarder,
 		.is_private = !answer_is_cacheable(answer) || would_loop || query->subnet.length,
 	};
+
+	choose_servers(task->resolver, answer, &fetch);
+	if (would_loop)
+		fetch.forwarder = options->direct ? options->direct : options->forwarder;
+	return fetch;
 }
 
 static size_t ask(const struct task *task, struct fetch *fetch, struct relay *relay, uint8_t *out)
@@ -116,6 +132,8 @@ size_t resolve_foreign(const struct task *task, const struct answer *answer, uin
 	    forwarder_catches_probe(options->peers, &task->query) ||
 	    (options->direct && forwarder_catches_probe(options->direct, &task->query)))
 		return task_reject(task, DNS_REFUSED, out);
+	if (answer->incomplete && answer->view != VIEW_HOST)
+		return task_reject(task, DNS_SERVFAIL, out);
 	/* What only a peer knows is our own data, and so needs no recursion. */
 	if (answer->source != FROM_PEER &&
 	    (task->access != ACCESS_RECURSION ||
@@ -133,18 +151,16 @@ size_t resolve_foreign(const struct task *task, const struct answer *answer, uin
 	return size;
 }
 
-struct forwarder *forwarder_for_refresh(void *context, const struct cache_key *key)
+void plan_refresh(void *context, struct fetch *fetch)
 {
-	const struct resolver *resolver = context;
-	struct answer answer;
+	struct resolver *resolver = context;
+	struct answer *answer = &resolver->refreshed;
 
 	store_answer(&(struct question){ .store = resolver->options.store,
-					 .view = key->view,
-					 .name = key->name,
-					 .type = key->type },
-		     &answer);
-	if (!answer_is_cacheable(&answer) || answer.step_count)
-		return NULL;
-	return is_for_peers(resolver, &answer) ? resolver->options.peers
-					       : resolver->options.forwarder;
+					 .view = fetch->key.view,
+					 .name = fetch->key.name,
+					 .type = fetch->key.type },
+		     answer);
+	if (answer_is_cacheable(answer) && !answer->step_count)
+		choose_servers(resolver, answer, fetch);
 }

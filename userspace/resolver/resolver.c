@@ -67,19 +67,20 @@ static size_t park(const struct task *task, uint8_t *out)
 	return RESOLVE_LATER;
 }
 
-struct rendering task_rendering(const struct task *task, bool has_choice)
+struct rendering task_rendering(const struct task *task, enum address_order order, bool has_choice)
 {
 	struct resolver *resolver = task->resolver;
 	const struct query *query = &task->query;
-	struct rendering rendering = { .shuffle = resolver->options.order == ORDER_RANDOM };
+	struct rendering rendering = { .shuffle = order == ORDER_RANDOM };
 
-	if (!has_choice || resolver->options.order == ORDER_FIXED)
+	if (!has_choice || order <= ORDER_FIXED)
 		return rendering;
 	/* At random too, so that a truncated set is a fair sample. */
 	rendering.rotation =
 		rendering.shuffle
 			? random_u32()
-			: resolver->turns[hash_bytes(query->name, query->name_length, query->type) %
+			: resolver->turns[hash_bytes(query->name, query->name_length,
+						     (uint64_t)task->view << 16 | query->type) %
 					  TURNS]++;
 	return rendering;
 }
@@ -88,7 +89,8 @@ void task_show_watcher(const struct task *task, const uint8_t *wire, size_t size
 {
 	const struct reply_watcher *watcher = &task->resolver->watcher;
 
-	if (watcher->replied && (task->query.type == DNS_A || task->query.type == DNS_AAAA))
+	if (watcher->replied && task->view == VIEW_HOST &&
+	    (task->query.type == DNS_A || task->query.type == DNS_AAAA))
 		watcher->replied(watcher->context, &task->query, wire, size, is_stale);
 }
 
@@ -115,9 +117,9 @@ static size_t resolve(const struct task *task, uint8_t *out)
 	if (answer.foreign && !answer.step_count)
 		return task_reject(task, DNS_REFUSED, out);
 
-	rendering =
-		task_rendering(task, answer.last && answer.step_count &&
-					     answer.steps[answer.step_count - 1].rrset->count > 1);
+	rendering = task_rendering(task, answer_order(&answer, resolver->options.order),
+				   answer.last && answer.step_count &&
+					   answer.steps[answer.step_count - 1].rrset->count > 1);
 	writer_start(&writer, query, out, task->limit);
 	render_answer(&writer, &question, &answer, &rendering);
 	size = task_finish(task, &writer,
@@ -155,6 +157,17 @@ static size_t reply_limit(const struct request *request, const struct query *que
 							 : DNS_PLAIN_UDP_MAX;
 }
 
+/* What the programs pass on from a VM may reach a socket, which sees only its bridge. */
+static uint32_t view_of(const struct resolver *resolver, const struct request *request)
+{
+	const struct resolver_options *options = &resolver->options;
+
+	if (request->view == VIEW_HOST && request->ifindex && options->is_from_guest &&
+	    options->is_from_guest(options->context, request->ifindex, &request->client))
+		return VIEW_EXTERNAL;
+	return request->view;
+}
+
 size_t resolver_resolve(struct resolver *resolver, const struct request *request, uint8_t *out)
 {
 	struct task task;
@@ -165,10 +178,10 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 		return 0;
 	}
 	task.resolver = resolver;
-	task.view = request->view;
+	task.view = view_of(resolver, request);
 	task.client = request->client;
 	task.is_from_peer = request->is_from_peer;
-	task.access = access_of_client(resolver->options.access, &request->client);
+	task.access = access_in_view(resolver->options.access, task.view, &request->client);
 	task.limit = reply_limit(request, &task.query);
 	task.reply = request->reply;
 	task.route = request->route;
@@ -186,7 +199,7 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	resolver->fetcher =
 		fetcher_new(&(struct fetcher_options){ .timers = options->timers,
 						       .cache = options->cache,
-						       .forwarder_for = forwarder_for_refresh,
+						       .plan_refresh = plan_refresh,
 						       .context = resolver,
 						       .rate = options->upstream_rate });
 	resolver->parked_timer =

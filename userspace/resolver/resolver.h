@@ -14,6 +14,7 @@ struct request {
 	size_t size;
 	uint32_t view;
 	struct ip client;
+	uint32_t ifindex; /* on which a socket got it; 0 if that is not known */
 	bool is_stream;
 	bool is_from_peer;   /* so it must not be sent to the cluster's DNS again */
 	size_t datagram_max; /* what the way back can carry; 0 for no limit of its own */
@@ -46,6 +47,9 @@ struct resolver_options {
 	unsigned upstream_rate;
 	struct query_log *log; /* may be NULL */
 	enum address_order order;
+	/* Such a client never gets the host's view. May be NULL. */
+	bool (*is_from_guest)(void *context, uint32_t ifindex, const struct ip *client);
+	void *context;
 };
 
 struct resolver;

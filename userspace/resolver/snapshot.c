@@ -55,9 +55,11 @@ static void save_entry(struct hash_link *link, void *context)
 	const struct cached *entry = container_of(link, struct cached, link);
 	struct saving *saving = context;
 	uint64_t expiry = entry->expires_ms + saving->to_unix_ms;
-	size_t length = entry->is_protected == saving->wants_protected
-				? write_message(entry, saving->entry + ENTRY_HEAD)
-				: 0;
+	/* A tenant's servers may be others by the next start. */
+	size_t length =
+		entry->is_protected == saving->wants_protected && entry->key.view == VIEW_HOST
+			? write_message(entry, saving->entry + ENTRY_HEAD)
+			: 0;
 
 	if (!length || saving->bytes.count + ENTRY_HEAD + length > SNAPSHOT_BYTES_MAX)
 		return;

@@ -14,6 +14,7 @@ struct resolver {
 	size_t pending_count, parked_count;
 	struct list parked; /* denials that wait for the store's update to end */
 	struct event *parked_timer;
+	struct answer refreshed; /* which the fetch for it points into */
 	uint16_t turns[TURNS];
 	uint8_t late_reply[DNS_MESSAGE_MAX];
 };
@@ -43,7 +44,7 @@ struct pending {
 /* In resolver.c. Those that give a size have written the reply. */
 size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode);
 size_t task_reject(const struct task *task, unsigned rcode, uint8_t *out);
-struct rendering task_rendering(const struct task *task, bool has_choice);
+struct rendering task_rendering(const struct task *task, enum address_order order, bool has_choice);
 void task_show_watcher(const struct task *task, const uint8_t *wire, size_t size, bool is_stale);
 NEVER_NULL struct pending *pending_new(const struct task *task);
 void pending_free(struct pending *pending);
@@ -54,4 +55,4 @@ void pending_reply(struct pending *pending, size_t size);
 #define NOT_FORWARDED (RESOLVE_LATER - 1)
 /* Returns as resolver_resolve() does, or NOT_FORWARDED if the client has no right to that. */
 size_t resolve_foreign(const struct task *task, const struct answer *answer, uint8_t *out);
-struct forwarder *forwarder_for_refresh(void *resolver, const struct cache_key *key);
+void plan_refresh(void *resolver, struct fetch *fetch);

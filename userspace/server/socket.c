@@ -25,11 +25,6 @@ static void tune_udp(int fd, const union endpoint *address)
 		set_option(fd, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_OMIT);
 	else
 		set_option(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_OMIT);
-
-	/* A reply must come from the address that was asked. */
-	if (ip_is_unspecified(&ip))
-		set_option(fd, ip.is_ipv6 ? IPPROTO_IPV6 : IPPROTO_IP,
-			   ip.is_ipv6 ? IPV6_RECVPKTINFO : IP_PKTINFO, 1);
 }
 
 int server_socket(const union endpoint *address, int type, bool is_tentative, struct error *error)
@@ -37,8 +32,13 @@ int server_socket(const union endpoint *address, int type, bool is_tentative, st
 	int err, fd = socket(address->any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	if (fd >= 0) {
-		if (address->any.sa_family == AF_INET6)
+		/* A reply must come from the address that was asked, and the link may be a VM's. */
+		if (address->any.sa_family == AF_INET6) {
 			set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1);
+			set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+		} else {
+			set_option(fd, IPPROTO_IP, IP_PKTINFO, 1);
+		}
 		if (is_tentative)
 			set_option(fd, IPPROTO_IP, IP_FREEBIND, 1);
 		if (type == SOCK_DGRAM) {
@@ -56,4 +56,26 @@ int server_socket(const union endpoint *address, int type, bool is_tentative, st
 	if (fd >= 0)
 		close(fd);
 	return err;
+}
+
+uint32_t message_ifindex(struct msghdr *message)
+{
+	struct cmsghdr *header = CMSG_FIRSTHDR(message);
+
+	if (!header)
+		return 0;
+	return header->cmsg_level == IPPROTO_IP
+		       ? (uint32_t)((struct in_pktinfo *)CMSG_DATA(header))->ipi_ifindex
+		       : ((struct in6_pktinfo *)CMSG_DATA(header))->ipi6_ifindex;
+}
+
+uint32_t connection_ifindex(int fd, bool is_ipv6)
+{
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct in6_pktinfo))];
+	socklen_t size = sizeof(control);
+
+	if (getsockopt(fd, is_ipv6 ? IPPROTO_IPV6 : IPPROTO_IP,
+		       is_ipv6 ? IPV6_2292PKTOPTIONS : IP_PKTOPTIONS, control, &size))
+		return 0;
+	return message_ifindex(&(struct msghdr){ .msg_control = control, .msg_controllen = size });
 }

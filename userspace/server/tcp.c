@@ -12,10 +12,16 @@
 #define PENDING_MAX 128
 #define UNSENT_MAX (128 << 10)
 
+struct tcp_listener {
+	struct tcp_server *server;
+	struct acceptor *acceptor;
+	enum audience audience;
+};
+
 struct tcp_server {
 	struct event_base *loop;
 	struct resolver *resolver;
-	VECTOR(struct acceptor *) acceptors;
+	VECTOR(struct tcp_listener *) listeners;
 	struct list connections; /* the longest idle first */
 	size_t count, max_count;
 	unsigned idle_seconds;
@@ -86,6 +92,7 @@ static bool answer_next(struct connection *connection)
 	const uint8_t *wire = evbuffer_pullup(input, 2);
 	struct request request = { .size = wire ? wire_get_u16(wire) : 0,
 				   .view = connection->client.view,
+				   .ifindex = connection->client.ifindex,
 				   .client = connection->client.ip,
 				   .is_from_peer = connection->client.is_peer,
 				   .is_stream = true,
@@ -170,18 +177,24 @@ void tcp_server_adopt(struct tcp_server *server, int fd, const struct tcp_client
 	note_activity(connection);
 }
 
-static void on_client(void *server, int fd, const struct sockaddr *from)
+static void on_accepted(void *context, int fd, const struct sockaddr *from)
 {
-	tcp_server_adopt(server, fd,
-			 &(struct tcp_client){ endpoint_ip((const union endpoint *)from), VIEW_HOST,
-					       false });
+	const struct tcp_listener *listener = context;
+	struct ip ip = endpoint_ip((const union endpoint *)from);
+
+	tcp_server_adopt(listener->server, fd,
+			 &(struct tcp_client){ ip, audience_view(listener->audience),
+					       connection_ifindex(fd, ip.is_ipv6),
+					       listener->audience == AUDIENCE_PEERS });
 }
 
-static void on_peer(void *server, int fd, const struct sockaddr *from)
+static void close_listeners(struct tcp_server *server)
 {
-	tcp_server_adopt(
-		server, fd,
-		&(struct tcp_client){ endpoint_ip((const union endpoint *)from), VIEW_HOST, true });
+	vector_for_each (listener, &server->listeners) {
+		acceptor_free((*listener)->acceptor);
+		free(*listener);
+	}
+	vector_free(&server->listeners);
 }
 
 struct tcp_server *tcp_server_new(struct event_base *loop, struct resolver *resolver,
@@ -197,17 +210,19 @@ struct tcp_server *tcp_server_new(struct event_base *loop, struct resolver *reso
 	return server;
 }
 
-void tcp_server_add(struct tcp_server *server, int fd, bool is_for_peers)
+void tcp_server_add(struct tcp_server *server, int fd, enum audience audience)
 {
-	vector_push(&server->acceptors,
-		    acceptor_new(server->loop, fd, is_for_peers ? on_peer : on_client, server));
+	struct tcp_listener *listener = xzalloc(sizeof(*listener));
+
+	*listener = (struct tcp_listener){ server,
+					   acceptor_new(server->loop, fd, on_accepted, listener),
+					   audience };
+	vector_push(&server->listeners, listener);
 }
 
 void tcp_server_stop(struct tcp_server *server)
 {
-	vector_for_each (acceptor, &server->acceptors)
-		acceptor_free(*acceptor);
-	vector_free(&server->acceptors);
+	close_listeners(server);
 	list_for_each (link, &server->connections) {
 		struct connection *connection = container_of(link, struct connection, link);
 
@@ -220,9 +235,7 @@ void tcp_server_free(struct tcp_server *server)
 {
 	if (!server)
 		return;
-	vector_for_each (acceptor, &server->acceptors)
-		acceptor_free(*acceptor);
-	vector_free(&server->acceptors);
+	close_listeners(server);
 	list_for_each (link, &server->connections)
 		connection_close(container_of(link, struct connection, link));
 	free(server);

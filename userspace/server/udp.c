@@ -32,11 +32,15 @@ struct late_reply {
 	uint8_t wire[MESSAGE_MAX];
 };
 
+struct udp_socket {
+	struct udp_server *server;
+	enum audience audience;
+};
+
 struct udp_server {
 	struct event_base *loop;
 	struct resolver *resolver;
 	VECTOR(struct event *) sockets;
-	bool serves_peers; /* for the batch in hand */
 	struct mmsghdr queries[BATCH], replies[BATCH];
 	struct slot slots[BATCH];
 
@@ -129,15 +133,17 @@ static void prepare_slot(struct udp_server *server, int index)
 }
 
 /* Returns the size of the reply to send now, or 0. */
-static size_t answer_slot(struct udp_server *server, int fd, int index)
+static size_t answer_slot(const struct udp_socket *socket, int fd, int index)
 {
+	struct udp_server *server = socket->server;
 	struct mmsghdr *received = &server->queries[index];
 	struct slot *slot = &server->slots[index];
 	struct request request = { .wire = slot->query,
 				   .size = received->msg_len,
-				   .view = VIEW_HOST,
+				   .view = audience_view(socket->audience),
+				   .ifindex = message_ifindex(&received->msg_hdr),
 				   .client = endpoint_ip(&slot->route.client),
-				   .is_from_peer = server->serves_peers,
+				   .is_from_peer = socket->audience == AUDIENCE_PEERS,
 				   .reply = reply_later,
 				   .route = &slot->route,
 				   .route_size = sizeof(slot->route) };
@@ -152,14 +158,15 @@ static size_t answer_slot(struct udp_server *server, int fd, int index)
 	return size == RESOLVE_LATER ? 0 : size;
 }
 
-static int serve_batch(struct udp_server *server, int fd)
+static int serve_batch(const struct udp_socket *socket, int fd)
 {
+	struct udp_server *server = socket->server;
 	int count = recvmmsg(fd, server->queries, BATCH, 0, NULL), replies = 0;
 
 	for (int i = 0; i < count; i++) {
 		struct slot *slot = &server->slots[i];
 
-		slot->reply_vector = (struct iovec){ slot->reply, answer_slot(server, fd, i) };
+		slot->reply_vector = (struct iovec){ slot->reply, answer_slot(socket, fd, i) };
 		if (slot->reply_vector.iov_len)
 			server->replies[replies++].msg_hdr =
 				message_for(&slot->route, &slot->reply_vector);
@@ -168,19 +175,10 @@ static int serve_batch(struct udp_server *server, int fd)
 	return count;
 }
 
-static void on_readable(evutil_socket_t fd, short events UNUSED, void *server)
+static void on_readable(evutil_socket_t fd, short events UNUSED, void *socket)
 {
-	for (int i = 0; i < BATCHES_PER_TURN && serve_batch(server, fd) == BATCH;)
+	for (int i = 0; i < BATCHES_PER_TURN && serve_batch(socket, fd) == BATCH;)
 		i++;
-}
-
-static void on_readable_for_peers(evutil_socket_t fd, short events, void *context)
-{
-	struct udp_server *server = context;
-
-	server->serves_peers = true;
-	on_readable(fd, events, server);
-	server->serves_peers = false;
 }
 
 struct udp_server *udp_server_new(struct event_base *loop, struct resolver *resolver)
@@ -195,11 +193,12 @@ struct udp_server *udp_server_new(struct event_base *loop, struct resolver *reso
 	return server;
 }
 
-void udp_server_add(struct udp_server *server, int fd, bool is_for_peers)
+void udp_server_add(struct udp_server *server, int fd, enum audience audience)
 {
+	struct udp_socket *socket =
+		xmemdup(&(struct udp_socket){ server, audience }, sizeof(*socket));
 	struct event *readable =
-		must(event_new(server->loop, fd, EV_READ | EV_PERSIST,
-			       is_for_peers ? on_readable_for_peers : on_readable, server));
+		must(event_new(server->loop, fd, EV_READ | EV_PERSIST, on_readable, socket));
 
 	event_add(readable, NULL);
 	vector_push(&server->sockets, readable);
@@ -208,10 +207,8 @@ void udp_server_add(struct udp_server *server, int fd, bool is_for_peers)
 void udp_server_stop(struct udp_server *server)
 {
 	vector_for_each (readable, &server->sockets) {
-		event_callback_fn drain = event_get_callback(*readable);
-
 		event_del(*readable);
-		drain(event_get_fd(*readable), EV_READ, server);
+		on_readable(event_get_fd(*readable), EV_READ, event_get_callback_arg(*readable));
 	}
 }
 
@@ -224,6 +221,7 @@ void udp_server_free(struct udp_server *server)
 	vector_for_each (readable, &server->sockets) {
 		int fd = event_get_fd(*readable);
 
+		free(event_get_callback_arg(*readable));
 		event_free(*readable);
 		close(fd);
 	}

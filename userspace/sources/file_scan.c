@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/thread.h"
+#include "vdns/contrail.h"
 
 /* Some editors remove a file and then write it anew. */
 #define MISSING_GRACE_MS 300
@@ -98,22 +100,45 @@ static void note_missing(struct file_scan *scan, struct record_file *file)
 	scan->unsettled |= file->is_served;
 }
 
-/* Returns whether it has new records. */
-static bool refresh(struct file_scan *scan, struct record_file *file)
+struct reading {
+	struct record_file *file;
+	const struct record_file_options *options;
+	struct stat status;
+	struct contents contents;
+	enum record_file_result result;
+};
+
+typedef VECTOR(struct reading) reading_vector;
+
+static void plan_reading(struct file_scan *scan, struct record_file *file, reading_vector *readings)
 {
 	struct stat status = { .st_mode = S_IFREG };
-	struct contents contents = { 0 };
-	enum record_file_result result;
 
 	if ((stat(file->path, &status) && (errno == ENOENT || errno == ENOTDIR)) ||
 	    !S_ISREG(status.st_mode)) {
 		note_missing(scan, file);
-		return false;
+		return;
 	}
 	file->missing_since_ms = 0;
 	watch(scan, file->path); /* through a link or a bind mount, to wherever it really is */
+	if (record_file_may_have_changed(file, &status))
+		vector_push(readings, (struct reading){ file, &scan->reading, .status = status });
+}
 
-	result = record_file_refresh(file, &status, &scan->reading, &contents);
+static void read_one(size_t index, void *readings)
+{
+	struct reading *reading = (struct reading *)readings + index;
+
+	reading->result = record_file_refresh(reading->file, &reading->status, reading->options,
+					      &reading->contents);
+}
+
+/* Returns whether the file has new records. */
+static bool take_reading(struct file_scan *scan, const struct reading *reading)
+{
+	enum record_file_result result = reading->result;
+	struct record_file *file = reading->file;
+
 	scan->busy |= result == FILE_BUSY;
 	scan->unsettled |= result == FILE_BUSY || (!file->seen_is_sure && !file->is_broken);
 	if (result == FILE_NEW_CONTENTS || result == FILE_NEW_PROBLEMS)
@@ -121,7 +146,7 @@ static bool refresh(struct file_scan *scan, struct record_file *file)
 	if (result != FILE_NEW_CONTENTS)
 		return false;
 	log_debug("read %s", file->path);
-	set_contents(file, contents);
+	set_contents(file, reading->contents);
 	return true;
 }
 
@@ -138,6 +163,38 @@ static void take_dns_settings(struct file_scan *scan, struct contents *served,
 		*next = former;
 	}
 	contents_free(next);
+}
+
+static void take_vdns_objects(struct file_scan *scan, struct record_file *file)
+{
+	bool had_any = file->has_vdns_objects;
+
+	file->has_vdns_objects = file->unserved.vdns.count;
+	if (had_any || file->has_vdns_objects)
+		vdns_batches_add(&scan->batches, BATCH_ALL, file->path, NULL, &file->unserved.vdns);
+	scan->contrail_has_changed |= file->served.contrail || file->unserved.contrail;
+	json_object_put(file->served.contrail);
+	file->served.contrail = file->unserved.contrail;
+	file->unserved.contrail = NULL;
+}
+
+/* Contrail's replies are joined across files, since each has one type. */
+static void post_vdns_objects(struct file_scan *scan)
+{
+	if (scan->contrail_has_changed) {
+		json_object *found = json_object_new_object();
+		vdns_objects objects = { 0 };
+
+		vector_for_each (file, &scan->known) {
+			if ((*file)->served.contrail)
+				contrail_merge(found, (*file)->served.contrail);
+		}
+		contrail_decode(found, &objects);
+		vdns_batches_add(&scan->batches, BATCH_ALL, CONTRAIL_FILES_ORIGIN, NULL, &objects);
+		json_object_put(found);
+	}
+	scan->contrail_has_changed = false;
+	vdns_inbox_post(scan->inbox, &scan->batches);
 }
 
 /* The first file's resource, with any file's bundles. */
@@ -175,6 +232,7 @@ static bool collect(struct file_scan *scan, struct record_file *file)
 			scan->update = update_new();
 		update_replace_origin(scan->update, file->path, &file->unserved.drafts);
 		catalog_replace_all(scan->catalog, &file->served.cluster, &file->unserved.cluster);
+		take_vdns_objects(scan, file);
 		take_dns_settings(scan, &file->served, &file->unserved);
 		file->has_unserved = false;
 	}
@@ -203,10 +261,16 @@ static void refresh_all(struct file_scan *scan)
 	bool has_read = true;
 
 	for (int pass = 0; pass < PASSES_MAX && has_read; pass++) {
+		reading_vector readings = { 0 };
+
 		has_read = scan->busy = scan->unsettled = false;
 		discover(scan);
 		vector_for_each (file, &scan->known)
-			has_read |= refresh(scan, *file) && scan->known.count > 1;
+			plan_reading(scan, *file, &readings);
+		thread_run_each(readings.count, read_one, readings.items);
+		vector_for_each (reading, &readings)
+			has_read |= take_reading(scan, reading) && scan->known.count > 1;
+		vector_free(&readings);
 	}
 }
 
@@ -228,6 +292,7 @@ void file_scan_run(void *context)
 		}
 	}
 	scan->known.count = kept;
+	post_vdns_objects(scan);
 	catalog_flush(scan->catalog, true, &scan->update);
 	catalog_dns_servers(scan->catalog, &scan->dns_servers);
 	if (scan->dns_has_changed)

@@ -3,6 +3,7 @@
 
 #include "cluster/catalog.h"
 #include "sources/record_file.h"
+#include "vdns/inbox.h"
 
 typedef VECTOR(struct record_file *) file_vector;
 
@@ -10,6 +11,9 @@ struct file_scan {
 	string_vector paths;
 	struct record_file_options reading;
 	struct catalog *catalog;
+	struct vdns_inbox *inbox; /* the caller sets it */
+	vdns_batches batches;
+	bool contrail_has_changed;
 	int inotify;       /* watches all that was looked at; -1 if there is none */
 	file_vector known; /* sorted by path */
 

@@ -162,6 +162,7 @@ int files_open(struct files **out, struct event_base *loop, const string_vector 
 	files->worker = worker_new(loop, "files");
 	file_scan_init(&files->scan, paths, &options->reading,
 		       catalog_new(options->cluster, options->zone_keeper));
+	files->scan.inbox = options->vdns;
 	read_first(files);
 	return 0;
 }

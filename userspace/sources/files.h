@@ -4,11 +4,13 @@
 #include "base/callback.h"
 #include "cluster/catalog.h"
 #include "sources/record_file.h"
+#include "vdns/inbox.h"
 
 struct files;
 
 struct files_options {
 	struct updater *updater;
+	struct vdns_inbox *vdns;
 	struct record_file_options reading;
 	const struct cluster_options *cluster;
 	enum zone_keeper zone_keeper;

@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "vdns/contrail.h"
+#include "vdns/kubevirt.h"
 
 struct reading {
 	const struct decoding *decoding;
@@ -133,6 +135,46 @@ static void read_dns_settings(struct reading *reading, json_object *object, bool
 	free(label);
 }
 
+static bool is_vdns_kind(json_object *object, const char *kind)
+{
+	const char *version = json_text(document_get(object, "apiVersion"));
+
+	return !strcasecmp(kind, KUBEVIRT_KIND) || (vdns_kind_named(kind) < VDNS_KIND_COUNT &&
+						    (!version || strcasestr(version, VDNS_GROUP)));
+}
+
+/* Those with no time of creation were created in the file's order. */
+static void read_vdns_object(struct reading *reading, json_object *json, const char *kind)
+{
+	vdns_objects *objects = &reading->contents->vdns;
+	enum vdns_kind own = vdns_kind_named(kind);
+	char *label = unique_label(reading, json,
+				   own < VDNS_KIND_COUNT ? vdns_kinds[own].kind : KUBEVIRT_KIND);
+	size_t first = objects->count;
+
+	if (own < VDNS_KIND_COUNT)
+		vector_push(objects, vdns_decode(own, json, label));
+	else
+		kubevirt_decode(json, label, objects);
+	for (size_t i = first; i < objects->count; i++) {
+		struct vdns_object *object = objects->items[i];
+
+		object->rank = i;
+		if (object->is_refused)
+			problems_refuse(reading->decoding->problems, document_line(json), "%s: %s",
+					label, vdns_text(object, FIELD_FAULT));
+		object->at[FIELD_FAULT] = 0;
+	}
+	free(label);
+}
+
+static bool read_contrail_reply(struct reading *reading, json_object *reply)
+{
+	if (!reading->contents->contrail)
+		reading->contents->contrail = json_object_new_object();
+	return contrail_collect(reply, reading->contents->contrail);
+}
+
 /* The API server leaves the kind out of a typed list's items. */
 static int read_list(struct reading *reading, json_object *list, const char *kind,
 		     struct error *error)
@@ -140,7 +182,8 @@ static int read_list(struct reading *reading, json_object *list, const char *kin
 	char *item_kind = must(strndup(kind, strlen(kind) - strlen("List")));
 	int err = 0;
 
-	if (!*item_kind || !strcasecmp(item_kind, DNSENDPOINT_KIND) ||
+	if (!*item_kind || is_vdns_kind(list, item_kind) ||
+	    !strcasecmp(item_kind, DNSENDPOINT_KIND) ||
 	    cluster_kind_of(list, item_kind) < KIND_COUNT)
 		err = read_items(reading, document_get(list, "items"),
 				 *item_kind ? item_kind : NULL, error);
@@ -163,6 +206,8 @@ static int read_kind(struct reading *reading, json_object *object, const char *k
 		vector_push(&reading->contents->drafts,
 			    dnsendpoint_decode(object, label, reading->decoding));
 		free(label);
+	} else if (is_vdns_kind(object, kind)) {
+		read_vdns_object(reading, object, kind);
 	} else if (is_dns_resource(object, kind) || !strcasecmp(kind, "ConfigMap")) {
 		read_dns_settings(reading, object, is_dns_resource(object, kind));
 	} else if (apparent_kind(object)) {
@@ -188,7 +233,8 @@ static int read_object(struct reading *reading, json_object *object, const char 
 		return error_set(error,
 				 "%u: this is not an object; a zone file's name must end in .zone",
 				 document_line(object));
-	if (!json_object_object_length(object))
+	if (!json_object_object_length(object) ||
+	    (!written && !implied_kind && read_contrail_reply(reading, object)))
 		return 0;
 	/* It may be a damaged DNSEndpoint, whose records must not vanish. */
 	if (!written && !implied_kind)
@@ -209,6 +255,8 @@ void contents_free(struct contents *contents)
 {
 	draft_vector_free(&contents->drafts);
 	cluster_objects_free(&contents->cluster);
+	vdns_objects_free(&contents->vdns);
+	json_object_put(contents->contrail);
 	dns_resource_free(contents->dns);
 	ca_bundles_free(&contents->bundles);
 	*contents = (struct contents){ 0 };

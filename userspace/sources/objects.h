@@ -5,6 +5,7 @@
 #include "cluster/object.h"
 #include "openshift/dns_resource.h"
 #include "store/draft.h"
+#include "vdns/object.h"
 
 #define DNSENDPOINT_KIND "DNSEndpoint"
 #define DNSENDPOINT_API_VERSION "externaldns.k8s.io/v1alpha1"
@@ -18,6 +19,8 @@ struct decoding {
 struct contents {
 	draft_vector drafts;
 	cluster_objects cluster;
+	vdns_objects vdns;
+	json_object *contrail;    /* as contrail_collect() has it; may be NULL */
 	struct dns_resource *dns; /* may be NULL */
 	ca_bundles bundles;
 	bool dns_is_refused; /* that or a bundle: the former ones stay */

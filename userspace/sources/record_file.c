@@ -41,6 +41,11 @@ static bool same_version(const struct stat *a, const struct stat *b)
 	       timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim);
 }
 
+bool record_file_may_have_changed(const struct record_file *file, const struct stat *status)
+{
+	return !file->seen_is_sure || !same_version(status, &file->seen);
+}
+
 /* A time in the future wraps around to a great age. */
 static uint64_t age_ms(const struct stat *status)
 {
@@ -170,8 +175,6 @@ enum record_file_result record_file_refresh(struct record_file *file, const stru
 	struct error error;
 	int err;
 
-	if (file->seen_is_sure && same_version(status, &file->seen))
-		return FILE_UNCHANGED;
 	err = read_at_rest(file->path, &opened, &text, &error);
 	if (err == -EAGAIN) {
 		vector_free(&text);

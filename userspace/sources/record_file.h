@@ -15,7 +15,7 @@ struct record_file {
 	bool is_served;
 	uint64_t missing_since_ms;
 	struct contents unserved; /* read, and not yet on their way to the store */
-	bool has_unserved;
+	bool has_unserved, has_vdns_objects;
 	struct contents served; /* all but the drafts, which the store has taken */
 
 	struct stat seen; /* when it was last read */
@@ -38,6 +38,8 @@ enum record_file_result {
 
 NEVER_NULL struct record_file *record_file_new(const char *path);
 void record_file_free(struct record_file *file);
+
+bool record_file_may_have_changed(const struct record_file *file, const struct stat *status);
 
 enum record_file_result record_file_refresh(struct record_file *file, const struct stat *status,
 					    const struct record_file_options *options,

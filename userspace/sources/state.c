@@ -46,6 +46,8 @@ static int prepare(struct state *state, const char *path, struct error *error)
 	err = check_format(path, false, error);
 	if (!err)
 		err = make_subfolder(path, STATE_OBJECTS, error);
+	if (!err)
+		err = make_subfolder(path, STATE_VDNS, error);
 	return err ? err : make_subfolder(path, STATE_LAST_GOOD, error);
 }
 

@@ -3,11 +3,13 @@
  *
  *   format        the number STATE_FORMAT
  *   objects/      a JSON object for each name added with wirednsctl
- *   last-good/    a copy of each records file as it last parsed
+ *   last-good/    a copy of each records file as it last parsed, and of remote vdns objects
  *   links.json    what `link attach` and `link detach` said
  *   bypass        there while `bypass on` holds
  *   owners        which object holds each of --source's names: see externaldns/roll.h
  *   webhook.json  the webhook's records, with no cluster
+ *   vdns/         a JSON object for each virtual DNS object added with wirednsctl
+ *   bindings.json which link each VM has, or had
  *   cache         from a graceful stop until the next start
  */
 #pragma once
@@ -22,6 +24,8 @@
 #define STATE_LINKS "links.json"
 #define STATE_BYPASS "bypass"
 #define STATE_CACHE "cache"
+#define STATE_VDNS "vdns"
+#define STATE_BINDINGS "bindings.json"
 #define STATE_OWNERS "owners"
 #define STATE_WEBHOOK "webhook.json"
 #define STATE_FILE_MAX (64 << 20)

@@ -1,12 +1,7 @@
 #include "store/answer.h"
 
 #include "dns/address_name.h"
-
-static void depend(const struct question *question, uint64_t key)
-{
-	if (question->trace)
-		question->trace->depends_on(question->trace->context, key);
-}
+#include "store/route.h"
 
 /* The highest delegation or DNAME within the zone counts. Outside zones, NS is plain data. */
 static void find_zone(struct location *location, const struct node *closest)
@@ -56,7 +51,7 @@ struct location store_locate(const struct question *question, const uint8_t *nam
 
 	while (!closest && !(closest = store_find(question->store, question->view, name))) {
 		if (!*name) {
-			depend(question, store_name_key(question->view, name, 1));
+			question_depends_on(question, store_name_key(question->view, name, 1));
 			return location;
 		}
 		missing = name;
@@ -74,13 +69,14 @@ struct location store_locate(const struct question *question, const uint8_t *nam
 		location.node = find_wildcard(question, closest);
 
 	/* Anything deeper than the first missing name can only appear together with it. */
-	depend(question, closest->link.hash);
+	question_depends_on(question, closest->link.hash);
 	if (missing && question->trace)
-		depend(question, store_name_key(question->view, missing, name_length(missing)));
+		question_depends_on(question,
+				    store_name_key(question->view, missing, name_length(missing)));
 	if (missing && location.node)
-		depend(question, location.node->link.hash);
+		question_depends_on(question, location.node->link.hash);
 	if (location.redirect)
-		depend(question, location.redirect->link.hash);
+		question_depends_on(question, location.redirect->link.hash);
 	return location;
 }
 
@@ -122,8 +118,7 @@ static const uint8_t *follow_dname(const struct question *question, struct answe
 	return question->type == DNS_CNAME ? NULL : alias;
 }
 
-/* Outside our zones only an address says anything about another type: the other address family. */
-static bool overlay_denies(const struct node *node, uint16_t type)
+bool overlay_denies(const struct node *node, uint16_t type)
 {
 	return node && ((type == DNS_A && node_rrset(node, DNS_AAAA)) ||
 			(type == DNS_AAAA && node_rrset(node, DNS_A)));
@@ -145,7 +140,7 @@ static bool answer_spelt(const struct question *question, struct answer *answer,
 	if (!is_missing_below(at, ROLE_ADDRESS_NAMES) || !at->zone || !label_to_address(name, &ip))
 		return false;
 	soa = zone_soa(at->zone);
-	depend(question, at->zone->link.hash);
+	question_depends_on(question, at->zone->link.hash);
 	rrset->ttl = wire_get_u32(soa.rdata + soa.length - 4);
 	rrset->type = ip.is_ipv6 ? DNS_AAAA : DNS_A;
 	rrset->count = 1;
@@ -201,11 +196,58 @@ static const uint8_t *follow_node(const struct question *question, struct answer
 		answer->authoritative |= !answer->step_count && rrset->authoritative;
 		add_step(answer, (struct answer_step){ .owner = name, .rrset = rrset });
 		if (rrset->type == DNS_SOA)
-			depend(question, serial_key(at->node));
+			question_depends_on(question, serial_key(at->node));
 	} else if (!answer_spelt(question, answer, name, at)) {
 		answer_lacking(question, answer, name, at);
 	}
 	return NULL;
+}
+
+void answer_fail(struct answer *answer)
+{
+	bool is_elsewhere = answer->is_elsewhere;
+
+	memset(answer, 0, offsetof(struct answer, steps));
+	answer->rcode = DNS_SERVFAIL;
+	answer->is_elsewhere = is_elsewhere;
+}
+
+/* Each alias starts again in the client's own view, as it would with a resolver. */
+static const uint8_t *follow_name(const struct question *asked, struct answer *answer,
+				  const uint8_t *name, unsigned links)
+{
+	struct question question = *asked;
+	struct location at;
+
+	if (!route_locate(&question, answer, name, &at))
+		return NULL;
+	if (at.passes) {
+		answer->foreign = name;
+		answer->source = FROM_PEER_OR_UPSTREAM;
+		answer->passes = true;
+		answer->last = NULL;
+		return NULL;
+	}
+	/* A DS record belongs to the parent's side of a delegation (RFC 4035, 3.1.4.1). */
+	if (at.is_delegated && at.redirect == at.node && question.type == DNS_DS) {
+		at.redirect = NULL;
+		at.is_delegated = false;
+	}
+	if (!links)
+		answer->authoritative = at.zone && !at.is_delegated && question.view == asked->view;
+
+	if (at.is_delegated) {
+		answer->referral = at.redirect;
+		answer->last = at.node;
+		return NULL;
+	}
+	if (links == CHAIN_MAX && (at.redirect || (at.node && node_rrset(at.node, DNS_CNAME)))) {
+		answer_fail(answer);
+		return NULL;
+	}
+	return at.redirect
+		       ? follow_dname(&question, answer, name, at.redirect, answer->aliases[links])
+		       : follow_node(&question, answer, name, &at);
 }
 
 void store_answer(const struct question *question, struct answer *answer)
@@ -213,39 +255,15 @@ void store_answer(const struct question *question, struct answer *answer)
 	const uint8_t *name = question->name;
 
 	memset(answer, 0, offsetof(struct answer, steps));
-	for (unsigned links = 0; name; links++) {
-		struct location at = store_locate(question, name);
-
-		if (at.passes) {
-			answer->foreign = name;
-			answer->source = FROM_PEER_OR_UPSTREAM;
-			answer->passes = true;
-			answer->last = NULL;
-			return;
-		}
-		/* A DS record belongs to the parent's side of a delegation (RFC 4035, 3.1.4.1). */
-		if (at.is_delegated && at.redirect == at.node && question->type == DNS_DS) {
-			at.redirect = NULL;
-			at.is_delegated = false;
-		}
-		if (!links)
-			answer->authoritative = at.zone && !at.is_delegated;
-
-		if (at.is_delegated) {
-			answer->referral = at.redirect;
-			answer->last = at.node;
-			return;
-		}
-		if (links == CHAIN_MAX &&
-		    (at.redirect || (at.node && node_rrset(at.node, DNS_CNAME)))) {
-			memset(answer, 0, offsetof(struct answer, steps));
-			answer->rcode = DNS_SERVFAIL;
-			return;
-		}
-		name = at.redirect ? follow_dname(question, answer, name, at.redirect,
-						  answer->aliases[links])
-				   : follow_node(question, answer, name, &at);
-	}
+	if (view_is_tenants(question->view))
+		name = route_qualify(question, answer, answer->qualified);
+	for (unsigned links = 0; name; links++)
+		name = follow_name(question, answer, name, links);
+	if (answer->step_count && answer->steps[0].owner == answer->qualified)
+		answer->steps[0].owner = question->name;
+	/* Another server's records would be for a name that the client did not ask for. */
+	if (answer->foreign == answer->qualified)
+		answer_fail(answer);
 }
 
 struct record rrset_record(const uint8_t *owner, const struct rrset *rrset, const uint8_t *rdata)

@@ -1,10 +1,12 @@
 /* What the store says to a question, by RFC 1034, with wildcards (4592) and DNAME (6672). */
 #pragma once
 
+#include "base/address.h"
 #include "dns/writer.h"
 #include "store/store.h"
 
 #define CHAIN_MAX 16
+#define ANSWER_SERVERS_MAX 8
 
 /* Tells a caller that keeps an answer which names it depends on, by their store_name_key(). */
 struct trace {
@@ -27,6 +29,12 @@ struct question {
 	uint16_t type;
 	bool has_no_peer; /* so what only a peer could know does not exist */
 };
+
+static inline void question_depends_on(const struct question *question, uint64_t key)
+{
+	if (question->trace)
+		question->trace->depends_on(question->trace->context, key);
+}
 
 /* Where a name stands in the tree. */
 struct location {
@@ -68,13 +76,32 @@ struct answer {
 	const struct node *incomplete; /* not NULL: the foreign name may yet turn out to be ours */
 	bool passes;                   /* the foreign name is under ROLE_PASSES */
 	bool is_spelt;                 /* the aliases ended at a name that spells an address */
+	bool is_elsewhere; /* the question's name was looked up as another, or in another view */
+	uint32_t view;     /* in which it ended */
+	unsigned server_count; /* not 0: the foreign name is for these servers alone */
 	unsigned step_count;
 	struct answer_step steps[2 * CHAIN_MAX + 1];
 	uint8_t aliases[CHAIN_MAX][DNS_NAME_MAX];
+	uint8_t qualified[DNS_NAME_MAX];
+	union endpoint servers[ANSWER_SERVERS_MAX];
 	alignas(struct rrset) uint8_t spelt[sizeof(struct rrset) + 2 + 16];
 };
 
 void store_answer(const struct question *question, struct answer *answer);
+
+/* Makes it a SERVFAIL. */
+void answer_fail(struct answer *answer);
+/* Outside our zones only an address says anything about another type: the other address family. */
+bool overlay_denies(const struct node *node, uint16_t type);
+
+static inline enum address_order answer_order(const struct answer *answer, enum address_order usual)
+{
+	const struct rrset *last = answer->step_count && !answer->foreign
+					   ? answer->steps[answer->step_count - 1].rrset
+					   : NULL;
+
+	return last && last->order ? (enum address_order)last->order : usual;
+}
 
 /* The cluster's own names change too fast, and what is incomplete must be judged each time. */
 static inline bool answer_is_cacheable(const struct answer *answer)

@@ -32,7 +32,8 @@ bool claim_equal(const struct claim *a, const struct claim *b)
 	claim_for_each (rrset, a) {
 		const struct rrset *other = claim_find(b, rrset->type);
 
-		if (!other || other->ttl != rrset->ttl || !rrset_equal_data(rrset, other))
+		if (!other || other->ttl != rrset->ttl || other->order != rrset->order ||
+		    !rrset_equal_data(rrset, other))
 			return false;
 	}
 	return true;

@@ -27,6 +27,8 @@ enum {
 	ROLE_PEER_HOSTS = 1 << 6,    /* a peer may know host names right below it */
 	ROLE_ADDRESS_NAMES = 1 << 7, /* a child that spells an address has that address */
 	ROLE_PASSES = 1 << 8,        /* at and below it only a peer is asked, and every time */
+	ROLE_ROUTES = 1 << 9,        /* it has a route: see route.h */
+	ROLE_UNSHARED = 1 << 10,     /* not for the clients of other views that lead here */
 };
 
 /* How an object's records fare against others of their name and type. Each yields to those above.
@@ -39,6 +41,13 @@ enum standing {
 	STANDING_LAST_RESORT,
 };
 
+enum address_order {
+	ORDER_UNSTATED, /* as --order has it */
+	ORDER_FIXED,
+	ORDER_ROUND_ROBIN,
+	ORDER_RANDOM,
+};
+
 struct rrset {
 	uint32_t ttl;
 	uint32_t size; /* of `data` */
@@ -47,6 +56,7 @@ struct rrset {
 	bool active : 1; /* served: no other claim outranks it */
 	bool incumbent : 1;
 	bool authoritative : 1; /* even outside our zones */
+	uint8_t order : 2;      /* an enum address_order */
 	uint8_t data[];         /* for each record, a 16-bit length and its data */
 };
 

@@ -179,6 +179,7 @@ static void pack_rrset(struct packer *packer, struct draft_entry *first, struct 
 	const uint8_t *storage = packer->draft->storage.items;
 	struct rrset header = { .type = first->type,
 				.ttl = TTL_MAX,
+				.order = packer->draft->order,
 				.authoritative = packer->draft->is_authoritative };
 	bool single = type_is_single(first->type);
 	size_t start = packer->rrsets.count;

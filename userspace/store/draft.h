@@ -2,11 +2,11 @@
 #pragma once
 
 #include "dns/writer.h"
+#include "headers/maps.h"
 #include "store/claim.h"
 #include "store/problems.h"
 #include "store/remarks.h"
 
-#define VIEW_HOST 0
 #define RRSET_RECORDS_MAX 65535
 
 struct draft_name {
@@ -18,6 +18,7 @@ struct draft {
 	char *object; /* identifies it within its origin; may be empty */
 	uint32_t view;
 	enum standing standing;
+	enum address_order order;
 	bool is_authoritative;           /* even outside our zones */
 	bool is_known_to_peers;          /* the cluster's DNS has the same */
 	bool unreadable;                 /* leave the object's records as they are */

@@ -146,10 +146,16 @@ static bool write_required(struct writer *writer, const struct question *questio
 void render_answer(struct writer *writer, const struct question *question,
 		   const struct answer *answer, struct rendering *rendering)
 {
+	struct question at_end = *question;
+
+	if (answer->view != question->view) {
+		at_end.view = answer->view;
+		at_end.node = NULL;
+	}
 	rendering->address_count = 0;
-	rendering->truncated = !write_required(writer, question, answer, rendering);
+	rendering->truncated = !write_required(writer, &at_end, answer, rendering);
 	rendering->incomplete =
 		rendering->truncated ||
 		(answer->step_count &&
-		 !write_additional(writer, question, answer->steps[answer->step_count - 1].rrset));
+		 !write_additional(writer, &at_end, answer->steps[answer->step_count - 1].rrset));
 }

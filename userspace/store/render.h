@@ -3,12 +3,6 @@
 
 #include "store/answer.h"
 
-enum address_order {
-	ORDER_FIXED,
-	ORDER_ROUND_ROBIN,
-	ORDER_RANDOM,
-};
-
 struct rendering {
 	/* In: */
 	unsigned rotation; /* which address comes first */

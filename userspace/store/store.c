@@ -193,7 +193,8 @@ static void settle(struct store *store, struct node *node)
 	store->incomplete_count +=
 		(size_t)(!!(node->roles & ROLE_INCOMPLETE) - !!(before & ROLE_INCOMPLETE));
 	store->passing_count += (size_t)(!!(node->roles & ROLE_PASSES) - !!(before & ROLE_PASSES));
-	notify(store, node, node->roles == before ? CHANGE_NODE : CHANGE_SUBTREE);
+	notify(store, node,
+	       node->roles == before && !(before & ROLE_ROUTES) ? CHANGE_NODE : CHANGE_SUBTREE);
 	advance_serial(store, node);
 }
 

@@ -15,7 +15,11 @@ struct item {
 
 struct put {
 	struct store_owner *owner;
-	struct draft_name *name;
+	const uint8_t *name;
+	union {
+		struct claim *claim;
+		struct node *node; /* once it is put */
+	};
 	uint32_t view;
 };
 
@@ -104,12 +108,12 @@ static void compare_name(struct store *store, struct update *update, uint32_t vi
 	name->claim->stamp = update->stamp;
 	if (current)
 		current->stamp = update->stamp;
-	if (current && claim_equal(current, name->claim)) {
+	if (current && claim_equal(current, name->claim))
 		free(name->claim);
-		name->claim = NULL;
-	} else {
-		vector_push(&update->puts, (struct put){ update->owner, name, view });
-	}
+	else
+		vector_push(&update->puts,
+			    (struct put){ update->owner, name->name, { name->claim }, view });
+	name->claim = NULL;
 }
 
 static void report(struct update *update, const struct store_owner *owner, const char *text)
@@ -226,14 +230,14 @@ static bool step_find_leftovers(struct update *update)
 
 static bool step_put(struct store *store, struct update *update)
 {
-	const struct put *put;
+	struct put *put;
 
 	if (update->at == update->puts.count)
 		return false;
 	put = &update->puts.items[update->at++];
 	store->half_updated = true;
-	store_put(store, put->owner, put->view, put->name->name, put->name->claim);
-	put->name->claim = NULL;
+	store_put(store, put->owner, put->view, put->name, put->claim);
+	put->node = put->claim->node;
 	return true;
 }
 
@@ -251,7 +255,7 @@ static bool step_withdraw(struct store *store, struct update *update)
 }
 
 /* Only now: a record that moves between objects is in conflict with itself for a moment. */
-static bool step_report(struct store *store, struct update *update)
+static bool step_report(struct update *update)
 {
 	const struct claim *claim;
 	const struct put *put;
@@ -259,7 +263,7 @@ static bool step_report(struct store *store, struct update *update)
 	if (update->at == update->puts.count)
 		return false;
 	put = &update->puts.items[update->at++];
-	claim = node_claim_of(store_find(store, put->view, put->name->name), put->owner);
+	claim = node_claim_of(put->node, put->owner);
 	claim_for_each (rrset, claim) {
 		char *conflict = claim_conflict_text(claim, rrset);
 
@@ -295,7 +299,7 @@ static bool step(struct store *store, struct update *update)
 	case PHASE_WITHDRAW:
 		return step_withdraw(store, update);
 	case PHASE_REPORT:
-		return step_report(store, update);
+		return step_report(update);
 	default:
 		return step_release(store, update);
 	}

@@ -198,15 +198,12 @@ static void choose_order(struct forward *forward, struct route *route, const str
 	}
 }
 
-struct forward *forwarder_ask(struct forwarder *forwarder, const struct query *question,
-			      forward_fn *done, void *context)
+static struct forward *ask_route(struct forwarder *forwarder, struct route *route,
+				 const uint8_t *zone, const struct query *question,
+				 forward_fn *done, void *context)
 {
-	const uint8_t *zone = question->name;
-	struct route *route = find_route(forwarder, &zone);
 	struct forward *forward;
 
-	if (!route)
-		return NULL;
 	forward = xzalloc(sizeof(*forward) + route->spec->upstreams.count * sizeof(struct attempt));
 	forward->timer.fire = on_silence;
 	forward->timers = forwarder->network->timers;
@@ -219,6 +216,34 @@ struct forward *forwarder_ask(struct forwarder *forwarder, const struct query *q
 		return forward;
 	forward_cancel(forward);
 	return NULL;
+}
+
+struct forward *forwarder_ask(struct forwarder *forwarder, const struct query *question,
+			      forward_fn *done, void *context)
+{
+	const uint8_t *zone = question->name;
+	struct route *route = find_route(forwarder, &zone);
+
+	return route ? ask_route(forwarder, route, zone, question, done, context) : NULL;
+}
+
+struct forward *forwarder_ask_at(struct forwarder *forwarder, const union endpoint *servers,
+				 size_t count, const struct query *question, forward_fn *done,
+				 void *context)
+{
+	struct route_spec spec = { .upstreams.count =
+					   count < UPSTREAMS_MAX ? count : UPSTREAMS_MAX };
+	struct route route = { .spec = &spec };
+	struct forward *forward;
+
+	for (size_t i = 0; i < spec.upstreams.count; i++)
+		route.upstreams[i] =
+			upstream_get(&forwarder->upstreams, forwarder->network,
+				     &(struct upstream_spec){ .address = servers[i] }, NULL);
+	forward = ask_route(forwarder, &route, question->name, question, done, context);
+	for (size_t i = 0; i < spec.upstreams.count; i++)
+		upstream_release(route.upstreams[i]);
+	return forward;
 }
 
 void forward_note_echo(struct forward *forward)

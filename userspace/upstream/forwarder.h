@@ -24,6 +24,11 @@ bool forwarder_has_upstream_at(const struct forwarder *forwarder, const struct i
  */
 MUST_CHECK struct forward *forwarder_ask(struct forwarder *forwarder, const struct query *question,
 					 forward_fn *done, void *context);
+/* The same, of these servers in their order, whatever the routes say. */
+MUST_CHECK struct forward *forwarder_ask_at(struct forwarder *forwarder,
+					    const union endpoint *servers, size_t count,
+					    const struct query *question, forward_fn *done,
+					    void *context);
 /* With no call of `done`. */
 void forward_cancel(struct forward *forward);
 

@@ -12,12 +12,9 @@ struct file_shelf {
 static int load(struct shelf *shelf, json_object *endpoints, struct error *error)
 {
 	const char *path = container_of(shelf, struct file_shelf, shelf)->path;
-	byte_vector text = { 0 };
-	int err = file_read(path, STATE_FILE_MAX, &text, error);
-	json_object *stored;
+	int err;
+	json_object *stored = file_read_json(path, STATE_FILE_MAX, &err, error);
 
-	vector_push(&text, 0);
-	stored = json_tokener_parse((char *)text.items);
 	if (!err && (json_object_get_int(json_get(stored, "format")) != FORMAT ||
 		     !json_object_is_type(json_get(stored, "endpoints"), json_type_array)))
 		err = error_set(error, "%s is damaged, or not of format %d: mend or remove it",
@@ -25,7 +22,6 @@ static int load(struct shelf *shelf, json_object *endpoints, struct error *error
 	json_for_each (endpoint, err ? NULL : json_get(stored, "endpoints"))
 		json_append_shared(endpoints, endpoint);
 	json_object_put(stored);
-	vector_free(&text);
 	return err == -ENOENT ? 0 : err;
 }
 

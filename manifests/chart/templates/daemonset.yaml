@@ -61,6 +61,11 @@ spec:
             {{- if .Values.records }}
             - --records=/etc/wiredns/records
             {{- end }}
+            {{- if not .Values.vdns.enabled }}
+            - --vdns-crds=off
+            {{- else if .Values.vdns.kubevirt }}
+            - --kubevirt=on
+            {{- end }}
             {{- if .Values.nameResolver.enabled }}
             - --name-resolver=on
             {{- end }}

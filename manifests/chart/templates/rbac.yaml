@@ -64,6 +64,16 @@ rules:
     verbs: [list, watch]
   {{- end }}
   {{- end }}
+  {{- if .Values.vdns.enabled }}
+  - apiGroups: [vdns.wiredns.io]
+    resources: [{{ range $i, $kind := (.Files.Get "vdns-kinds.yaml" | fromYaml).kinds }}{{ if $i }}, {{ end }}{{ .names.plural }}{{ end }}]
+    verbs: [list, watch{{ if .Values.vdns.writable }}, create, patch, delete{{ end }}]
+  {{- if .Values.vdns.kubevirt }}
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [list, watch]
+  {{- end }}
+  {{- end }}
   {{- if .Values.nameResolver.enabled }}
   - apiGroups: [network.openshift.io]
     resources: [dnsnameresolvers]
