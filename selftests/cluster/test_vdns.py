@@ -98,7 +98,7 @@ def test_hosts_agree_through_a_migration(net, cluster, start):
 
 def test_the_examples_and_kubevirt(cluster, start):
     host = start("one", "--kubevirt")
-    for each in yaml.safe_load_all((TOP / "manifests/examples/vdns.yaml").read_text()):
+    for each in yaml.safe_load_all((TOP / "manifests/examples/vdns/shop.yaml").read_text()):
         cluster.call("POST", collection_of(each) + "?fieldValidation=Strict", each)
     eventually(lambda: host.daemon.ctl("linklocal", "show") and host.daemon.ctl("network", "show"))
     vm = host.vm("a", "front")

@@ -17,7 +17,7 @@ def field(daemon, word, key):
 
 
 def test_the_example(daemon, host):
-    daemon.write("vdns.yaml", (TOP / "manifests/examples/vdns.yaml").read_text())
+    daemon.write("vdns.yaml", (TOP / "manifests/examples/vdns/shop.yaml").read_text())
     assert run_program("wirednsd", "--check", "--records", daemon.records).returncode == 0
     daemon.start()
     vm = host.vm("a", "front")
