@@ -1,6 +1,6 @@
 # make            build/wirednsd and build/wirednsctl
 # make test       the linters and every test; installs what they need
-# make bench      dnsperf against wiredns and the floor; installs what it needs
+# make bench      wiredns against its peers, and its programs alone; installs what it needs
 # make lint | format | clean
 #
 # SANITIZE=1 builds with ASan and UBSan, in build/sanitize.
@@ -73,6 +73,7 @@ test:
 
 bench:
 	scripts/bench
+	scripts/bench program
 
 clean:
 	rm -rf build

@@ -149,11 +149,6 @@ static __always_inline bool is_unicast(struct frame *frame)
 	       frame->ipv4.source != frame->ipv4.destination;
 }
 
-VERIFIED_ALONE __u64 query_sum(struct scratch *s)
-{
-	return s ? frame_datagram_sum(&s->packet.frame) : 0;
-}
-
 static __always_inline bool checksums_hold(struct scratch *s)
 {
 	struct frame *frame = &s->packet.frame;
@@ -168,7 +163,7 @@ static __always_inline bool checksums_hold(struct scratch *s)
 	if (s->checksum_unfinished && !keeps_checksum_offload(s))
 		return true;
 	/* Where it matters, a finished checksum that only looks unfinished must be told apart. */
-	if (checksum_fold(query_sum(s) + pseudo_header_sum) != 0xffff)
+	if (checksum_fold(frame_datagram_sum(frame) + pseudo_header_sum) != 0xffff)
 		return s->checksum_unfinished;
 	s->checksum_unfinished = false;
 	return true;

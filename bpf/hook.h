@@ -6,6 +6,8 @@
 /* Some drivers put a header of their own before an XDP_TX frame, and drop it if they cannot. */
 #define XDP_DRIVER_HEADROOM 32
 #define XDP_HEADROOM_STEP 256
+#define COPY_BLOCK 16
+#define DIRECT_COPY_MAX 240
 
 /* `is_xdp` is a constant in each program, so the other hook's code is compiled away. */
 struct hook {
@@ -34,6 +36,49 @@ static __always_inline bool hook_load(const struct hook *hook, __u32 at, void *t
 	if (hook->is_xdp)
 		return !bpf_xdp_load_bytes(hook->context, at, to, length);
 	return !bpf_skb_load_bytes(hook->context, at, to, length);
+}
+
+static __always_inline void copy_block(__u8 *to, const __u8 *from)
+{
+	((any_u64 *)to)[0] = ((const any_u64 *)from)[0];
+	((any_u64 *)to)[1] = ((const any_u64 *)from)[1];
+}
+
+static __always_inline bool copy_block_at(__u8 *data, const __u8 *end, __u8 *own, __u64 at,
+					  bool is_write)
+{
+	__u8 *there = data + at;
+
+	if (there + COPY_BLOCK > end)
+		return false;
+	copy_block(is_write ? there : own + at, is_write ? own + at : there);
+	return true;
+}
+
+/* In a third of a helper's time. Returns false if the frame is long, or not in one piece. */
+static __always_inline bool copy_directly(const struct hook *hook, struct frame *frame,
+					  bool is_write)
+{
+	const struct __sk_buff *skb = hook->context;
+	const struct xdp_md *xdp = hook->context;
+	__u8 *data = (void *)(long)(hook->is_xdp ? READ_ONCE(xdp->data) : READ_ONCE(skb->data));
+	__u8 *end =
+		(void *)(long)(hook->is_xdp ? READ_ONCE(xdp->data_end) : READ_ONCE(skb->data_end));
+	__u64 last = (__u64)frame->head_length + frame->message_length - COPY_BLOCK;
+	__u8 *own = frame_start(frame);
+
+	KEEP_IN_REGISTER(last);
+	if (last < COPY_BLOCK || last > DIRECT_COPY_MAX ||
+	    !copy_block_at(data, end, own, last, is_write) ||
+	    !copy_block_at(data, end, own, 0, is_write))
+		return false;
+	/* From where, in a frame with no tag, the message's words lie within the blocks'
+	 * words. */
+	for_each_step (at, last - 10, COPY_BLOCK) {
+		if (!copy_block_at(data, end, own, 10 + at, is_write))
+			return false;
+	}
+	return true;
 }
 
 /* Copies in the frame, whose lengths are already set. */
@@ -119,10 +164,12 @@ static __always_inline bool hook_send(const struct hook *hook, struct scratch *s
 {
 	struct frame *frame = &s->packet.frame;
 
-	if (hook->is_xdp) {
+	/* A tc program that writes directly makes the kernel copy every cloned frame, TCP's too. */
+	if (hook->is_xdp || !s->checksum_unfinished) {
 		frame->udp.checksum =
 			keeps_checksum_offload(s) ? s->unfinished_checksum : s->finished_checksum;
-		return hook_write(hook, frame);
+		return (hook->is_xdp && copy_directly(hook, frame, true)) ||
+		       hook_write(hook, frame);
 	}
 
 	/* The helper finishes the field, unless the kernel or the device is going to. */

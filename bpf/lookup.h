@@ -26,10 +26,10 @@ static __always_inline __u64 ref_offset(__u32 ref)
 static __always_inline __u64 hash_suffix(struct scratch *s, const struct table_header *header)
 {
 	const __u8 *suffix = s->name + s->suffix_at;
-	__u64 length = s->query.name_length - s->suffix_at, sum = 0;
+	__u64 sum = 0;
 
-	for (__u64 i = 0; i < TABLE_NAME_WORDS && 8 * i < length; i++)
-		sum += hash_word(*(const any_u64 *)(suffix + 8 * i), header->keys[i]);
+	for_each_step (at, (__u8)(s->query.name_length - s->suffix_at - 1), 8)
+		sum += hash_word(suffix + at, (const __u8 *)header->keys + at);
 	return hash_finish(sum, s->packet.view);
 }
 
@@ -76,21 +76,22 @@ static __always_inline bool is_suffix_record(struct scratch *s, const struct tab
 					     __u64 at)
 {
 	const struct table_name *record = page_at(page, at);
-	const any_u64 *stored, *suffix;
-	__u64 length;
+	const __u8 *stored, *suffix;
+	__u64 length, difference = 0;
 
 	if (!record)
 		return false;
+	/* Starts the fetch of the answer, which would otherwise wait for that of the name. */
+	(void)READ_ONCE(((const __u8 *)record)[64]);
+	(void)READ_ONCE(((const __u8 *)record)[111]);
 	length = record->name_length;
 	if (record->view != s->packet.view || length + s->suffix_at != s->query.name_length)
 		return false;
-	stored = (const any_u64 *)(record + 1);
-	suffix = (const any_u64 *)(s->name + s->suffix_at);
-	for (__u64 i = 0; i < TABLE_NAME_WORDS && 8 * i < length; i++) {
-		if (stored[i] != suffix[i])
-			return false;
-	}
-	return true;
+	stored = (const __u8 *)(record + 1);
+	suffix = s->name + s->suffix_at;
+	for_each_step (i, (__u8)(length - 1), 8)
+		difference |= *(const any_u64 *)(stored + i) ^ *(const any_u64 *)(suffix + i);
+	return !difference;
 }
 
 #define NO_CHOICE (-1)

@@ -4,21 +4,25 @@
 #include "bpf/state.h"
 
 #define EDNS_OPTIONS_MAX 8
+/* The header's four counts, as one word. */
+#define ONE_QUESTION bpf_cpu_to_be64(1ULL << 48)
+#define ONE_ADDITIONAL bpf_cpu_to_be64(1ULL)
 #define EVERY_BYTE(value) (0x0101010101010101ULL * (value))
 
 /* Returns the length of the question's name, or 0 if it is compressed or too long. */
 static __always_inline __u64 measure_name(struct scratch *s)
 {
-	__u64 at = 0;
+	const __u8 *name = s->packet.frame.message + DNS_HEADER_SIZE;
 
-	for (int i = 0; i < DNS_LABELS_MAX; i++) {
-		__u8 label = *message_at(s, DNS_HEADER_SIZE + at);
+	for (__u64 at = 0; at < DNS_NAME_MAX;) {
+		__u64 label = name[at];
 
-		at += 1 + label;
-		if (label > DNS_LABEL_MAX || at > DNS_NAME_MAX)
-			return 0;
 		if (!label)
-			return at;
+			return at + 1;
+		if (label > DNS_LABEL_MAX)
+			break;
+		at += 1 + label;
+		KEEP_IN_REGISTER(at);
 	}
 	return 0;
 }
@@ -38,7 +42,7 @@ static __always_inline void fold_name(struct scratch *s)
 	const __u8 *name = s->packet.frame.message + DNS_HEADER_SIZE;
 	__u64 length = s->query.name_length;
 
-	for (__u64 at = 0; at < DNS_NAME_MAX && at < length; at += 8)
+	for_each_step (at, (__u8)(length - 1), 8)
 		*(any_u64 *)(s->name + at) = lower_case(*(const any_u64 *)(name + at));
 	*(any_u64 *)(s->name + s->query.name_length) = 0;
 }
@@ -85,14 +89,12 @@ static __always_inline enum reason parse_query(struct scratch *s)
 {
 	const __u8 *message = s->packet.frame.message;
 	struct query *query = &s->query;
-	__u16 additional;
-	__u64 end;
+	__u64 counts, end;
 
 	if (query->flags & DNS_OPCODE_MASK)
 		return REASON_OPCODE;
-	additional = get_u16(message + 10);
-	if (get_u16(message + 4) != 1 || get_u16(message + 6) || get_u16(message + 8) ||
-	    additional > 1)
+	counts = *(const any_u64 *)(message + 4);
+	if ((counts & ~ONE_ADDITIONAL) != ONE_QUESTION)
 		return REASON_MALFORMED;
 
 	query->name_length = measure_name(s);
@@ -110,7 +112,7 @@ static __always_inline enum reason parse_query(struct scratch *s)
 
 	query->reply_limit = DNS_PLAIN_UDP_MAX;
 	query->has_edns = query->dnssec_ok = query->has_subnet = false;
-	if (additional)
+	if (counts & ONE_ADDITIONAL)
 		return parse_opt(s, end);
 	return end == s->packet.frame.message_length ? REASON_NONE : REASON_MALFORMED;
 }

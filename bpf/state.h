@@ -13,13 +13,10 @@
 
 /*
  * The verifier checks a global function once, not once for each way of reaching it, and knows
- * nothing of its arguments: hence the NULL checks and masks inside. A call costs up to 20 ns where
+ * nothing of its arguments: hence the NULL checks and masks inside. A call costs about 10 ns where
  * returns are mitigated, so a common query makes only one, and the rest are for rare paths.
  */
 #define VERIFIED_ALONE __attribute__((noinline))
-
-/* Keeps clang from checking one copy of a value and using another, which the verifier refuses. */
-#define KEEP_IN_REGISTER(value) asm volatile("" : "+r"(value))
 
 #define READ_ONCE(value) (*(const volatile typeof(value) *)&(value))
 

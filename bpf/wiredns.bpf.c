@@ -106,7 +106,7 @@ static __always_inline enum verdict serve(const struct hook *hook, const struct 
 	s->packet.frame.message_length =
 		outline->is_tcp ? sizeof(struct tcp_header) - TCP_IN_HEAD : outline->message_length;
 	s->packet.frame.is_ipv6 = outline->is_ipv6;
-	if (!hook_read(hook, &s->packet.frame))
+	if (!copy_directly(hook, &s->packet.frame, false) && !hook_read(hook, &s->packet.frame))
 		return finish(VERDICT_PASS, REASON_BAD_FRAME);
 
 	if (outline->is_tcp)

@@ -10,6 +10,20 @@
 
 #define FRAME_INLINE static inline __attribute__((always_inline))
 
+/* Keeps clang from checking one copy of a value and using another, which the verifier refuses. */
+#define KEEP_IN_REGISTER(value) __asm__ volatile("" : "+r"(value))
+
+/*
+ * Downwards, so that each turn has one test and that is against a constant: from any other, Linux
+ * 6.1 cannot tell that a loop ends.
+ */
+#define for_each_step(at, last, step) \
+	for (__s64 at = (__s64)(last) & -(step); __extension__({ \
+		     KEEP_IN_REGISTER(at); \
+		     (at) >= 0; \
+	     }); \
+	     (at) -= (step))
+
 /* For access at any alignment, which x86-64 and arm64 allow. */
 typedef __u64 __attribute__((may_alias)) any_u64;
 typedef __u32 __attribute__((may_alias)) any_u32;
@@ -120,10 +134,12 @@ FRAME_INLINE __u32 frame_ip_and_udp_length(const struct frame *frame)
 	return (frame->is_ipv6 ? sizeof(frame->ipv6) : sizeof(frame->ipv4)) + sizeof(frame->udp);
 }
 
-/* Sums are of native words: the Internet checksum does not depend on byte order (RFC 1071). */
+/*
+ * Sums are of native words: the Internet checksum does not depend on byte order (RFC 1071). This
+ * takes one of up to 47 bits, which is that of 128 KiB.
+ */
 FRAME_INLINE __u16 checksum_fold(__u64 sum)
 {
-	sum = (sum & 0xffffffff) + (sum >> 32);
 	sum = (sum & 0xffff) + (sum >> 16);
 	sum = (sum & 0xffff) + (sum >> 16);
 	return (__u16)(sum + (sum >> 16));
@@ -147,17 +163,24 @@ FRAME_INLINE __u16 frame_pseudo_header_sum(const struct frame *frame)
 			     __constant_cpu_to_be16(FRAME_PROTOCOL_UDP));
 }
 
-/* Sums the UDP header and the message. */
-FRAME_INLINE __u64 frame_datagram_sum(const struct frame *frame)
+/* Sums the UDP header and the message, after which it writes zeros. */
+FRAME_INLINE __u64 frame_datagram_sum(struct frame *frame)
 {
-	__u64 length = frame->message_length & MESSAGE_MASK;
-	__u64 last = *(const any_u64 *)(frame->message + (length & ~7UL)) &
-		     ((1ULL << length % 8 * 8) - 1);
-	__u64 sum = checksum_words(&frame->udp, 2) + (__u32)last + (last >> 32);
+	any_u64 *words = (any_u64 *)((__u8 *)frame + __builtin_offsetof(struct frame, udp));
+	__u64 length = sizeof(frame->udp) + (frame->message_length & MESSAGE_MASK);
+	__u64 wrapped = 0, upper = 0;
 
-	for (__u64 at = 0; at < MESSAGE_MAX && at + 8 <= length; at += 8)
-		sum += checksum_words(frame->message + at, 2);
-	return sum;
+	*(any_u64 *)((__u8 *)words + length) = 0;
+	*(any_u64 *)((__u8 *)words + length + 8) = 0;
+	/* BPF has no carry flag. The upper halves' sum tells what the whole words' has lost. */
+	for_each_step (at, length - 1, 16) {
+		__u64 first = *(any_u64 *)((__u8 *)words + at);
+		__u64 second = *(any_u64 *)((__u8 *)words + at + 8);
+
+		wrapped += first + second;
+		upper += (first >> 32) + (second >> 32);
+	}
+	return wrapped - (upper << 32) + upper;
 }
 
 /* The UDP checksum field, from the two sums above taken with that field zero. */
@@ -183,12 +206,31 @@ FRAME_INLINE void frame_swap_words(__u32 *a, __u32 *b, int count)
 	}
 }
 
+/* Whole words are written, since a read that spans several recent writes must wait for them all. */
+FRAME_INLINE void frame_turn_ipv4(struct ipv4_header *ip, __u32 udp_length)
+{
+	any_u32 *words = (any_u32 *)ip;
+	__u32 first = 0x45 | (__u32)frame_be16(sizeof(*ip) + udp_length) << 16;
+	/* The ID is unused in a packet that cannot be fragmented (RFC 6864). */
+	__u32 second = (__u32)frame_be16(IPV4_DONT_FRAGMENT) << 16;
+	__u32 third = FRAME_HOP_LIMIT | (__u32)ip->protocol << 8;
+
+	frame_swap_words(&ip->source, &ip->destination, 1);
+	words[0] = first;
+	words[1] = second;
+	words[2] =
+		third |
+		(__u32)~checksum_fold((__u64)first + second + third + ip->source + ip->destination)
+			<< 16;
+}
+
 /* Addresses the frame to its sender, for `message_length` bytes. The UDP checksum is left zero. */
 FRAME_INLINE void frame_turn_around(struct frame *frame)
 {
 	any_u16 *macs = (any_u16 *)frame_start(frame);
 	__u32 udp_length = sizeof(frame->udp) + frame->message_length;
-	__be16 client_port = frame->udp.source;
+	any_u64 *udp = (any_u64 *)&frame->udp;
+	__u32 ports = (__u32)*udp;
 
 	for (int i = 0; i < ETH_ALEN / 2; i++) {
 		__u16 part = macs[i];
@@ -202,18 +244,8 @@ FRAME_INLINE void frame_turn_around(struct frame *frame)
 		frame->ipv6.payload_length = frame_be16(udp_length);
 		frame->ipv6.hop_limit = FRAME_HOP_LIMIT;
 	} else {
-		frame_swap_words(&frame->ipv4.source, &frame->ipv4.destination, 1);
-		frame->ipv4.traffic_class = 0;
-		frame->ipv4.length = frame_be16(sizeof(frame->ipv4) + udp_length);
-		frame->ipv4.id = 0; /* unused in a packet that cannot be fragmented (RFC 6864) */
-		frame->ipv4.fragment = frame_be16(IPV4_DONT_FRAGMENT);
-		frame->ipv4.hop_limit = FRAME_HOP_LIMIT;
-		frame->ipv4.checksum = 0;
-		frame->ipv4.checksum = (__u16)~checksum_fold(checksum_words(&frame->ipv4, 5));
+		frame_turn_ipv4(&frame->ipv4, udp_length);
 	}
 
-	frame->udp.source = frame->udp.destination;
-	frame->udp.destination = client_port;
-	frame->udp.length = frame_be16(udp_length);
-	frame->udp.checksum = 0;
+	*udp = (ports << 16 | ports >> 16) | (__u64)frame_be16(udp_length) << 32;
 }

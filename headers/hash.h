@@ -6,12 +6,13 @@
  */
 #pragma once
 
+#include "headers/frame.h"
 #include "headers/table.h"
 
-static inline __attribute__((always_inline)) __u64 hash_word(__u64 word, __u64 key)
+static inline __attribute__((always_inline)) __u64 hash_word(const void *word, const void *key)
 {
-	__u32 low = (__u32)word + (__u32)key;
-	__u32 high = (__u32)(word >> 32) + (__u32)(key >> 32);
+	__u32 low = ((const any_u32 *)word)[0] + ((const any_u32 *)key)[0];
+	__u32 high = ((const any_u32 *)word)[1] + ((const any_u32 *)key)[1];
 
 	return (__u64)low * high;
 }

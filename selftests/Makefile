@@ -9,9 +9,10 @@ C_SOURCES := $(wildcard userspace/*/*.c $(addprefix selftests/,unit/*.c tools/*.
 C_FILES := $(C_SOURCES) $(BPF_SOURCES) $(wildcard headers/*.h bpf/*.h userspace/*/*.h selftests/*/*.h)
 SHELL_FILES := .ci/run manifests/libvirt-hook $(wildcard scripts/* selftests/*/*.sh)
 
-.PHONY: test-programs lint-format lint-scripts
+.PHONY: test-programs bench-programs lint-format lint-scripts
 
-test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(TEST_BPF) $(TEST_CLIENTS)
+bench-programs: all $(TEST_TOOLS) $(TEST_BPF)
+test-programs: bench-programs $(UNIT_TESTS) $(TEST_CLIENTS)
 
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(BUILD)/libwiredns.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(if $(filter $@,$(UNIT_TESTS)),-lcmocka)
@@ -31,7 +32,8 @@ lint-format:
 lint-scripts:
 	shellcheck --external-sources $(SHELL_FILES)
 	flake8 selftests
-	MYPYPATH=selftests mypy --strict --follow-imports skip --cache-dir build/mypy selftests/bench
+	MYPYPATH=selftests mypy --strict --follow-imports skip --explicit-package-bases \
+		--cache-dir build/mypy selftests/bench
 
 # How far the analyzer follows one function. Its own default, 225000, takes four times as long.
 ANALYZER_NODES ?= 40000

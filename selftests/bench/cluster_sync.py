@@ -1,91 +1,77 @@
-"""What a cluster's first sync costs, and how soon a change is answered, with a real API server."""
+"""A large cluster's sync, memory, relist and changes, with a real API server."""
 import argparse
-import concurrent.futures
 import contextlib
 import ipaddress
-import os
+import json
 import pathlib
 import random
+import re
+import signal
 import socket
 import statistics
 import struct
 import sys
 import tempfile
 import time
-import uuid
-from collections.abc import Iterator
 from typing import Any
 
-from support.cluster import Cluster, collection_of, path_of
+from bench.large_cluster import Object, address, fill, make_objects, pod_endpoint
+from bench.usage import cpu_seconds, private_mb
+from support.cluster import COREDNS_PORT, Cluster, collection_of, path_of
 from support.net import NODE, Network, eventually
-from support.objects import CONTROLLER, HEADLESS, MANAGED_BY, endpointslice, namespace, service
+from support.objects import service
 from support.queries import ask, data, query
 from support.report import print_report
 from support.wiredns import HTTP, Daemon
 
-Object = dict[str, Any]
-NAMESPACES = 100
-WRITERS = 8
 SO_TIMESTAMPNS, ETH_P_IP = 35, 0x0800
 
 
-def address(base: str, number: int) -> str:
-    return str(ipaddress.ip_address(base) + number)
+def received_mb(net: Any) -> float:
+    link, = json.loads(net.node.run("ip", "-j", "-s", "link", "show", "api"))
+    return float(link["stats64"]["rx"]["bytes"] / 2**20)
 
 
-def pod_endpoint(space: str, number: int) -> Object:
-    """With all that the controller writes."""
-    return {"addresses": [address("10.128.0.1", number)], "nodeName": f"node-{number % 5000}",
-            "conditions": {"ready": True, "serving": True, "terminating": False}, "zone": "zone-a",
-            "targetRef": {"kind": "Pod", "namespace": space, "name": f"pod-{number}",
-                          "uid": str(uuid.UUID(int=number))}}
-
-
-def make_objects(services: int, headless: int, endpoints: int) -> Iterator[Object]:
-    for number in range(services):
-        name, space = f"service-{number}", f"namespace-{number % NAMESPACES}"
-        if number >= headless:
-            yield service(name, address("10.96.1.0", number), space=space)
-            continue
-        yield service(name, space=space)
-        own = range(number * endpoints // headless, (number + 1) * endpoints // headless)
-        for at in range(0, len(own), 100):
-            yield endpointslice(name, *(pod_endpoint(space, n) for n in own[at:at + 100]),
-                                space=space, name=f"{name}-{at}",
-                                labels={HEADLESS: "", MANAGED_BY: CONTROLLER})
-
-
-def fill(cluster: Any, objects: list[Object]) -> None:
-    def write(share: list[Object]) -> None:
-        with contextlib.closing(cluster.open_connection()) as connection:
-            for made in share:
-                cluster.send(connection, "POST", collection_of(made), made)
-                reply = connection.getresponse()
-                if (body := reply.read()) and reply.status != 201:
-                    raise RuntimeError(body)
-
-    write([namespace(f"namespace-{number}") for number in range(NAMESPACES)])
-    with concurrent.futures.ThreadPoolExecutor(WRITERS) as pool:
-        for at in range(0, len(objects), 2000):
-            print(f"creating object {at} of {len(objects)}", file=sys.stderr)
-            list(pool.map(write, (objects[at + n:at + 2000:WRITERS] for n in range(WRITERS))))
-
-
-def usage(daemon: Any) -> dict[str, float]:
-    folder = pathlib.Path(f"/proc/{daemon.process.pid}")
-    ticks = (folder / "stat").read_text().split()[13:15]
-    status = dict(line.split(":") for line in (folder / "status").read_text().splitlines())
-    return {"cpu_seconds": sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"),
-            "resident_mb": int(status["VmRSS"].split()[0]) / 1024,
-            "peak_mb": int(status["VmHWM"].split()[0]) / 1024}
-
-
-def measure_sync(daemon: Any, cluster: Any) -> dict[str, float]:
-    started = time.monotonic()
+def measure_sync(net: Any, daemon: Any, cluster: Any) -> dict[str, float]:
+    started, before = time.monotonic(), received_mb(net)
     daemon.start("--listen", NODE[4], "--attach", "veth0", "--kubeconfig", cluster.kubeconfig,
                  "--http", HTTP)
     eventually(lambda: daemon.probe("/readyz")[0] == 200, 300, 0.05)
-    return {"seconds": time.monotonic() - started, **usage(daemon)}
+    return {"seconds": time.monotonic() - started, "cpu_seconds": cpu_seconds(daemon.process.pid),
+            "received_mb": received_mb(net) - before}
+
+
+def measure_relist(net: Any, daemon: Any, cluster: Any) -> dict[str, float]:
+    """A restarted API server has forgotten what the node missed, so every watch lists again."""
+    def lists() -> list[int]:
+        return [each["lists"] for each in daemon.api()["watches"] if each["objects"] > 10]
+
+    def status_mb(key: str) -> float:
+        return int(re.findall(key + r":\s+(\d+)", (folder / "status").read_text())[0]) / 1024
+
+    folder, before = pathlib.Path(f"/proc/{daemon.process.pid}"), lists()
+    steady, resident = private_mb(daemon.process.pid), status_mb("VmRSS")
+    (folder / "clear_refs").write_text("5")
+    daemon.process.send_signal(signal.SIGSTOP)
+    cluster.kill("kube-apiserver")
+    cluster.start_api_server()
+    daemon.process.send_signal(signal.SIGCONT)
+    eventually(lambda: all(map(int.__gt__, lists(), before)), 300, 0.5)
+    cluster.await_delivery(daemon)
+    return {"steady_mb": steady, "peak_ratio": 1 + (status_mb("VmHWM") - resident) / steady}
+
+
+def measure_coredns(net: Any, cluster: Any, folder: pathlib.Path, last: Object,
+                    seconds: int) -> dict[str, float]:
+    """Go gives memory back slowly, so it is given time."""
+    name = f"{last['metadata']['name']}.{last['metadata']['namespace']}.svc.cluster.local"
+    with cluster.coredns(net.node, folder) as process:
+        eventually(lambda: data(ask(net.node, NODE[4], name, port=COREDNS_PORT)), 300, 0.5)
+        sizes = []
+        for _ in range(seconds):
+            time.sleep(1)
+            sizes.append(private_mb(process.pid))
+    return {"most_mb": max(sizes), "last_mb": sizes[-1]}
 
 
 def first_data_arrival(tap: socket.socket) -> float:
@@ -118,7 +104,7 @@ def time_change(net: Any, cluster: Any, change: tuple[Any, ...], name: str, new:
 
 def measure_changes(net: Any, cluster: Any, slices: list[Object], count: int) -> dict[str, float]:
     """In turn, a new Service, and a new endpoint in place of an old one."""
-    delays, pick = [], random.Random(1).choice
+    delays, pick, before = [], random.Random(1).choice, received_mb(net)
     for number in range(count):
         made = pick(slices)
         space = made["metadata"]["namespace"]
@@ -134,7 +120,8 @@ def measure_changes(net: Any, cluster: Any, slices: list[Object], count: int) ->
             change = ("PUT", path_of(made), made)
         delays.append(time_change(net, cluster, change, f"{name}.{space}.svc.cluster.local", new))
     percentiles = statistics.quantiles(delays, n=100, method="inclusive")
-    return {"median_ms": percentiles[49], "p99_ms": percentiles[98], "longest_ms": max(delays)}
+    return {"median_ms": percentiles[49], "p99_ms": percentiles[98], "longest_ms": max(delays),
+            "received_kb": 1024 * (received_mb(net) - before) / count}
 
 
 def check_sample(net: Any, daemon: Any, slices: list[Object]) -> None:
@@ -153,10 +140,11 @@ def main() -> None:
     parser.add_argument("--endpoints", type=int, default=150000, help="shared evenly among those")
     parser.add_argument("--syncs", type=int, default=5)
     parser.add_argument("--changes", type=int, default=2000)
+    parser.add_argument("--rest", type=int, default=330, help="seconds before memory is compared")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     if not (0 < options.headless <= min(options.services, options.endpoints) and
-            options.syncs > 0 and options.changes > 1):
+            min(options.syncs, options.rest) > 0 and options.changes > 1):
         parser.error("each headless Service needs an endpoint, and there must be something to time")
 
     objects = list(make_objects(options.services, options.headless, options.endpoints))
@@ -170,10 +158,13 @@ def main() -> None:
         for _ in range(options.syncs):
             if daemon.process:
                 daemon.stop()
-            syncs.append(measure_sync(daemon, cluster))
+            syncs.append(measure_sync(net, daemon, cluster))
             print(f"synced with {syncs[-1]['cpu_seconds']:.2f} s of CPU", file=sys.stderr)
         check_sample(net, daemon, slices)
         results = {"sync": {key: statistics.median(run[key] for run in syncs) for key in syncs[0]},
+                   "coredns": measure_coredns(net, cluster, pathlib.Path(folder), objects[0],
+                                              options.rest),
+                   "memory": measure_relist(net, daemon, cluster),
                    "change": measure_changes(net, cluster, slices, options.changes)}
     print_report(results, options.json)
 

@@ -43,9 +43,9 @@ def seconds_to_load(daemon: Any, vms: int) -> float:
         daemon.ctl("unload")
         daemon.stop()
     started = time.monotonic()
-    daemon.start().settle()
+    daemon.start()
     seconds = time.monotonic() - started
-    if daemon.table()["names"] < 2 * vms:
+    if daemon.table()["pending"] or daemon.table()["names"] < 2 * vms:
         raise SystemExit("the table lacks names")
     return seconds
 
@@ -68,6 +68,7 @@ def main() -> None:
         loads = [seconds_to_load(many, options.views * options.vms) for _ in range(options.starts)]
         pairs = [[replay.nanoseconds(each, "tc", "tap0", 200_000) for each in (one, many)]
                  for _ in range(options.rounds)]
+        many.settle()
         started = time.monotonic()
         many.ctl("vm", "add", "new", "network", "tenant0", "address", "10.0.255.1")
         change = time.monotonic() - started

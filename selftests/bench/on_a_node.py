@@ -1,4 +1,4 @@
-"""What serving a pod costs its bulk TCP, and how soon its DNS is handed back."""
+"""What an idle node costs, what serving a pod costs its bulk TCP, and handing DNS back."""
 import argparse
 import contextlib
 import json
@@ -9,17 +9,29 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from bench.usage import cpu_seconds, maps_mb, private_mb
 from support.cluster import Cluster
 from support.former import FORMER, former_server, outcome
 from support.net import INTERCEPTED, Network, eventually
 from support.node import DNS_POD, DNS_PORT, WEB, WEB_IP, Node
-from support.objects import namespace
+from support.objects import namespace, service
 from support.report import print_report
 from support.servers import running
 from support.wiredns import Daemon
 
 WORK = pathlib.Path("/run/bench")
 GATEWAY = "10.244.1.1"
+
+
+def measure_idle(daemon: Any, seconds: float) -> dict[str, float]:
+    pid = daemon.process.pid
+    time.sleep(seconds / 10)
+    before = cpu_seconds(pid)
+    time.sleep(seconds)
+    return {"cpu_percent": 100 * (cpu_seconds(pid) - before) / seconds,
+            "memory_mb": private_mb(pid), "of_which_maps_mb": maps_mb(pid),
+            "watches": json.dumps(daemon.ctl("status")).count('"lists"'),
+            "connections": daemon.namespace.run("ss", "-Htn", "dport", "6443").count("\n")}
 
 
 def gigabits(pod: Any, seconds: float, rate: float) -> float:
@@ -87,6 +99,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=100, help="pairs of bulk transfers")
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of one, roughly")
     parser.add_argument("--hand-backs", type=int, default=20, help="of each kind")
+    parser.add_argument("--pods", type=int, default=30)
+    parser.add_argument("--idle", type=float, default=60, help="seconds")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     if options.rounds < 2 or options.hand_backs < 1:
@@ -100,9 +114,13 @@ def main() -> None:
               former_server(net.node, INTERCEPTED[4]),
               former_server(net.node, DNS_POD[4], DNS_PORT)):
             pod = node.add_pod("client")
+            for number in range(1, options.pods):
+                node.add_pod(f"other-{number}")
+            cluster.create(*(service(f"s{n}", f"10.96.5.{n + 1}") for n in range(100)))
             node.start()
             node.await_service(pod, "all")
-            results = measure_hand_back(node, pod, options.hand_backs)
+            results = {"idle": measure_idle(daemon, options.idle),
+                       **measure_hand_back(node, pod, options.hand_backs)}
             for program in list(cluster.processes):
                 cluster.processes[program].send_signal(signal.SIGSTOP)
             results["bulk TCP"] = measure_bulk(node, pod, options.rounds, options.seconds)

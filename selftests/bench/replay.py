@@ -19,12 +19,13 @@ def checksum(data: bytes) -> bytes:
     return (0xffff - int.from_bytes(data + bytes(len(data) % 2), "big") % 0xffff).to_bytes(2, "big")
 
 
-def frame(source: str, server: str, message: bytes, protocol: int = UDP, port: int = 53) -> bytes:
+def frame(source: str, server: str, message: bytes, protocol: int = UDP, port: int = 53,
+          source_port: int = 40000) -> bytes:
     """With finished checksums, as from a NIC. The program has to check those."""
     family = socket.AF_INET6 if ":" in server else socket.AF_INET
     addresses = socket.inet_pton(family, source) + socket.inet_pton(family, server)
     length = 8 + len(message)
-    udp = struct.pack("!3H", 40000, port, length)
+    udp = struct.pack("!3H", source_port, port, length)
     udp += checksum(addresses + struct.pack("!2H", protocol, length) + udp + message) + message
     if family == socket.AF_INET6:
         return MACS + struct.pack("!HIHBB", 0x86dd, 6 << 28, length, protocol, 64) + addresses + udp

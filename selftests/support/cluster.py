@@ -120,6 +120,7 @@ class Cluster:
         connection = http.client.HTTPConnection(HOST, PORT)
         plain = self.namespace.client(HOST, PORT, socket.SOCK_STREAM)
         plain.settimeout(60)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.sock = self.tls.wrap_socket(plain, server_hostname=HOST)
         return connection
 

@@ -20,7 +20,7 @@ def running(namespace, command, is_serving):
     process = subprocess.Popen([*namespace.prefix, *command])
     try:
         eventually(has_started, 30)
-        yield
+        yield process
     finally:
         process.kill()
         process.wait()

@@ -1,7 +1,23 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+
+/* Left alone, glibc raises this with each large block that is freed, and then keeps such blocks. */
+#define OWN_MAPPING_BYTES (4 << 20)
+
+void memory_tune(void)
+{
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+	mallopt(M_TRIM_THRESHOLD, OWN_MAPPING_BYTES);
+	mallopt(M_MXFAST, 0);
+}
+
+void memory_give_back(void)
+{
+	malloc_trim(0);
+}
 
 void *must(void *pointer)
 {

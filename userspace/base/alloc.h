@@ -24,3 +24,12 @@ NEVER_NULL void *xmemdup(const void *data, size_t size);
 NEVER_NULL char *xstrdup(const char *text);
 NEVER_NULL char *xformat(const char *format, ...) PRINTF_LIKE(1);
 NEVER_NULL char *xvformat(const char *format, va_list arguments);
+
+/* Of a struct with `size` bytes in its last member, which may start within the struct's padding. */
+#define FLEXIBLE_SIZE(type, member, size) \
+	(offsetof(type, member) + (size) > sizeof(type) ? offsetof(type, member) + (size) \
+							: sizeof(type))
+
+/* Sets the allocator up for large bursts of small blocks, and has it give back what is free. */
+void memory_tune(void);
+void memory_give_back(void);

@@ -238,6 +238,9 @@ static int tidy_lines(byte_vector *bytes, struct error *error)
 
 	terminate(bytes);
 	text = bytes->items;
+	/* Most files have nothing to tidy. */
+	if (strcspn((char *)text, "\r\xef\x1a") == bytes->count)
+		return 0;
 	for (size_t at = 0; at < bytes->count; at++) {
 		if ((!kept || text[kept - 1] == '\n') && !strncmp((char *)text + at, UTF8_BOM, 3)) {
 			at += 2;

@@ -4,6 +4,11 @@
 #include "base/log.h"
 #include "cluster/collections.h"
 
+/* After a flush the next waits so many times as long, so a busy Service cannot take a whole core.
+ */
+#define REST_FACTOR 3
+#define REST_MS_MAX 50
+
 struct api_source {
 	struct api_source_options options;
 	struct api_guest guest; /* zeroed: none */
@@ -19,6 +24,7 @@ struct api_source {
 
 	/* The thread's: */
 	struct event *flush;
+	uint64_t rest_until_ms;
 	struct catalog *catalog;
 	collection_vector collections;
 	bool is_delivering, flush_is_due, has_flushed;
@@ -27,9 +33,14 @@ struct api_source {
 void api_source_request_flush(void *context)
 {
 	struct api_source *source = context;
+	uint64_t now = clock_now_ms();
 
 	source->flush_is_due = true;
-	if (!source->is_delivering)
+	if (source->is_delivering)
+		return;
+	if (now < source->rest_until_ms)
+		evtimer_add(source->flush, AFTER_MS(source->rest_until_ms - now));
+	else
 		event_active(source->flush, 0, 0);
 }
 
@@ -89,8 +100,10 @@ static void on_flush(evutil_socket_t fd UNUSED, short events UNUSED, void *conte
 {
 	struct api_source *source = context;
 	const struct api_guest *guest = &source->guest;
+	uint64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), rest_ms;
 	bool has_synced, slices_are_current = true;
 
+	evtimer_del(source->flush);
 	source->flush_is_due = false;
 	source->is_delivering = true;
 	has_synced = !guest->prepare || guest->prepare(guest->context) || source->has_flushed;
@@ -109,6 +122,8 @@ static void on_flush(evutil_socket_t fd UNUSED, short events UNUSED, void *conte
 	source->has_flushed |= has_synced;
 	catalog_dns_servers(source->catalog, &source->delivery.dns_servers);
 	source->delivery.knows_dns_servers = has_synced || source->delivery.dns_servers.count;
+	rest_ms = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns) / NS_PER_MS * REST_FACTOR;
+	source->rest_until_ms = clock_now_ms() + (rest_ms < REST_MS_MAX ? rest_ms : REST_MS_MAX);
 	mailbox_post(source->options.thread->outbox, on_delivered, source);
 }
 

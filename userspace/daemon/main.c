@@ -18,6 +18,7 @@ static int run(const struct config *config)
 		return EXIT_SUCCESS;
 	}
 	log_set_level(config->log_level);
+	memory_tune();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);  /* comes when a file is opened during our moment's lease on it */
 	signal(SIGHUP, SIG_IGN); /* people send it to reload, which needs no signal */

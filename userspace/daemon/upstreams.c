@@ -5,7 +5,7 @@
 #include "dns/address_name.h"
 
 #define CLUSTER_DNS_MAX 8
-#define RESOLV_CONF_EVERY_MS 1000
+#define RESOLV_CONF_EVERY_MS 3000
 
 static bool is_ourselves(const struct daemon *daemon, const union endpoint *upstream)
 {

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 
+#include "base/hashmap.h"
 #include "headers/dns.h"
 
 static void set_port_bits(uint8_t *ports, const endpoint_vector *endpoints)
@@ -167,60 +168,76 @@ static void map_keep_only(int map, void *keys, size_t count, size_t size)
 	vector_free(&stale);
 }
 
-int admission_set_backends(int map, const endpoint_vector *backends, struct error *error)
+int admission_set_backends(struct programs *programs, const endpoint_vector *backends,
+			   struct error *error)
 {
 	VECTOR(struct link_address) keys = { 0 };
-	int err = 0;
+	int err = 0, map = programs->fds[BACKENDS_MAP];
+	uint64_t hash;
 
 	vector_for_each (backend, backends) {
 		struct ip ip = endpoint_ip(backend);
 
 		vector_push(&keys, address_of(&ip, endpoint_port(backend), 0));
 	}
+	hash = hash_bytes(keys.items, keys.count * sizeof(*keys.items), 0);
+	if (hash == programs->backends_hash) {
+		vector_free(&keys);
+		return 0;
+	}
 	map_keep_only(map, keys.items, keys.count, sizeof(*keys.items));
 	for (size_t i = 0; i < keys.count && !err; i++) {
 		err = bpf_map_update_elem(map, &keys.items[i], &(uint8_t){ 0 }, BPF_NOEXIST);
 		err = err == -EEXIST ? 0 : err;
 	}
+	programs->backends_hash = err ? 0 : hash;
+	admission_changed(programs->shared);
 	vector_free(&keys);
 	return err ? error_system(error, err, "cannot tell the kernel of every DNS endpoint") : 0;
 }
 
 typedef VECTOR(struct client_key) key_vector;
+typedef VECTOR(uint32_t) access_vector;
 
-static int add_clients(int map, const struct access_policy *policy, const prefix_vector *prefixes,
-		       key_vector *keys)
+/* Each prefix gets the class that holds for all of it, so the longest match is the right one. */
+static void add_clients(const struct access_policy *policy, const prefix_vector *prefixes,
+			key_vector *keys, access_vector *classes)
 {
 	vector_for_each (prefix, prefixes) {
 		struct client_key key = { .prefix_length = 32U + prefix->length,
 					  .ipv6 = prefix->ip.is_ipv6 };
-		uint32_t access = access_of_prefix(policy, prefix);
-		int err;
 
 		memcpy(key.ip, prefix->ip.bytes, sizeof(key.ip));
 		vector_push(keys, key);
-		err = bpf_map_update_elem(map, &key, &access, BPF_ANY);
-		if (err)
-			return err;
+		vector_push(classes, access_of_prefix(policy, prefix));
 	}
-	return 0;
 }
 
-/* Each prefix gets the class that holds for all of it, so the longest match is the right one. */
-int admission_set_clients(int map, const struct link_plan *plan, struct error *error)
+int admission_set_clients(struct programs *programs, const struct link_plan *plan,
+			  struct error *error)
 {
+	int err = 0, map = programs->fds[CLIENTS_MAP];
 	struct access_policy policy = { 0 };
-	key_vector wanted = { 0 };
-	int err;
+	access_vector classes = { 0 };
+	key_vector keys = { 0 };
+	uint64_t hash;
 
 	access_policy_build(&policy, plan->configured_access, &plan->host->connected,
 			    plan->node ? &plan->node->pod_addresses : NULL);
-	err = add_clients(map, &policy, &policy.recursion, &wanted);
-	if (!err)
-		err = add_clients(map, &policy, &policy.query, &wanted);
-	if (!err)
-		map_keep_only(map, wanted.items, wanted.count, sizeof(*wanted.items));
-	vector_free(&wanted);
+	add_clients(&policy, &policy.recursion, &keys, &classes);
+	add_clients(&policy, &policy.query, &keys, &classes);
+	hash = hash_bytes(keys.items, keys.count * sizeof(*keys.items),
+			  hash_bytes(classes.items, classes.count * sizeof(*classes.items), 0));
+	if (hash != programs->clients_hash) {
+		for (size_t i = 0; i < keys.count && !err; i++)
+			err = bpf_map_update_elem(map, &keys.items[i], &classes.items[i], BPF_ANY);
+		if (!err)
+			map_keep_only(map, keys.items, keys.count, sizeof(*keys.items));
+		programs->clients_hash = err ? 0 : hash;
+		admission_changed(programs->shared);
+	}
+	vector_free(&keys);
+	vector_free(&classes);
 	access_policy_free(&policy);
 	return err ? error_system(error, err, "cannot tell the kernel which clients to serve") : 0;
 }

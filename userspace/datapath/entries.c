@@ -212,7 +212,7 @@ int entries_publish_first(struct entries *entries, struct list *queue)
 	const struct record_builder *builder = &entries->builder;
 	struct node *node = node_of(queue->next);
 	struct entry *entry = entry_of(node);
-	bool closes;
+	bool closes, is_closed;
 	int err;
 
 	dirty_children(entries, node);
@@ -221,16 +221,17 @@ int entries_publish_first(struct entries *entries, struct list *queue)
 		return err;
 	record_build(&entries->builder, node);
 	closes = builder->closed && !entry->withheld_children;
+	is_closed = closes && (entry->is_closed || entries->is_unread);
 	if (builder->lacks_zone)
 		return -ENOSPC;
 	if (builder->size)
-		err = swap_record(entries, entry, closes && entry->is_closed ? SLOT_CLOSED : 0);
+		err = swap_record(entries, entry, is_closed ? SLOT_CLOSED : 0);
 	else
 		forget_record(entries, entry);
 	if (err)
 		return err;
 
-	entry->is_closed &= closes;
+	entry->is_closed = is_closed;
 	dependents_remove(&entries->dependents, entry->dependencies);
 	entry->dependencies = dependents_add(&entries->dependents, node, builder->keys.items,
 					     builder->keys.count);

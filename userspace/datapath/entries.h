@@ -26,6 +26,7 @@ struct deferred {
 
 struct entries {
 	struct table table;
+	bool is_unread; /* until it is complete, so a name may be closed at once */
 	struct dependents dependents;
 	struct hashmap stand_ins;    /* nodes, for cached names */
 	struct list dirty, withheld; /* nodes */

@@ -203,6 +203,23 @@ static void prune_entries(int map, const link_states *states)
 	vector_free(&stale);
 }
 
+static void prune(struct programs *programs, const link_states *states)
+{
+	uint64_t hash = 1;
+
+	/* A failed try leaves an entry too. */
+	vector_for_each (state, states)
+		hash = hash_bytes(
+			(uint64_t[]){ state->link.ifindex, state->hook, state->audit_at_ms },
+			3 * sizeof(uint64_t), hash);
+	if (hash == programs->links_hash)
+		return;
+	programs->links_hash = hash;
+	prune_entries(programs->fds[LINKS_MAP], states);
+	admission_changed(programs->shared);
+	pins_prune_links(&programs->pins, is_attached, states);
+}
+
 static void warn_of_absent_links(const struct link_plan *plan)
 {
 	vector_for_each (rule, plan->configured) {
@@ -261,20 +278,17 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 {
 	struct error error;
 
-	if (admission_set_clients(programs->fds[CLIENTS_MAP], plan, &error))
+	if (admission_set_clients(programs, plan, &error))
 		log_error("%s", error.text);
-	if (admission_set_backends(programs->fds[BACKENDS_MAP], &plan->addresses->backends, &error))
+	if (admission_set_backends(programs, &plan->addresses->backends, &error))
 		log_error("%s", error.text);
 	admission_set_ports(programs->shared, plan);
-	admission_changed(programs->shared);
 
 	if (plan->node)
 		pod_links_update(plan->pod_links, plan->host, plan->node);
 	vector_for_each (link, &plan->host->links)
 		reconcile_link(programs, plan, find_state(before, link->ifindex), link, after);
-	prune_entries(programs->fds[LINKS_MAP], after);
-	admission_changed(programs->shared);
-	pins_prune_links(&programs->pins, is_attached, after);
+	prune(programs, after);
 	if (plan->is_first) {
 		pins_remove_layouts(&programs->pins, true);
 		warn_of_absent_links(plan);

@@ -54,8 +54,9 @@ void link_states_free(link_states *states);
 void admission_set_ports(struct shared *shared, const struct link_plan *plan);
 /* The programs remember recent admissions: call this after any change to what decides them. */
 void admission_changed(struct shared *shared);
-MUST_CHECK int admission_set_clients(int map, const struct link_plan *plan, struct error *error);
-MUST_CHECK int admission_set_backends(int map, const endpoint_vector *backends,
+MUST_CHECK int admission_set_clients(struct programs *programs, const struct link_plan *plan,
+				     struct error *error);
+MUST_CHECK int admission_set_backends(struct programs *programs, const endpoint_vector *backends,
 				      struct error *error);
 void admission_make_entry(struct link_entry *entry, const struct link_plan *plan,
 			  const struct link_state *state, enum hook hook);

@@ -28,6 +28,9 @@ struct programs {
 	uint32_t owner_id; /* a program that uses this map is up to date */
 	struct owner *owner;
 	struct shared *shared;
+	/* Hashes of what was last written, so that an audit which finds no change writes nothing.
+	 */
+	uint64_t clients_hash, backends_hash, links_hash;
 	bool adopted_programs, adopted_maps;
 	bool lacks_dispatcher; /* known from an earlier try, so libxdp need not be asked again */
 };

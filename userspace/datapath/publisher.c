@@ -87,13 +87,9 @@ static void start_grace(struct publisher *publisher)
 	entries_take_deferred(&publisher->entries, &publisher->batch);
 	publisher->batch_frees_room = publisher->batch.garbage.count;
 	publisher->lagged = false;
-	/* A table that nobody reads yet needs no grace, and goes live only when it is complete. */
-	if (!publisher->is_live && !list_is_empty(&publisher->batch.closing)) {
-		publisher->activity = COMPLETING;
-		return;
-	}
 	callbacks_move(&publisher->batch_waiters, &publisher->waiters);
 	publisher->is_live = true;
+	publisher->entries.is_unread = false;
 	publisher->activity = AWAITING_GRACE;
 	worker_submit(publisher->worker, await_grace, on_grace, publisher);
 }
@@ -296,12 +292,10 @@ void publisher_reconsider(struct publisher *publisher, const uint8_t *name)
 	run_soon(publisher);
 }
 
-static void mark_root(struct hash_link *link, void *publisher)
+static void mark_all(struct publisher *publisher, const struct list *roots)
 {
-	struct node *node = container_of(link, struct node, link);
-
-	if (!node->parent)
-		on_changed(publisher, node, CHANGE_SUBTREE);
+	for (struct list *link = roots->next; link && link != roots; link = link->next)
+		on_changed(publisher, container_of(link, struct node, sibling), CHANGE_SUBTREE);
 }
 
 int publisher_open(struct publisher **out, struct event_base *loop,
@@ -310,7 +304,6 @@ int publisher_open(struct publisher **out, struct event_base *loop,
 	struct publisher *publisher = xzalloc(sizeof(*publisher));
 	int err =
 		table_create(&publisher->entries.table, (struct table_shape){ 1, 1 }, NULL, error);
-	uint64_t cursor = 0;
 
 	if (err) {
 		free(publisher);
@@ -320,6 +313,7 @@ int publisher_open(struct publisher **out, struct event_base *loop,
 	publisher->worker = worker_new(loop, "table");
 	publisher->timer = must(evtimer_new(loop, on_timer, publisher));
 	entries_init(&publisher->entries);
+	publisher->entries.is_unread = true;
 	publisher->entries.builder.store = options->store;
 	publisher->entries.builder.cache = options->cache;
 	publisher->entries.builder.watched = options->watched;
@@ -331,7 +325,7 @@ int publisher_open(struct publisher **out, struct event_base *loop,
 	}
 	options->store->observer =
 		(struct store_observer){ on_changed, on_removing, on_committed, publisher };
-	hashmap_scan(&options->store->nodes, &cursor, SIZE_MAX, mark_root, publisher);
+	mark_all(publisher, &options->store->roots);
 	publisher->keeps_former_table = options->store->incomplete_count &&
 					table_pause_installed_denials(options->tables_fd);
 	evtimer_add(publisher->timer,

@@ -111,7 +111,7 @@ static struct probe probe_for(const struct table *table, const struct table_name
 	struct probe probe = { 0 };
 
 	for (size_t i = 0; 8 * i < record->name_length; i++)
-		probe.hash += hash_word(words[i], header->keys[i]);
+		probe.hash += hash_word(&words[i], &header->keys[i]);
 	probe.hash = hash_finish(probe.hash, record->view);
 	probe.page =
 		(__u64 *)(table->memory + (size_t)hash_page(probe.hash, header) * TABLE_PAGE_SIZE);
@@ -330,10 +330,10 @@ bool table_plan(const struct table *table, size_t names, size_t record_size, siz
 	size_t heap = table->shape.heap_pages, index = table->shape.index_pages;
 	size_t pages = memory_max / TABLE_PAGE_SIZE;
 
-	/* A quarter to spare, so that a table which keeps growing is rebuilt ever more rarely. */
-	names = larger(names, table->names) * 5 / 4;
+	/* Some to spare, so that a table which keeps growing is rebuilt ever more rarely. */
+	names = larger(names, table->names) * 8 / 7;
 	index = larger(index, names / NAMES_PER_INDEX_PAGE + 1);
-	heap = larger(table->heap_ran_out ? heap + heap / 2 + 1 : heap,
+	heap = larger(table->heap_ran_out ? heap + heap / 4 + 1 : heap,
 		      names * record_size / page_room + 1);
 	if (heap + index > pages) {
 		size_t share =

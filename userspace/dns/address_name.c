@@ -2,15 +2,20 @@
 
 #include <arpa/inet.h>
 
+static char *put_digits(char *at, unsigned byte)
+{
+	if (byte >= 100)
+		*at++ = (char)('0' + byte / 100);
+	if (byte >= 10)
+		*at++ = (char)('0' + byte / 10 % 10);
+	*at++ = (char)('0' + byte % 10);
+	return at;
+}
+
 static uint8_t *put_decimal(uint8_t *at, unsigned byte)
 {
-	*at++ = 1 + (byte >= 10) + (byte >= 100);
-	if (byte >= 100)
-		*at++ = (uint8_t)('0' + byte / 100);
-	if (byte >= 10)
-		*at++ = '0' + byte / 10 % 10;
-	*at++ = '0' + byte % 10;
-	return at;
+	*at = 1 + (byte >= 10) + (byte >= 100);
+	return (uint8_t *)put_digits((char *)at + 1, byte);
 }
 
 static uint8_t *put_nibble(uint8_t *at, unsigned nibble)
@@ -32,11 +37,27 @@ void address_to_reverse_name(const struct ip *ip, uint8_t name[DNS_NAME_MAX])
 	memcpy(name, zone, name_length(zone));
 }
 
-struct address_text address_to_label(const struct ip *ip)
+/* A large Service is drafted with thousands of these, and inet_ntop() is slow. */
+static struct address_text ipv4_to_label(const struct ip *ip)
 {
-	struct address_text label = ip_text(ip);
+	struct address_text label;
 	char *at = label.text;
 
+	for (unsigned i = 0; i < 4; i++) {
+		at = put_digits(at, ip->bytes[i]);
+		*at++ = i < 3 ? '-' : '\0';
+	}
+	return label;
+}
+
+struct address_text address_to_label(const struct ip *ip)
+{
+	struct address_text label;
+	char *at = label.text;
+
+	if (!ip->is_ipv6)
+		return ipv4_to_label(ip);
+	label = ip_text(ip);
 	for (; *at; at++) {
 		if (*at == '.' || *at == ':')
 			*at = '-';

@@ -2,13 +2,18 @@
 
 struct claim *claim_new(const byte_vector *rrsets, uint16_t roles)
 {
-	struct claim *claim = xzalloc(sizeof(*claim) + rrsets->count);
+	struct claim *claim = xzalloc(FLEXIBLE_SIZE(struct claim, rrsets, rrsets->count));
 
 	claim->size = (uint32_t)rrsets->count;
 	claim->roles = roles;
 	if (rrsets->count)
 		memcpy(claim->rrsets, rrsets->items, rrsets->count);
 	return claim;
+}
+
+struct claim *claim_copy(const struct claim *claim)
+{
+	return xmemdup(claim, FLEXIBLE_SIZE(struct claim, rrsets, claim->size));
 }
 
 struct rrset *claim_find(const struct claim *claim, uint16_t type)

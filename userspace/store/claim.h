@@ -102,6 +102,7 @@ static inline bool types_are_rivals(uint16_t a, uint16_t b)
 }
 
 NEVER_NULL struct claim *claim_new(const byte_vector *rrsets, uint16_t roles);
+NEVER_NULL struct claim *claim_copy(const struct claim *claim);
 struct rrset *claim_find(const struct claim *claim, uint16_t type);
 bool claim_equal(const struct claim *a, const struct claim *b);
 bool rrset_equal_data(const struct rrset *a, const struct rrset *b);

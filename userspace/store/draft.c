@@ -1,5 +1,7 @@
 #include "store/draft.h"
 
+#include "base/hashmap.h"
+
 /* Offsets are into the draft's storage, so they also give the order of arrival. */
 struct draft_entry {
 	size_t name_at;
@@ -107,31 +109,40 @@ static int compare_names(const struct draft_entry *a, const struct draft_entry *
 	return order ? order : memcmp(storage + a->name_at, storage + b->name_at, a->name_length);
 }
 
-static int compare_data(const struct draft_entry *a, const struct draft_entry *b,
-			const uint8_t *storage)
+static bool have_same_data(const struct draft_entry *a, const struct draft_entry *b,
+			   const uint8_t *storage)
 {
-	int order = a->is_keep != b->is_keep ? a->is_keep - b->is_keep : a->length - b->length;
-
-	return order ? order : memcmp(entry_rdata(a, storage), entry_rdata(b, storage), a->length);
+	return a->is_keep == b->is_keep && a->length == b->length &&
+	       !memcmp(entry_rdata(a, storage), entry_rdata(b, storage), a->length);
 }
 
-static int by_arrival(const void *a, const void *b)
-{
-	const struct draft_entry *left = a, *right = b;
-
-	return (left->name_at > right->name_at) - (left->name_at < right->name_at);
-}
-
-static int by_content(const void *a, const void *b, void *storage)
+static int by_name_and_type(const void *a, const void *b, void *storage)
 {
 	const struct draft_entry *left = a, *right = b;
 	int order = compare_names(left, right, storage);
 
 	if (!order)
 		order = left->type - right->type;
-	if (!order)
-		order = compare_data(left, right, storage);
-	return order ? order : by_arrival(a, b);
+	return order ? order : (left->name_at > right->name_at) - (left->name_at < right->name_at);
+}
+
+/* Drops each that repeats an earlier one. */
+static void drop_duplicates(struct draft_entry *entries, size_t count, const uint8_t *storage)
+{
+	size_t slots = 2 * count, *seen = xzalloc(slots * sizeof(*seen)); /* an index, plus 1 */
+
+	for (size_t i = 0; i < count; i++) {
+		size_t at =
+			hash_bytes(entry_rdata(&entries[i], storage), entries[i].length, 0) % slots;
+
+		while (seen[at] && !have_same_data(&entries[seen[at] - 1], &entries[i], storage))
+			at = at + 1 < slots ? at + 1 : 0;
+		if (seen[at])
+			entries[i].dropped = true;
+		else
+			seen[at] = i + 1;
+	}
+	free(seen);
 }
 
 /* The entries of one name, and the claim being packed from them. */
@@ -185,10 +196,8 @@ static void pack_rrset(struct packer *packer, struct draft_entry *first, struct 
 	size_t start = packer->rrsets.count;
 	bool keeps = false;
 
-	for (struct draft_entry *entry = first + 1; entry < end; entry++)
-		entry->dropped |= !compare_data(entry - 1, entry, storage);
 	if (end - first > 1)
-		qsort(first, (size_t)(end - first), sizeof(*first), by_arrival);
+		drop_duplicates(first, (size_t)(end - first), storage);
 
 	vector_append(&packer->rrsets, zeros, sizeof(zeros));
 	for (struct draft_entry *entry = first; entry < end; entry++) {
@@ -261,7 +270,7 @@ void draft_finish(struct draft *draft, struct problems *problems)
 	if (!draft->entries.count)
 		return;
 	end = draft->entries.items + draft->entries.count;
-	qsort_r(draft->entries.items, draft->entries.count, sizeof(*end), by_content,
+	qsort_r(draft->entries.items, draft->entries.count, sizeof(*end), by_name_and_type,
 		draft->storage.items);
 	for (packer.first = draft->entries.items; packer.first < end; packer.first = packer.end) {
 		packer.end = packer.first + 1;

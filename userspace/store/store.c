@@ -85,7 +85,7 @@ static struct node *get_node(struct store *store, uint32_t view, const uint8_t *
 
 	if (node)
 		return node;
-	node = xzalloc(sizeof(*node) + length);
+	node = xzalloc(FLEXIBLE_SIZE(struct node, name, length));
 	node->view = view;
 	node->name_length = (uint8_t)length;
 	memcpy(node->name, name, length);
@@ -94,6 +94,10 @@ static struct node *get_node(struct store *store, uint32_t view, const uint8_t *
 		node->parent = get_node(store, view, name_parent(name));
 		list_append(&node->parent->children, &node->sibling);
 		set_wildcard(store, node, true);
+	} else {
+		if (!store->roots.next)
+			list_init(&store->roots);
+		list_append(&store->roots, &node->sibling);
 	}
 	hashmap_insert(&store->nodes, &node->link, store_name_key(view, name, length));
 	notify(store, node, CHANGE_NODE);

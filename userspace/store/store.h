@@ -62,6 +62,7 @@ struct store_observer {
 
 struct store {
 	struct hashmap nodes, owners, origins;
+	struct list roots; /* a node for each view, by `sibling`; zeroed until the first */
 	struct store_observer observer; /* zeroed: none */
 	size_t record_count;            /* of those served */
 	size_t zone_count;

@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/worker.h"
 #include "store/losses.h"
 
 /* Names handled between two turns of the loop: a few milliseconds' worth. */
 #define SLICE 4096
 #define CONFLICTS_LOGGED_MAX 100
+/* After so many names have been compared, their drafts' memory is worth giving back. */
+#define NAMES_BETWEEN_TRIMS 20000
 
 struct item {
 	const char *origin;
@@ -49,7 +52,7 @@ struct update {
 	VECTOR(struct store_owner *) owners; /* all whose claims may be left over */
 	VECTOR(struct put) puts;
 	VECTOR(struct claim *) leftovers;
-	size_t new_names, conflicts;
+	size_t names, new_names, conflicts;
 };
 
 struct updater {
@@ -58,7 +61,8 @@ struct updater {
 	struct update *current;
 	struct list queue;
 	uint32_t stamp;
-	size_t conflicts;
+	size_t conflicts, names_since_trim;
+	struct worker *trimmer;
 };
 
 struct update *update_new(void)
@@ -101,6 +105,7 @@ static void compare_name(struct store *store, struct update *update, uint32_t vi
 	const struct node *node = store_find(store, view, name->name);
 	struct claim *current = node_claim_of(node, update->owner);
 
+	update->names++;
 	update->new_names += !node;
 	name->claim = claim_resolve_keeps(name->claim, current);
 	if (!name->claim)
@@ -108,12 +113,9 @@ static void compare_name(struct store *store, struct update *update, uint32_t vi
 	name->claim->stamp = update->stamp;
 	if (current)
 		current->stamp = update->stamp;
-	if (current && claim_equal(current, name->claim))
-		free(name->claim);
-	else
+	if (!current || !claim_equal(current, name->claim))
 		vector_push(&update->puts,
 			    (struct put){ update->owner, name->name, { name->claim }, view });
-	name->claim = NULL;
 }
 
 static void report(struct update *update, const struct store_owner *owner, const char *text)
@@ -236,6 +238,8 @@ static bool step_put(struct store *store, struct update *update)
 		return false;
 	put = &update->puts.items[update->at++];
 	store->half_updated = true;
+	/* A copy, so that the pages of the thread that drafted it can be given back whole. */
+	put->claim = claim_copy(put->claim);
 	store_put(store, put->owner, put->view, put->name, put->claim);
 	put->node = put->claim->node;
 	return true;
@@ -314,6 +318,11 @@ static bool has_work(struct updater *updater)
 	return updater->current;
 }
 
+static void trim(void *unused UNUSED)
+{
+	memory_give_back();
+}
+
 static void run_slice(struct updater *updater)
 {
 	struct update *update = updater->current;
@@ -337,7 +346,12 @@ static void run_slice(struct updater *updater)
 	updater->current = NULL;
 	if (update->done)
 		update->done(update->context);
+	updater->names_since_trim += update->names + update->leftovers.count;
 	update_free(update);
+	if (updater->names_since_trim >= NAMES_BETWEEN_TRIMS) {
+		updater->names_since_trim = 0;
+		worker_submit(updater->trimmer, trim, NULL, NULL);
+	}
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
@@ -356,6 +370,7 @@ struct updater *updater_new(struct event_base *loop, struct store *store)
 
 	updater->store = store;
 	updater->timer = must(evtimer_new(loop, on_timer, updater));
+	updater->trimmer = worker_new(loop, "trim");
 	list_init(&updater->queue);
 	return updater;
 }
@@ -386,6 +401,7 @@ void updater_free(struct updater *updater)
 	if (!updater)
 		return;
 	updater_drain(updater);
+	worker_free(updater->trimmer);
 	event_free(updater->timer);
 	free(updater);
 }

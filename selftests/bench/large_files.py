@@ -1,0 +1,70 @@
+"""How time and memory grow with the number of records in files."""
+import argparse
+import pathlib
+import statistics
+import sys
+import tempfile
+import time
+from typing import Any
+
+from bench import clients, workloads
+from bench.usage import private_mb
+from support.net import NODE, Network
+from support.report import print_report
+from support.wiredns import Daemon, dnsendpoint, endpoint
+
+PER_OBJECT = 1000
+REST_SECONDS = 1.5
+
+
+def write(daemon: Any, form: str, names: int) -> None:
+    """All in one file, which one thread must read."""
+    if form == "zone":
+        daemon.write("cluster.local.zone", "\n".join(workloads.cluster_records(names)))
+        return
+    daemon.write("all.yaml", "\n---\n".join(
+        dnsendpoint(*(endpoint(each.name, "A", each.address) for each in map(
+            workloads.service, range(first, min(first + PER_OBJECT, names)))), name=f"o{first}")
+        for first in range(0, names, PER_OBJECT)))
+
+
+def load(net: Any, daemon: Any, names: int) -> tuple[float, float]:
+    started = time.monotonic()
+    daemon.start("--listen", NODE[4], "--attach", "veth0", "--zone", "cluster.local")
+    seconds = time.monotonic() - started
+    sample = [workloads.service(number) for number in range(0, names, names // 100 + 1)]
+    with net.pod.client(NODE[4]) as client, daemon.counting(kernel=len(sample)):
+        clients.check_answers(client, sample)
+    time.sleep(REST_SECONDS)
+    memory = private_mb(daemon.process.pid)
+    daemon.ctl("unload")
+    daemon.stop()
+    return seconds, memory
+
+
+def measure(net: Any, form: str, names: int, starts: int) -> dict[str, float]:
+    print(f"{form}: {names:,} records", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder, Daemon(net.node, pathlib.Path(folder)) as daemon:
+        write(daemon, form, names)
+        seconds, memory = zip(*(load(net, daemon, names) for _ in range(starts)))
+    return {"seconds": statistics.median(seconds), "memory_mb": statistics.median(memory)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench files", description=__doc__)
+    parser.add_argument("--names", type=int, default=1_000_000, help="and a tenth of that")
+    parser.add_argument("--starts", type=int, default=5)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+
+    results = {}
+    with Network() as net:
+        for form in ("zone", "objects"):
+            tenth, whole = (measure(net, form, names, options.starts)
+                            for names in (options.names // 10, options.names))
+            results[form] = {**whole, **{f"{key}_ratio": whole[key] / tenth[key] for key in whole}}
+    print_report(results, options.json)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+"""What a process costs."""
+import pathlib
+import re
+import time
+
+
+def private_mb(pid: int) -> float:
+    """With its children's, and its BPF maps. Not mapped files, nor pages marked as free."""
+    folder = pathlib.Path(f"/proc/{pid}")
+    kb = dict(re.findall(r"^(\w+): +(\d+)", (folder / "smaps_rollup").read_text(), re.M))
+    own = int(kb["Pss_Anon"]) + int(kb["Pss_Shmem"]) - int(kb["LazyFree"])
+    children = [int(word) for path in folder.glob("task/*/children")
+                for word in path.read_text().split()]
+    return own / 1024 + maps_mb(pid) + sum(map(private_mb, children))
+
+
+def maps_mb(pid: int) -> float:
+    sizes = {}
+    for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir():
+        try:
+            found = re.search(r"memlock:\s+(\d+)\nmap_id:\s+(\d+)", path.read_text())
+        except FileNotFoundError:
+            continue
+        if found:
+            sizes[found[2]] = int(found[1])
+    return sum(sizes.values()) / 2**20
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, to the nanosecond."""
+    return time.clock_gettime(~pid << 3 | 2)
