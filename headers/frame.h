@@ -24,10 +24,15 @@
 	     }); \
 	     (at) -= (step))
 
-/* For access at any alignment, which x86-64 and arm64 allow. */
-typedef __u64 __attribute__((may_alias)) any_u64;
-typedef __u32 __attribute__((may_alias)) any_u32;
-typedef __u16 __attribute__((may_alias)) any_u16;
+/* For access at any alignment, which x86-64 and arm64 allow. Told so, BPF would go byte by byte. */
+#ifdef __bpf__
+#define ANYWHERE __attribute__((may_alias))
+#else
+#define ANYWHERE __attribute__((may_alias, aligned(1)))
+#endif
+typedef __u64 ANYWHERE any_u64;
+typedef __u32 ANYWHERE any_u32;
+typedef __u16 ANYWHERE any_u16;
 
 /* The longest DNS message sent or taken over UDP: it fits IPv6's smallest MTU. */
 #define MESSAGE_MAX 1232
