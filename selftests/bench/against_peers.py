@@ -61,6 +61,8 @@ def measure(server: Contender, workload: str, folder: pathlib.Path, options: Any
     yield "latency", clients.latency(target, frames, options.seconds)
     if not is_fresh:
         yield "flood", clients.flood(target, frames, options.seconds)
+    if not target.reflects:
+        clients.await_answer(lambda: connect(target.address, target.port), next(queries()))
 
 
 def run_rounds(servers: dict[str, Contender], folder: pathlib.Path, options: Any,

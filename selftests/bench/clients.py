@@ -1,4 +1,5 @@
 """dnsperf and selftests/tools/flood.c, aimed at one server."""
+import contextlib
 import dataclasses
 import itertools
 import json
@@ -9,7 +10,7 @@ import socket
 import struct
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import dns.message
 
@@ -50,6 +51,15 @@ class Target:
         link, = json.loads(self.run("ip", "-j", "link", "show", route["dev"]))
         return route["dev"], route["prefsrc"], bytes.fromhex(
             (hop["lladdr"] + link["address"]).replace(":", ""))
+
+
+def await_answer(connect: Callable[[], socket.socket], query: Query) -> None:
+    """After a flood a server's socket is still full. Its backlog must not meet the next run."""
+    for _ in range(50):
+        with connect() as client, contextlib.suppress(TimeoutError):
+            client.settimeout(0.2)
+            return check_answers(client, [query])
+    sys.exit("the server has not come back from the flood")
 
 
 def check_answers(client: socket.socket, queries: Iterable[Query]) -> None:

@@ -54,9 +54,10 @@ def measure_relist(net: Any, daemon: Any, cluster: Any) -> dict[str, float]:
     (folder / "clear_refs").write_text("5")
     daemon.process.send_signal(signal.SIGSTOP)
     cluster.kill("kube-apiserver")
+    cluster.compact()
     cluster.start_api_server()
     daemon.process.send_signal(signal.SIGCONT)
-    eventually(lambda: all(map(int.__gt__, lists(), before)), 300, 0.5)
+    eventually(lambda: all(map(int.__gt__, lists(), before)), 120, 0.5)
     cluster.await_delivery(daemon)
     return {"steady_mb": steady, "peak_ratio": 1 + (status_mb("VmHWM") - resident) / steady}
 

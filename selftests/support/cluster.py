@@ -180,15 +180,15 @@ class Cluster:
         return write_kubeconfig(path, {"server": SERVER, "certificate-authority-data":
                                        inline(self.authority.certificate), **cluster}, user)
 
-    def compact(self):
-        """Makes etcd forget all but its newest revision."""
-        def etcd(action, body):
-            return json.loads(self.namespace.run(
-                "curl", "-sSf", "--noproxy", "*", "-d", json.dumps(body),
-                f"http://127.0.0.1:2379/v3/kv/{action}"))
+    def ask_etcd(self, action, body):
+        return json.loads(self.namespace.run(
+            "curl", "-sSf", "--noproxy", "*", "-d", json.dumps(body),
+            f"http://127.0.0.1:2379/v3/kv/{action}"))
 
-        now = etcd("range", {"key": base64.b64encode(b"/").decode()})["header"]["revision"]
-        etcd("compaction", {"revision": now, "physical": True})
+    def compact(self):
+        """Makes etcd forget all but a new revision, which no watch can have seen."""
+        put = self.ask_etcd("put", {"key": base64.b64encode(b"/compacted").decode()})
+        self.ask_etcd("compaction", {"revision": put["header"]["revision"], "physical": True})
 
     def coredns(self, node, folder, domain="cluster.local", pods="insecure", ttl=5,
                 upstream=None):
