@@ -59,6 +59,7 @@ $(BUILD)/%.o: %.c Makefile
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(BUILD)/userspace/datapath/programs.o: $(SKELETON)
+$(BUILD)/userspace/daemon/status_page.o: userspace/daemon/status.html
 
 $(BPF_BUILD)/%.bpf.o: %.bpf.c Makefile
 	mkdir -p $(@D)

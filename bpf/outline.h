@@ -14,7 +14,7 @@ struct outline {
 	__u32 head_length;
 	__u32 message_length;
 	__u32 admission_epoch;
-	bool is_ipv6, is_tcp;
+	bool is_ipv6, is_tcp, is_traced;
 };
 
 static __always_inline enum reason outline_ipv4(const struct ipv4_header *ip, const void *end,
@@ -107,6 +107,7 @@ static __always_inline enum reason outline_frame(const __u8 *data, const void *e
 	if (!shared || !(shared->ports[port / 8 % sizeof(shared->ports)] & 1U << port % 8))
 		return outline->is_tcp ? REASON_NOT_UDP : REASON_OTHER_PORT;
 	outline->admission_epoch = READ_ONCE(shared->admission_epoch);
+	outline->is_traced = READ_ONCE(shared->trace_until_ns);
 
 	outline->head_length = (const __u8 *)(udp + 1) - data;
 	return outline_length(udp, udp_length, outline);

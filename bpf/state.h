@@ -60,6 +60,7 @@ struct scratch {
 	__u64 slot;                                   /* what the look-up found */
 	/* Lower case, zero-padded, and long enough for a longest read from any offset. */
 	__u8 name[2 * (DNS_NAME_MAX + 1) + 8];
+	struct trace_event trace; /* right before `packet` */
 	struct miss packet;
 	__u16 turns[TURNS]; /* round-robin positions, by a hash of the answer */
 	struct admission
@@ -134,6 +135,11 @@ struct {
 	__type(key, __u32);
 	__array(values, struct ring_map);
 } wiredns_ring SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, TRACE_RING_SIZE);
+} wiredns_trace SEC(".maps");
 
 static __always_inline void *map_element(void *map, __u32 index)
 {

@@ -4,6 +4,7 @@
 #include "bpf/neighbour.h"
 #include "bpf/reply.h"
 #include "bpf/segment.h"
+#include "bpf/trace.h"
 
 enum verdict {
 	VERDICT_PASS,
@@ -12,17 +13,28 @@ enum verdict {
 	VERDICT_DROP,
 };
 
-static __always_inline enum verdict finish(enum verdict verdict, __u32 why)
+struct outcome {
+	enum verdict verdict;
+	enum reason why;
+};
+
+static __always_inline struct outcome finish(enum verdict verdict, enum reason why)
+{
+	return (struct outcome){ verdict, why };
+}
+
+static __always_inline enum verdict count(struct outcome outcome)
 {
 	struct counters *counters = map_element(&wiredns_counts, 0);
+	__u32 why = outcome.why;
 
 	KEEP_IN_REGISTER(why);
 	if (counters) {
 		counters->frames[why % COUNTER_SLOTS]++;
-		if (verdict == VERDICT_QUEUED)
+		if (outcome.verdict == VERDICT_QUEUED)
 			counters->ringed++;
 	}
-	return verdict;
+	return outcome.verdict;
 }
 
 /* Turns the scratch frame into its reply. The real frame is not touched yet. */
@@ -55,8 +67,8 @@ VERIFIED_ALONE int prepare_reply(struct scratch *s, __u32 admission_epoch)
 }
 
 /* The frame is untouched here, but the scratch copy may be half a reply. */
-static __always_inline enum verdict pass_up(const struct hook *hook, struct scratch *s,
-					    __u32 query_length, enum reason why)
+static __always_inline struct outcome pass_up(const struct hook *hook, struct scratch *s,
+					      __u32 query_length, enum reason why)
 {
 	enum reason obstacle;
 
@@ -74,8 +86,8 @@ static __always_inline enum verdict pass_up(const struct hook *hook, struct scra
 	return finish(why == REASON_SHADOW ? VERDICT_PASS : VERDICT_QUEUED, why);
 }
 
-static __always_inline enum verdict serve_segment(const struct hook *hook, struct scratch *s,
-						  const struct outline *outline)
+static __always_inline struct outcome serve_segment(const struct hook *hook, struct scratch *s,
+						    const struct outline *outline)
 {
 	enum reason why = admit_segment(s, outline->admission_epoch);
 
@@ -90,10 +102,25 @@ static __always_inline enum verdict serve_segment(const struct hook *hook, struc
 	return finish(VERDICT_DROP, why);
 }
 
-static __always_inline enum verdict serve(const struct hook *hook, const struct outline *outline)
+static __always_inline struct outcome serve_datagram(const struct hook *hook, struct scratch *s,
+						     const struct outline *outline)
 {
+	enum reason why = prepare_reply(s, outline->admission_epoch);
+
+	if (why == REASON_NONE && !hook_resize(hook, s))
+		why = REASON_NO_ROOM;
+	if (why != REASON_NONE)
+		return pass_up(hook, s, outline->message_length, why);
+
+	/* A frame that was resized but not written is neither query nor reply. */
+	return hook_send(hook, s) ? finish(VERDICT_REPLY, REASON_NONE)
+				  : finish(VERDICT_DROP, REASON_INTERNAL);
+}
+
+static __always_inline struct outcome serve(const struct hook *hook, const struct outline *outline)
+{
+	struct outcome outcome;
 	struct scratch *s;
-	enum reason why;
 
 	if (!hook->is_xdp && !outline->is_tcp && ((struct __sk_buff *)hook->context)->gso_size)
 		return finish(VERDICT_PASS, REASON_SEGMENTED);
@@ -112,19 +139,16 @@ static __always_inline enum verdict serve(const struct hook *hook, const struct 
 	if (outline->is_tcp)
 		return serve_segment(hook, s, outline);
 
-	why = prepare_reply(s, outline->admission_epoch);
-	if (why == REASON_NONE && !hook_resize(hook, s))
-		why = REASON_NO_ROOM;
-	if (why != REASON_NONE)
-		return pass_up(hook, s, outline->message_length, why);
-
-	/* A frame that was resized but not written is neither query nor reply. */
-	return hook_send(hook, s) ? finish(VERDICT_REPLY, REASON_NONE)
-				  : finish(VERDICT_DROP, REASON_INTERNAL);
+	if (outline->is_traced)
+		trace_keep_query(s);
+	outcome = serve_datagram(hook, s, outline);
+	if (outline->is_traced)
+		trace_outcome(s, outcome.why, outcome.verdict == VERDICT_QUEUED);
+	return outcome;
 }
 
-static __always_inline enum verdict dispatch(const struct hook *hook, const struct outline *outline,
-					     enum reason why)
+static __always_inline struct outcome dispatch(const struct hook *hook,
+					       const struct outline *outline, enum reason why)
 {
 	if (why == REASON_NONE)
 		return serve(hook, outline);
@@ -141,7 +165,7 @@ int wiredns_xdp(struct xdp_md *xdp)
 	struct hook hook = { .context = xdp, .is_xdp = true, .frame_length = end - data };
 	struct outline outline = { 0 };
 	enum reason why = outline_frame(data, end, &outline);
-	enum verdict verdict = dispatch(&hook, &outline, why);
+	enum verdict verdict = count(dispatch(&hook, &outline, why));
 
 	if (verdict == VERDICT_PASS)
 		return XDP_PASS;
@@ -170,7 +194,7 @@ int wiredns_tc(struct __sk_buff *skb)
 	    !bpf_skb_pull_data(skb,
 			       hook.frame_length < HEADERS_MAX ? hook.frame_length : HEADERS_MAX))
 		why = outline_skb(skb, &outline);
-	verdict = dispatch(&hook, &outline, why);
+	verdict = count(dispatch(&hook, &outline, why));
 
 	if (verdict == VERDICT_PASS)
 		return TC_ACT_UNSPEC; /* on to the next program */

@@ -46,6 +46,8 @@ struct shared {
 	/* The heartbeat moves these on. Past one, such traffic for an intercepted address goes on.
 	 */
 	__u64 denials_until_ns, hits_until_ns, flows_until_ns;
+	__u64 trace_until_ns; /* 0, unless someone is looking */
+	__u64 trace_drops;
 	/* Running byte totals. Their difference is what a link has waiting in the ring. */
 	__u32 queued[RING_BUDGETS];
 	__u32 drained[RING_BUDGETS];
@@ -153,6 +155,18 @@ struct miss {
 
 #define MISS_SIZE(message_length) \
 	(__builtin_offsetof(struct miss, frame.message) + (message_length))
+
+#define TRACE_RING_SIZE (1 << 20)
+#define TRACE_QUERY_MAX 384
+#define FRAME_MESSAGE_AT __builtin_offsetof(struct frame, message)
+
+/* In the trace ring, followed by a `struct miss`: the reply, if `reason` is REASON_NONE. */
+struct trace_event {
+	__u8 reason;
+	__u8 is_queued, is_intercepted;
+	__u8 unused[5];
+	__u8 query[FRAME_MESSAGE_AT + TRACE_QUERY_MAX]; /* the start of its struct frame */
+};
 
 FRAME_INLINE struct flow_key flow_key_of(const struct miss *miss)
 {

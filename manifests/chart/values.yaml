@@ -22,6 +22,13 @@ port: 5300
 # The probes' port, on the node's loopback.
 healthPort: 8953
 
+metrics:
+  enabled: false # serve that port on the node's IPv4 addresses too
+  podMonitor: false # these two are for the Prometheus Operator
+  alerts: false
+  labels: {} # by which it selects them
+  dashboard: false # a ConfigMap for Grafana's sidecar
+
 # A Service at which CoreDNS can ask for the names that only wiredns has.
 stub:
   enabled: false

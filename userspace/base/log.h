@@ -1,6 +1,8 @@
 /* One line an event on standard error, from any thread. Control characters are escaped. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/alloc.h"
 
 enum log_level {
@@ -11,7 +13,11 @@ enum log_level {
 };
 
 void log_set_level(enum log_level level);
+void log_set_json(bool is_json);
+/* Each format gets a burst, and then a rate. Debug lines are not limited. */
 void log_write(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
+/* For a caller that keeps to a rate of its own. */
+void log_unlimited(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
 
 /* For a library's callback. Its message may have several lines. */
 void log_library(const char *format, va_list arguments);

@@ -1,6 +1,8 @@
 /* wirednsctl: a command builds a JSON result, which is then printed for a script or a person. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/json.h"
 
@@ -43,12 +45,13 @@ struct object {
 	const char *examples;
 	/* Whether a result, though printed, makes the exit status 1. NULL: none does. */
 	bool (*is_failure)(json_object *result);
+	bool is_live; /* it prints as it goes, and has no result */
 };
 
 extern const struct object record_object, link_object, map_object, cache_object, upstream_object,
 	stats_object, status_object, unload_object, version_object, bypass_object, shadow_object,
 	doctor_object, problem_object, vdns_object, ipam_object, network_object, vm_object,
-	floating_ip_object, linklocal_object;
+	floating_ip_object, linklocal_object, trace_object, top_object, query_object;
 
 /* It ends with NULL. */
 extern const struct object *const objects[];
@@ -63,6 +66,20 @@ MUST_CHECK int ask_daemon_sorted(const struct invocation *invocation, json_objec
 /* The same, sorted by these keys, which end with NULL. */
 MUST_CHECK int ask_daemon_sorted_by(const struct invocation *invocation, const char *const *keys,
 				    json_object **result, struct error *error);
+
+/* In live.c: asks the daemon again and again, until `take` returns false or a signal comes. */
+struct live {
+	const struct invocation *invocation;
+	unsigned pause_ms;
+	uint64_t count_max; /* the argument "count", or UINT64_MAX */
+	bool (*take)(struct live *live, json_object *result);
+};
+
+MUST_CHECK int live_run(struct live *live, struct error *error);
+
+/* In pcap.c. The rows are a trace's. */
+MUST_CHECK FILE *pcap_create(const char *path, struct error *error);
+void pcap_add(FILE *file, json_object *row);
 
 /* In unload.c. */
 bool daemon_is_absent(int err);

@@ -6,10 +6,29 @@
 #include "control/protocol.h"
 
 const struct object *const objects[] = {
-	&record_object, &problem_object,     &vdns_object,      &ipam_object,    &network_object,
-	&vm_object,     &floating_ip_object, &linklocal_object, &link_object,    &map_object,
-	&cache_object,  &upstream_object,    &stats_object,     &status_object,  &bypass_object,
-	&shadow_object, &doctor_object,      &unload_object,    &version_object, NULL,
+	&record_object,
+	&problem_object,
+	&vdns_object,
+	&ipam_object,
+	&network_object,
+	&vm_object,
+	&floating_ip_object,
+	&linklocal_object,
+	&link_object,
+	&map_object,
+	&cache_object,
+	&upstream_object,
+	&stats_object,
+	&trace_object,
+	&top_object,
+	&query_object,
+	&status_object,
+	&bypass_object,
+	&shadow_object,
+	&doctor_object,
+	&unload_object,
+	&version_object,
+	NULL,
 };
 
 static void print_error(const struct options *options, const struct error *error)
@@ -51,7 +70,7 @@ static int run(const struct invocation *invocation)
 
 	if (err)
 		print_error(invocation->options, &error);
-	else if (invocation->options->json)
+	else if (invocation->options->json && !invocation->object->is_live)
 		print_json(result, invocation->options);
 	else if (verb->print)
 		verb->print(result);

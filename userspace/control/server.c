@@ -34,6 +34,10 @@ struct call {
 	struct bufferevent *stream;
 	json_object *request;
 	const struct command *command;
+
+	/* In place of `control` and `stream`: */
+	void *command_context, *reply_context;
+	call_reply_fn *reply;
 };
 
 static void call_free(struct call *call)
@@ -59,8 +63,15 @@ static void on_hangup(struct bufferevent *stream UNUSED, short events UNUSED, vo
 static void send_reply(struct call *call, json_object *reply)
 {
 	struct control *control = call->control;
-	const char *text = json_format(reply, false);
+	const char *text;
 
+	if (!control) {
+		call->reply(call->reply_context, reply);
+		json_object_put(call->request);
+		free(call);
+		return;
+	}
+	text = json_format(reply, false);
 	if (control->changing == call) {
 		control->changing = NULL;
 		event_active(control->next_change, 0, 0);
@@ -125,7 +136,19 @@ uint64_t call_cursor(const struct call *call)
 
 void *call_context(const struct call *call)
 {
-	return call->control->context;
+	return call->control ? call->control->context : call->command_context;
+}
+
+void call_directly(const struct command *command, void *command_context, json_object *request,
+		   call_reply_fn *done, void *context)
+{
+	struct call call = { .request = request,
+			     .command = command,
+			     .command_context = command_context,
+			     .reply = done,
+			     .reply_context = context };
+
+	command->run(command_context, xmemdup(&call, sizeof(call)));
 }
 
 static void run_next_change(evutil_socket_t fd UNUSED, short events UNUSED, void *context)

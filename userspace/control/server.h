@@ -26,6 +26,13 @@ bool control_is_busy(const struct control *control);
 /* It must not be busy. */
 void control_close(struct control *control);
 
+/* Takes the reply, which is as protocol.h has it. */
+typedef void call_reply_fn(void *context, json_object *reply);
+
+/* Runs a command that changes nothing, with no socket. It takes the request. */
+void call_directly(const struct command *command, void *command_context, json_object *request,
+		   call_reply_fn *done, void *context);
+
 /* NULL if the request has none. */
 const char *call_argument(const struct call *call, const char *name);
 /* All of them, or NULL; and the command's name. */

@@ -11,6 +11,11 @@ static const char *const reason_names[REASON_COUNT] = {
 #undef X
 };
 
+const char *reason_name(enum reason reason)
+{
+	return reason < REASON_COUNT ? reason_names[reason] : NULL;
+}
+
 static void add_kernel_counters(json_object *out, const struct counters *counters)
 {
 	json_object *passed;

@@ -81,7 +81,9 @@ struct config {
 	bool watches_cluster, ignores_cluster, domain_is_stated, is_controller;
 	unsigned kube_timeout_seconds;
 	union endpoint http, webhook; /* with no family: none */
+	prefix_vector http_trusted;
 	enum log_level log_level;
+	bool logs_json;
 	char *state_dir, *pin_dir, *socket; /* NULL: the default */
 	bool check, dump, prints_plan, help, version;
 };

@@ -41,8 +41,17 @@ static const struct command commands[] = {
 	{ "upstream show", command_upstream_show, false },
 	{ "stats show", command_stats_show, false },
 	{ "status", command_status, false },
+	{ "trace", command_trace, false },
+	{ "top", command_top, false },
+	{ "query", command_query, false },
 	{ "unload", command_unload, true },
 	{ 0 },
+};
+
+static const struct http_route routes[] = {
+	{ "/healthz", .get = page_health },       { "/readyz", .get = page_readiness },
+	{ "/metrics", .respond = page_metrics },  { "/", .respond = page_status },
+	{ "/data", .respond = page_status_data }, { 0 },
 };
 
 void command_done(void *call)
@@ -208,6 +217,7 @@ static void open_datapath(struct daemon *daemon)
 	    !rules_attach_any(&daemon->overrides))
 		log_warning("--intercept has no effect until a link is attached");
 	daemon->datapath = datapath_new(daemon->loop, &options);
+	daemon->tracer = tracer_new(daemon->loop, daemon->resolver, daemon->datapath);
 	datapath_set_fallback(daemon->datapath, daemon_has_fallback(daemon));
 	if (!config->is_controller)
 		daemon_load_bypass(daemon);
@@ -280,8 +290,8 @@ static void on_cluster_changed(void *context)
 static int open_http(struct daemon *daemon, struct error *error)
 {
 	if (daemon->config->http.any.sa_family &&
-	    http_server_open(&daemon->http, daemon->loop, &daemon->config->http, health_routes, 0,
-			     daemon, error))
+	    http_server_open(&daemon->http, daemon->loop, &daemon->config->http, routes, 0, daemon,
+			     error))
 		return error_wrap(error, "--http");
 	return 0;
 }
@@ -365,6 +375,7 @@ static void daemon_close(struct daemon *daemon)
 	daemon_close_stopping(daemon);
 	http_server_close(daemon->http);
 	control_close(daemon->control);
+	tracer_free(daemon->tracer);
 	worker_free(daemon->disk);
 	datapath_free(daemon->datapath, daemon->stopping.unloads);
 	daemon->datapath = NULL;

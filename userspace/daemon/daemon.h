@@ -5,6 +5,7 @@
 #include "daemon/records.h"
 #include "datapath/datapath.h"
 #include "node/departure.h"
+#include "observe/tracer.h"
 #include "openshift/dns_watch.h"
 #include "openshift/hosts_file.h"
 #include "server/http.h"
@@ -86,6 +87,7 @@ struct daemon {
 	bool is_bypassed; /* by command */
 
 	struct datapath *datapath;
+	struct tracer *tracer;
 	rule_vector overrides; /* from `link attach` and `link detach` */
 	char *overrides_path;  /* NULL: they cannot be stored */
 	struct worker *disk;
@@ -156,11 +158,19 @@ void daemon_start_tenants(struct daemon *daemon);
 /* Does nothing unless their links have changed, or before the daemon is ready. */
 void daemon_sync_guests(struct daemon *daemon);
 bool daemon_is_asked_by_guest(void *daemon, uint32_t ifindex, const struct ip *client);
+/* A server's name, "@host" or "@outside". A view that is nobody's has none. */
+MUST_CHECK int daemon_find_view(const struct daemon *daemon, const char *name, uint32_t *view,
+				struct error *error);
+const char *daemon_view_name(const struct daemon *daemon, uint32_t view);
 /* The view of the call's `vdns`, or else the host's. If it fails, so has the call. */
 MUST_CHECK int daemon_view_of_call(const struct daemon *daemon, struct call *call, uint32_t *view);
 
-/* In health.c. Their context is the daemon. */
-extern const struct http_route health_routes[];
+/* The pages, in health.c, metrics.c and status_page.c. */
+bool page_health(void *daemon, struct evbuffer *body);
+bool page_readiness(void *daemon, struct evbuffer *body);
+int page_metrics(void *daemon, struct evhttp_request *request);
+int page_status(void *daemon, struct evhttp_request *request);
+int page_status_data(void *daemon, struct evhttp_request *request);
 
 /* The commands. Each `context` is the daemon. */
 void command_record_add(void *context, struct call *call);
@@ -182,8 +192,13 @@ void command_cache_flush(void *context, struct call *call);
 void command_upstream_show(void *context, struct call *call);
 void command_stats_show(void *context, struct call *call);
 void command_status(void *context, struct call *call);
+void command_trace(void *context, struct call *call);
+void command_top(void *context, struct call *call);
+void command_query(void *context, struct call *call);
 
-/* In command_status.c: what `status` says of each watch. */
+/* In command_status.c. REASON_NONE has no name. */
+const char *reason_name(enum reason reason);
+/* What `status` says of each watch. */
 void daemon_describe_watches(const struct daemon *daemon, json_object *watches);
 
 /* As a callback: ends the call, which is its context, with no result. */

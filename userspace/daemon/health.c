@@ -13,7 +13,7 @@ static bool say(struct evbuffer *body, bool verdict, const char *text, const cha
 	return verdict;
 }
 
-static bool get_health(void *context UNUSED, struct evbuffer *body)
+bool page_health(void *context UNUSED, struct evbuffer *body)
 {
 	return say(body, true, "ok", NULL);
 }
@@ -65,7 +65,7 @@ static int check_datapath(const struct daemon *daemon, struct error *error)
 }
 
 /* Stale records are still ready: every node would otherwise fail together with the API server. */
-static bool get_readiness(void *context, struct evbuffer *body)
+bool page_readiness(void *context, struct evbuffer *body)
 {
 	const struct daemon *daemon = context;
 	const struct api_source *api = daemon->records.api;
@@ -96,9 +96,3 @@ static bool get_readiness(void *context, struct evbuffer *body)
 				    (unsigned long long)(age_ms / 1000));
 	return true;
 }
-
-const struct http_route health_routes[] = {
-	{ "/healthz", .get = get_health },
-	{ "/readyz", .get = get_readiness },
-	{ 0 },
-};

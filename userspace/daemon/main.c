@@ -18,6 +18,7 @@ static int run(const struct config *config)
 		return EXIT_SUCCESS;
 	}
 	log_set_level(config->log_level);
+	log_set_json(config->logs_json);
 	memory_tune();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);  /* comes when a file is opened during our moment's lease on it */

@@ -118,6 +118,19 @@ static int set_log_level(struct config *config, const char *value, struct error 
 	return choice < 0 ? choice : 0;
 }
 
+static int set_log_format(struct config *config, const char *value, struct error *error)
+{
+	int choice = text_to_choice(value, (const char *[]){ "text", "json", NULL }, error);
+
+	config->logs_json = choice == 1;
+	return choice < 0 ? choice : 0;
+}
+
+static int add_http_trust(struct config *config, const char *value, struct error *error)
+{
+	return add_prefix(&config->http_trusted, value, error);
+}
+
 static int set_default_ttl(struct config *config, const char *value, struct error *error)
 {
 	return ttl_parse(value, &config->default_ttl, error);
@@ -321,7 +334,11 @@ const struct setting general_settings[] = {
 	  "A folder on a bpffs (default " PIN_DIR_DEFAULT ")" },
 	{ "socket", "PATH", set_socket, NULL, false,
 	  "The control socket (default " SOCKET_DEFAULT ")" },
-	{ "http", "ADDR:PORT", set_http, NULL, false, "Where to serve /healthz and /readyz" },
+	{ "http", "ADDR:PORT", set_http, NULL, false,
+	  "Where to serve health, metrics and the status page" },
+	{ "http-trust", "CIDR", add_http_trust, NULL, true,
+	  "Who sees tenants' data there, besides loopback" },
+	{ "log-format", "FORMAT", set_log_format, "text", false, "text or json" },
 	{ "log-level", "LEVEL", set_log_level, "info", false, "error, warning, info or debug" },
 	{ "log-queries", "WHICH", set_log_queries, "none", false,
 	  "The daemon's replies: none, errors, denials or all" },
@@ -367,6 +384,7 @@ void config_free(struct config *config)
 	vdns_settings_free(&config->tenants);
 	vector_free(&config->addresses.external);
 	access_policy_free(&config->access);
+	vector_free(&config->http_trusted);
 	vector_free(&config->cluster.dns_services);
 	vector_free(&config->cluster.stated_dns);
 	vector_free(&config->cluster.own_addresses);

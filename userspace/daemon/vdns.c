@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define OUTSIDE_VIEW_NAME "@outside"
+
 static const struct overview *overview_of(const struct daemon *daemon)
 {
 	return tenants_overview(daemon->records.tenants);
@@ -58,13 +60,29 @@ void daemon_start_tenants(struct daemon *daemon)
 		      &(struct tenants_listener){ on_tenants_changed, daemon });
 }
 
+int daemon_find_view(const struct daemon *daemon, const char *name, uint32_t *view,
+		     struct error *error)
+{
+	*view = strcmp(name, OUTSIDE_VIEW_NAME) != 0 ? VIEW_HOST : VIEW_EXTERNAL;
+	if (!strcmp(name, NEXT_HOST) || !strcmp(name, OUTSIDE_VIEW_NAME))
+		return 0;
+	return overview_find_view(overview_of(daemon), name, view, error);
+}
+
+const char *daemon_view_name(const struct daemon *daemon, uint32_t view)
+{
+	if (view <= VIEW_EXTERNAL)
+		return view == VIEW_HOST ? NEXT_HOST : OUTSIDE_VIEW_NAME;
+	return overview_view_name(overview_of(daemon), view);
+}
+
 int daemon_view_of_call(const struct daemon *daemon, struct call *call, uint32_t *view)
 {
 	const char *name = call_argument(call, "vdns");
 	struct error error;
 
 	*view = VIEW_HOST;
-	if (!name || !overview_find_view(overview_of(daemon), name, view, &error))
+	if (!name || !daemon_find_view(daemon, name, view, &error))
 		return 0;
 	call_fail(call, "%s", error.text);
 	return -EINVAL;

@@ -33,6 +33,7 @@ struct datapath {
 	struct publisher *publisher;
 	struct ring *ring;
 	struct detour *detour;
+	struct trace_ring *trace;
 	struct lifeline lifeline;
 	link_states links;
 
@@ -214,6 +215,7 @@ static void on_unloaded(void *context)
 static void close_consumers(struct datapath *datapath)
 {
 	lifeline_end(&datapath->lifeline);
+	datapath_trace(datapath, (struct onlooker){ 0 });
 	ring_close(datapath->ring);
 	datapath->ring = NULL;
 	detour_close(datapath->detour);
@@ -418,6 +420,23 @@ void datapath_free(struct datapath *datapath, bool unloads)
 	event_free(datapath->audit_timer);
 	free(datapath->failure);
 	free(datapath);
+}
+
+void datapath_trace(struct datapath *datapath, struct onlooker onlooker)
+{
+	if (!onlooker.see) {
+		trace_ring_close(datapath->trace);
+		datapath->trace = NULL;
+	} else if (!datapath->trace && datapath->publisher) {
+		datapath->trace = trace_ring_open(datapath->loop, &datapath->programs,
+						  datapath->options.watcher, onlooker);
+	}
+	trace_ring_renew(datapath->trace);
+}
+
+uint64_t datapath_drain_trace(struct datapath *datapath)
+{
+	return trace_ring_drain(datapath->trace);
 }
 
 const char *datapath_failure(const struct datapath *datapath)

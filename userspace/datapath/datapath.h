@@ -3,6 +3,7 @@
 
 #include "datapath/links.h"
 #include "datapath/publisher.h"
+#include "datapath/trace_ring.h"
 #include "host/watcher.h"
 #include "resolver/shadow.h"
 #include "server/server.h"
@@ -61,6 +62,11 @@ void datapath_wait(struct datapath *datapath, callback_fn *done, void *context);
 
 /* Removes every program and pin, until the next datapath_sync(). Not while one is under way. */
 void datapath_unload(struct datapath *datapath, callback_fn *done, void *context);
+
+/* Call it every TRACE_RENEW_MS, and in the end with a zeroed `onlooker`. */
+void datapath_trace(struct datapath *datapath, struct onlooker onlooker);
+/* As trace_ring_drain(). */
+uint64_t datapath_drain_trace(struct datapath *datapath);
 
 /* NULL unless the last try to load failed. */
 const char *datapath_failure(const struct datapath *datapath);

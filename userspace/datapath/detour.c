@@ -169,7 +169,9 @@ static void on_accept(void *context, int fd, const struct sockaddr *peer)
 	memcpy(&detour->reply, flow->head, sizeof(flow->head));
 	tcp_server_adopt(detour->options.server, fd,
 			 &(struct tcp_client){ .ip = miss_client(&detour->reply),
-					       .view = detour->reply.view });
+					       .view = detour->reply.view,
+					       .way = frame_way(&detour->reply.frame,
+								detour->reply.ifindex, true) });
 }
 
 static void on_expiry(evutil_socket_t fd UNUSED, short events UNUSED, void *detour)

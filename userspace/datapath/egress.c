@@ -57,3 +57,16 @@ void egress_send(int socket, struct miss *reply)
 	sendto(socket, start, (size_t)(frame->message + frame->message_length - start), 0,
 	       (struct sockaddr *)&link, sizeof(link));
 }
+
+struct way frame_way(const struct frame *frame, uint32_t ifindex, bool is_tcp)
+{
+	bool is_ipv6 = frame->is_ipv6;
+	struct ip client =
+		ip_from_bytes(is_ipv6 ? frame->ipv6.source : &frame->ipv4.source, is_ipv6);
+	struct ip server = ip_from_bytes(
+		is_ipv6 ? frame->ipv6.destination : &frame->ipv4.destination, is_ipv6);
+
+	return (struct way){ endpoint_make(&client, ntohs(frame->udp.source)),
+			     endpoint_make(&server, ntohs(frame->udp.destination)), ifindex,
+			     is_tcp };
+}

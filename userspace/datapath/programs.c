@@ -18,7 +18,8 @@ static const char *const names[OBJECT_COUNT] = {
 	[BACKENDS_MAP] = "wiredns_backend", [FLOWS_MAP] = "wiredns_flows",
 	[TABLE_MAP] = "wiredns_table",      [RING_MAP] = "wiredns_ring",
 	[SCRATCH_MAP] = "wiredns_scratch",  [OWNER_MAP] = OWNER_MAP_NAME,
-	[PROGRAM_XDP] = "wiredns_xdp",      [PROGRAM_TC] = "wiredns_tc",
+	[TRACE_MAP] = "wiredns_trace",      [PROGRAM_XDP] = "wiredns_xdp",
+	[PROGRAM_TC] = "wiredns_tc",
 };
 
 static uint64_t build_hash(void)

@@ -16,6 +16,7 @@ enum object_id {
 	RING_MAP,
 	/* The rest belong to one build of the programs. */
 	SCRATCH_MAP,
+	TRACE_MAP,
 	OWNER_MAP,
 	PROGRAM_XDP,
 	PROGRAM_TC,

@@ -76,6 +76,8 @@ static void answer(struct ring *ring, const struct miss *miss, const struct host
 	};
 	size_t size;
 
+	if (resolver_is_observed(ring->options.resolver))
+		request.way = frame_way(frame, miss->ifindex, false);
 	memcpy(route.head, miss, sizeof(route.head));
 	size = resolver_resolve(ring->options.resolver, &request, ring->reply.frame.message);
 	if (size == RESOLVE_LATER) {

@@ -8,7 +8,6 @@
 
 /* Real frames may disturb a run, and a name may be changing. */
 #define TRIES 3
-#define DISCARD_PORT 9
 
 static void make_query(struct frame *frame, const struct ip *client, const union endpoint *server,
 		       const uint8_t *zone)

@@ -7,3 +7,6 @@
 MUST_CHECK int self_check(const struct programs *programs, const link_states *links,
 			  const struct access_policy *access, const endpoint_vector *intercept,
 			  const uint8_t *zone, struct error *error);
+
+/* Its queries come from this port, where their replies end. */
+#define DISCARD_PORT 9

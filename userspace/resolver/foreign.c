@@ -27,7 +27,7 @@ static size_t write_reply(const struct task *task, const struct relay *relay,
 	flags = relay_write(relay, &writer, fetched, &rendering);
 	if (!query->dnssec_ok && !(query->flags & DNS_FLAG_AD))
 		flags &= ~DNS_FLAG_AD;
-	size = task_finish(task, &writer, flags, response->rcode);
+	size = task_finish(task, &writer, flags, response->rcode, fetched);
 	if (relay->aliases.count || fetched->is_stale)
 		task_show_watcher(task, out, size, fetched->is_stale);
 	return size;
@@ -163,4 +163,16 @@ void plan_refresh(void *context, struct fetch *fetch)
 		     answer);
 	if (answer_is_cacheable(answer) && !answer->step_count)
 		choose_servers(resolver, answer, fetch);
+}
+
+void resolver_describe_servers(const struct resolver *resolver, const struct answer *answer,
+			       json_object *servers)
+{
+	struct fetch fetch = { 0 };
+
+	choose_servers(resolver, answer, &fetch);
+	for (size_t i = 0; i < fetch.server_count; i++)
+		json_append_text(servers, endpoint_text(&fetch.servers[i]).text);
+	if (!fetch.server_count)
+		forwarder_describe_route(fetch.forwarder, answer->foreign, servers);
 }

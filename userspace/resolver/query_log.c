@@ -21,9 +21,10 @@ void query_log_write(struct query_log *log, const struct ip *client, const struc
 		return;
 	}
 	if (log->dropped)
-		log_info("%llu queries were not logged", (unsigned long long)log->dropped);
+		log_unlimited(LOG_LEVEL_INFO, "%llu queries were not logged",
+			      (unsigned long long)log->dropped);
 	log->dropped = 0;
-	log_info("query from %s: %s %s: %s, %u answers", ip_text(client).text,
-		 name_text(query->name).text, type_text(query->type).text, rcode_text(rcode),
-		 answers);
+	log_unlimited(LOG_LEVEL_INFO, "query from %s: %s %s: %s, %u answers", ip_text(client).text,
+		      name_text(query->name).text, type_text(query->type).text, rcode_text(rcode),
+		      answers);
 }

@@ -6,9 +6,30 @@
 #define PARKED_MAX 8192
 #define PARKED_POLL_MS 2
 
-size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode)
+static void show_onlooker(const struct task *task, const uint8_t *reply, size_t size,
+			  const struct fetched *fetched)
+{
+	const struct onlooker *onlooker = &task->resolver->onlooker;
+	struct sighting sighting = *task->sighting;
+
+	sighting.answered_ns = clock_now_ns();
+	sighting.reply = reply;
+	sighting.reply_size = size;
+	if (fetched)
+		sighting.by = fetched->is_stale    ? BY_STALE_CACHE
+			      : fetched->is_cached ? BY_CACHE
+						   : BY_UPSTREAM;
+	if (sighting.by == BY_UPSTREAM)
+		sighting.upstream = fetched->response->sender;
+	if (onlooker->see)
+		onlooker->see(onlooker->context, &sighting);
+}
+
+size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode,
+		   const struct fetched *fetched)
 {
 	struct resolver_stats *stats = &task->resolver->stats;
+	size_t size;
 
 	if (task->resolver->options.log)
 		query_log_write(task->resolver->options.log, &task->client, &task->query, rcode,
@@ -16,8 +37,11 @@ size_t task_finish(const struct task *task, struct writer *writer, unsigned flag
 	stats->answered++;
 	stats->truncated += (flags & DNS_FLAG_TC) != 0;
 	flags |= DNS_FLAG_QR | (task->query.flags & (DNS_OPCODE_MASK | DNS_FLAG_RD | DNS_FLAG_CD));
-	return writer_finish(writer, flags | (task->access == ACCESS_RECURSION ? DNS_FLAG_RA : 0),
+	size = writer_finish(writer, flags | (task->access == ACCESS_RECURSION ? DNS_FLAG_RA : 0),
 			     rcode);
+	if (task->sighting)
+		show_onlooker(task, writer->wire, size, fetched);
+	return size;
 }
 
 size_t task_reject(const struct task *task, unsigned rcode, uint8_t *out)
@@ -28,7 +52,7 @@ size_t task_reject(const struct task *task, unsigned rcode, uint8_t *out)
 	stats->refused += rcode == DNS_REFUSED;
 	stats->malformed += rcode == DNS_FORMERR;
 	writer_start(&writer, &task->query, out, task->limit);
-	return task_finish(task, &writer, 0, rcode);
+	return task_finish(task, &writer, 0, rcode, NULL);
 }
 
 struct pending *pending_new(const struct task *task)
@@ -37,6 +61,15 @@ struct pending *pending_new(const struct task *task)
 
 	pending->task = *task;
 	pending->task.route = memcpy(pending->route, task->route, task->route_size);
+	if (task->sighting) {
+		size_t size = task->sighting->query_size;
+
+		pending->task.sighting = pending->sighting =
+			xzalloc(sizeof(struct sighting) + size);
+		*pending->sighting = *task->sighting;
+		pending->sighting->query =
+			memcpy(pending->sighting + 1, task->sighting->query, size);
+	}
 	task->resolver->pending_count++;
 	return pending;
 }
@@ -45,6 +78,7 @@ void pending_free(struct pending *pending)
 {
 	pending->task.resolver->pending_count--;
 	relay_free(&pending->relay);
+	free(pending->sighting);
 	free(pending);
 }
 
@@ -125,7 +159,7 @@ static size_t resolve(const struct task *task, uint8_t *out)
 	size = task_finish(task, &writer,
 			   (answer.authoritative ? DNS_FLAG_AA : 0) |
 				   (rendering.truncated ? DNS_FLAG_TC : 0),
-			   answer.rcode);
+			   answer.rcode, NULL);
 	task_show_watcher(task, out, size, false);
 	return size;
 }
@@ -170,6 +204,7 @@ static uint32_t view_of(const struct resolver *resolver, const struct request *r
 
 size_t resolver_resolve(struct resolver *resolver, const struct request *request, uint8_t *out)
 {
+	struct sighting sighting;
 	struct task task;
 	int rcode = query_parse(&task.query, request->wire, request->size);
 
@@ -186,6 +221,14 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 	task.reply = request->reply;
 	task.route = request->route;
 	task.route_size = request->route_size;
+	task.sighting = resolver->onlooker.see ? &sighting : NULL;
+	if (task.sighting)
+		sighting = (struct sighting){ .way = request->way,
+					      .view = task.view,
+					      .asked_ns = clock_now_ns(),
+					      .by = BY_DAEMON,
+					      .query = request->wire,
+					      .query_size = request->size };
 	if (task.access == ACCESS_DENIED)
 		rcode = DNS_REFUSED;
 	return rcode ? task_reject(&task, (unsigned)rcode, out) : resolve(&task, out);
@@ -222,6 +265,16 @@ void resolver_free(struct resolver *resolver)
 void resolver_set_watcher(struct resolver *resolver, const struct reply_watcher *watcher)
 {
 	resolver->watcher = *watcher;
+}
+
+void resolver_set_onlooker(struct resolver *resolver, struct onlooker onlooker)
+{
+	resolver->onlooker = onlooker;
+}
+
+bool resolver_is_observed(const struct resolver *resolver)
+{
+	return resolver->onlooker.see;
 }
 
 struct fetcher *resolver_fetcher(const struct resolver *resolver)

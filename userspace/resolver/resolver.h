@@ -4,6 +4,7 @@
 #include "resolver/access.h"
 #include "resolver/fetcher.h"
 #include "resolver/query_log.h"
+#include "resolver/sighting.h"
 #include "store/render.h"
 
 /* `route` is the request's copy. `size` is 0 if there will be no reply after all. */
@@ -17,6 +18,7 @@ struct request {
 	uint32_t ifindex; /* on which a socket got it; 0 if that is not known */
 	bool is_stream;
 	bool is_from_peer;   /* so it must not be sent to the cluster's DNS again */
+	struct way way;      /* needed only while resolver_is_observed() */
 	size_t datagram_max; /* what the way back can carry; 0 for no limit of its own */
 
 	/* For a reply that comes later: the transport's own bytes, copied only then. */
@@ -75,6 +77,13 @@ struct reply_watcher {
 };
 
 void resolver_set_watcher(struct resolver *resolver, const struct reply_watcher *watcher);
+/* Is shown every reply. Zeroed, nobody is. */
+void resolver_set_onlooker(struct resolver *resolver, struct onlooker onlooker);
+bool resolver_is_observed(const struct resolver *resolver);
+/* Appends the servers that would be asked for the answer's foreign name. */
+void resolver_describe_servers(const struct resolver *resolver, const struct answer *answer,
+			       json_object *servers);
+
 struct fetcher *resolver_fetcher(const struct resolver *resolver);
 const struct resolver_stats *resolver_stats(const struct resolver *resolver);
 /* How many requests still await their reply. */

@@ -11,6 +11,7 @@ struct resolver {
 	struct resolver_stats stats;
 	struct fetcher *fetcher;
 	struct reply_watcher watcher;
+	struct onlooker onlooker;
 	size_t pending_count, parked_count;
 	struct list parked; /* denials that wait for the store's update to end */
 	struct event *parked_timer;
@@ -31,6 +32,7 @@ struct task {
 	reply_fn *reply;
 	const void *route;
 	size_t route_size;
+	const struct sighting *sighting; /* NULL unless someone was looking when it came */
 };
 
 /* A task that outlives its request. */
@@ -38,11 +40,13 @@ struct pending {
 	struct waiter waiter; /* its link also serves while it is parked */
 	struct task task;
 	struct relay relay;
+	struct sighting *sighting; /* the task's, followed by its query */
 	max_align_t route[];
 };
 
 /* In resolver.c. Those that give a size have written the reply. */
-size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode);
+size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode,
+		   const struct fetched *fetched);
 size_t task_reject(const struct task *task, unsigned rcode, uint8_t *out);
 struct rendering task_rendering(const struct task *task, enum address_order order, bool has_choice);
 void task_show_watcher(const struct task *task, const uint8_t *wire, size_t size, bool is_stale);

@@ -59,10 +59,23 @@ static struct bufferevent *on_connection(struct event_base *loop, void *context)
 	return *place;
 }
 
+void http_finish(struct evhttp_request *request, int status)
+{
+	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+	struct evbuffer *body = evhttp_request_get_output_buffer(request);
+
+	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
+		evbuffer_drain(body, evbuffer_get_length(body));
+	if (!evhttp_find_header(headers, "Content-Type") && status != HTTP_NOCONTENT)
+		evhttp_add_header(headers, "Content-Type", "text/plain; charset=utf-8");
+	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+	evhttp_add_header(headers, "Connection", "close");
+	evhttp_send_reply(request, status, NULL, NULL);
+}
+
 static void on_request(struct evhttp_request *request, void *context)
 {
 	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
 	struct evbuffer *body = evhttp_request_get_output_buffer(request);
 	const struct http_server *server = context;
 	const struct http_route *route = server->routes;
@@ -76,13 +89,8 @@ static void on_request(struct evhttp_request *request, void *context)
 		status = route->get(server->context, body) ? HTTP_OK : HTTP_SERVUNAVAIL;
 	else
 		evbuffer_add_printf(body, "not found\n");
-	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
-		evbuffer_drain(body, evbuffer_get_length(body));
-	if (!evhttp_find_header(headers, "Content-Type") && status != HTTP_NOCONTENT)
-		evhttp_add_header(headers, "Content-Type", "text/plain; charset=utf-8");
-	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
-	evhttp_add_header(headers, "Connection", "close");
-	evhttp_send_reply(request, status, NULL, NULL);
+	if (status != HTTP_LATER)
+		http_finish(request, status);
 }
 
 int http_server_open(struct http_server **out, struct event_base *loop,

@@ -9,13 +9,16 @@
 
 #define HTTP_CONNECTIONS_MAX 32
 
+#define HTTP_LATER 0
+
 struct http_server;
 
 struct http_route {
 	const char *path;
 	/* Writes plain text. Returns false for status 503. */
 	bool (*get)(void *context, struct evbuffer *body);
-	/* In its place, for any method: writes the body and its type, and returns the status. */
+	/* In its place, for any method: writes the body and its type, and returns the status or
+	 * HTTP_LATER. */
 	int (*respond)(void *context, struct evhttp_request *request);
 };
 
@@ -23,4 +26,6 @@ struct http_route {
 MUST_CHECK int http_server_open(struct http_server **server, struct event_base *loop,
 				const union endpoint *address, const struct http_route *routes,
 				size_t body_max, void *context, struct error *error);
+/* Sends what was written for a route that gave HTTP_LATER. The client may have gone. */
+void http_finish(struct evhttp_request *request, int status);
 void http_server_close(struct http_server *server);

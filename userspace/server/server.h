@@ -36,6 +36,7 @@ struct tcp_client {
 	struct ip ip;
 	uint32_t view, ifindex;
 	bool is_peer;
+	struct way way;
 };
 
 /* Takes a connection that was accepted elsewhere. */
@@ -48,4 +49,6 @@ MUST_CHECK int server_socket(const union endpoint *address, int type, bool is_te
 			     struct error *error);
 /* The link on which a datagram, or a connection, came; 0 if that is not known. */
 uint32_t message_ifindex(struct msghdr *message);
+/* The socket's own address; for a datagram, the one that it was sent to. `message` may be NULL. */
+union endpoint socket_address(int fd, struct msghdr *message);
 uint32_t connection_ifindex(int fd, bool is_ipv6);

@@ -79,3 +79,16 @@ uint32_t connection_ifindex(int fd, bool is_ipv6)
 		return 0;
 	return message_ifindex(&(struct msghdr){ .msg_control = control, .msg_controllen = size });
 }
+
+union endpoint socket_address(int fd, struct msghdr *message)
+{
+	struct cmsghdr *header = message ? CMSG_FIRSTHDR(message) : NULL;
+	union endpoint own = { 0 };
+
+	getsockname(fd, &own.any, &(socklen_t){ sizeof(own) });
+	if (header && header->cmsg_level == IPPROTO_IP)
+		own.ipv4.sin_addr = ((struct in_pktinfo *)CMSG_DATA(header))->ipi_addr;
+	else if (header)
+		own.ipv6.sin6_addr = ((struct in6_pktinfo *)CMSG_DATA(header))->ipi6_addr;
+	return own;
+}

@@ -96,6 +96,7 @@ static bool answer_next(struct connection *connection)
 				   .client = connection->client.ip,
 				   .is_from_peer = connection->client.is_peer,
 				   .is_stream = true,
+				   .way = connection->client.way,
 				   .reply = reply_later,
 				   .route = &connection,
 				   .route_size = sizeof(struct connection *) };
@@ -181,11 +182,12 @@ static void on_accepted(void *context, int fd, const struct sockaddr *from)
 {
 	const struct tcp_listener *listener = context;
 	struct ip ip = endpoint_ip((const union endpoint *)from);
+	struct way way = { endpoint_make(&ip, endpoint_port((const union endpoint *)from)),
+			   socket_address(fd, NULL), connection_ifindex(fd, ip.is_ipv6), true };
 
 	tcp_server_adopt(listener->server, fd,
-			 &(struct tcp_client){ ip, audience_view(listener->audience),
-					       connection_ifindex(fd, ip.is_ipv6),
-					       listener->audience == AUDIENCE_PEERS });
+			 &(struct tcp_client){ ip, audience_view(listener->audience), way.ifindex,
+					       listener->audience == AUDIENCE_PEERS, way });
 }
 
 static void close_listeners(struct tcp_server *server)

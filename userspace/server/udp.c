@@ -149,6 +149,10 @@ static size_t answer_slot(const struct udp_socket *socket, int fd, int index)
 				   .route_size = sizeof(slot->route) };
 	size_t size;
 
+	if (resolver_is_observed(server->resolver))
+		request.way =
+			(struct way){ slot->route.client, socket_address(fd, &received->msg_hdr),
+				      .ifindex = request.ifindex };
 	slot->route.server = server;
 	slot->route.fd = fd;
 	slot->route.control_size = received->msg_hdr.msg_controllen;

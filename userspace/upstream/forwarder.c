@@ -105,6 +105,8 @@ static void on_reply(struct exchange *exchange, struct response *response, const
 	struct attempt *attempt = container_of(exchange, struct attempt, exchange);
 	struct forward *forward = attempt->forward;
 
+	if (response)
+		response->sender = exchange->upstream->spec.address;
 	if (response_is_answer(response)) {
 		upstream_note_answer(exchange->upstream,
 				     (clock_now_ns() - attempt->sent_ns) / 1000);
@@ -336,6 +338,20 @@ void forwarder_describe(const struct forwarder *forwarder, const char *zone_labe
 				      *upstream->last_failure ? upstream->last_failure : NULL);
 		}
 	}
+}
+
+void forwarder_describe_route(const struct forwarder *forwarder, const uint8_t *name,
+			      json_object *upstreams)
+{
+	const struct route *closest = NULL;
+
+	vector_for_each (route, &forwarder->routes) {
+		if (name_is_within(name, route->spec->zone) &&
+		    (!closest || name_is_within(route->spec->zone, closest->spec->zone)))
+			closest = route;
+	}
+	for (size_t i = 0; closest && i < closest->spec->upstreams.count; i++)
+		json_append_text(upstreams, upstream_text(&closest->upstreams[i]->spec).text);
 }
 
 struct forwarder *forwarder_new(struct network *network)

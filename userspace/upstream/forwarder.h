@@ -41,6 +41,10 @@ bool forwarder_catches_probe(struct forwarder *forwarder, const struct query *qu
 void forwarder_describe(const struct forwarder *forwarder, const char *zone_label,
 			json_object *rows);
 
+/* Appends the text of each upstream of the name's route. */
+void forwarder_describe_route(const struct forwarder *forwarder, const uint8_t *name,
+			      json_object *upstreams);
+
 static inline bool response_is_answer(const struct response *response)
 {
 	return response && (response->rcode == DNS_NOERROR || response->rcode == DNS_NXDOMAIN ||

@@ -53,7 +53,7 @@ spec:
             - --node=$(NODE_NAME)
             - --mode={{ .Values.mode }}
             - --daemonset={{ .Release.Namespace }}/{{ .Release.Name }}
-            - --http=127.0.0.1:{{ .Values.healthPort }}
+            - --http={{ .Values.metrics.enabled | ternary "0.0.0.0" "127.0.0.1" }}:{{ .Values.healthPort }}
             {{- if $listens }}
             - --{{ $standalone | ternary "listen" "stub-listen" }}=0.0.0.0:{{ .Values.port }}
             - --{{ $standalone | ternary "listen" "stub-listen" }}=[::]:{{ .Values.port }}
@@ -83,8 +83,13 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
-          {{- if $listens }}
+          {{- if or $listens .Values.metrics.enabled }}
           ports:
+          {{- end }}
+          {{- if .Values.metrics.enabled }}
+            - {name: metrics, containerPort: {{ .Values.healthPort }}}
+          {{- end }}
+          {{- if $listens }}
             - {name: dns, containerPort: {{ .Values.port }}, protocol: UDP}
             - {name: dns-tcp, containerPort: {{ .Values.port }}, protocol: TCP}
           {{- end }}

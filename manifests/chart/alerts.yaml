@@ -1,0 +1,40 @@
+groups:
+  - name: wiredns
+    rules:
+      - alert: WirednsNotReady
+        expr: wiredns_ready == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} is not answering. Its /readyz says why."}
+      - alert: WirednsKernelPathDown
+        expr: wiredns_kernel_failed == 1 or wiredns_links_failed > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot attach its programs. See wirednsctl link show."}
+      - alert: WirednsForwardsFailing
+        expr: >-
+          rate(wiredns_daemon_forward_failed_total[5m]) > 0.1 and
+          rate(wiredns_daemon_forward_failed_total[5m]) > 0.05 * rate(wiredns_daemon_forwarded_total[5m])
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "Over 5% of the forwards of {{ $labels.instance }} fail. See wirednsctl upstream show."}
+      - alert: WirednsUpstreamDown
+        expr: wiredns_upstream_up == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} gets no answers from {{ $labels.upstream }}."}
+      - alert: WirednsSourceStale
+        expr: wiredns_source_stale_seconds > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has old {{ $labels.source }}. See wirednsctl status."}
+      - alert: WirednsTableFull
+        expr: wiredns_table_withheld_names > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Names on {{ $labels.instance }} do not fit in the kernel. Raise --table-memory."}
+      - alert: WirednsDaemonOverloaded
+        expr: sum without (reason) (rate(wiredns_kernel_passed_total{reason=~"ring_full|over_budget|daemon_late"}[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} is handing queries back. See wirednsctl top."}
