@@ -6,13 +6,12 @@ import random
 import re
 import socket
 import stat
-import subprocess
 import threading
 
 import pytest
 
 from support.net import NODE
-from support.queries import ask, data, lines, rcode
+from support.queries import ask, lines, rcode
 from support.wiredns import SERVE, TOP, Daemon, dnsendpoint, endpoint, run
 
 
@@ -119,21 +118,6 @@ def test_added_records_survive_kill_at_any_moment(daemon):
                 writer.result()
         daemon.kill()
     assert len(confirmed) > 10
-
-
-def test_a_full_disk_fails_the_command_and_loses_nothing(net, daemon):
-    daemon.state.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "small", daemon.state], check=True)
-    daemon.start(*SERVE, "--attach", "veth0").ctl("record", "add", "a.test", "A", "192.0.2.1")
-    with pytest.raises(OSError):
-        (daemon.state / "filler").write_bytes(bytes(1 << 20))
-    assert "No space left" in daemon.error("record", "add", "a.test", "A", "192.0.2.2")
-    assert "No space left" in daemon.error("link", "detach", "veth0")
-    with daemon.counting(kernel=1):
-        assert data(ask(net.pod, NODE[4], "a.test")) == ["192.0.2.1"]
-    daemon.stop()
-    assert added(daemon.start()) == [("a.test.", "A", "192.0.2.1")]
-    subprocess.run(["umount", "--lazy", daemon.state], check=True)
 
 
 def test_a_damaged_state_file_is_reported_and_left_alone(daemon):

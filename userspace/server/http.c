@@ -9,6 +9,7 @@
 #define HEADERS_BYTES_MAX 16384
 #define IDLE_SECONDS 10
 #define OUT_OF_DESCRIPTORS_MS 100
+#define SWEEP_MS 200
 
 struct http_server {
 	struct evhttp *http;
@@ -18,7 +19,8 @@ struct http_server {
 
 	/* libevent has no cap on connections, so each new one ends the oldest that we hold. */
 	struct bufferevent *recent[HTTP_CONNECTIONS_MAX];
-	size_t accepted;
+	size_t accepted, input_max;
+	struct event *sweep;
 };
 
 static void end_connection(struct bufferevent *connection)
@@ -27,6 +29,25 @@ static void end_connection(struct bufferevent *connection)
 		return;
 	shutdown(bufferevent_getfd(connection), SHUT_RDWR);
 	bufferevent_decref(connection);
+}
+
+/* Our reference keeps a connection open, and reading, after libevent is done with it. */
+static void on_sweep(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
+{
+	struct http_server *server = context;
+
+	for (size_t i = 0; i < HTTP_CONNECTIONS_MAX; i++) {
+		bufferevent_event_cb owner = NULL;
+
+		if (server->recent[i])
+			bufferevent_getcb(server->recent[i], NULL, NULL, &owner, NULL);
+		if (owner) {
+			evtimer_add(server->sweep, AFTER_MS(SWEEP_MS));
+		} else {
+			end_connection(server->recent[i]);
+			server->recent[i] = NULL;
+		}
+	}
 }
 
 static void on_rested(evutil_socket_t fd UNUSED, short events UNUSED, void *listener)
@@ -54,6 +75,10 @@ static struct bufferevent *on_connection(struct event_base *loop, void *context)
 	end_connection(*place);
 	*place = must(bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE));
 	bufferevent_incref(*place);
+	/* libevent reads on, without bound, while it is not parsing. */
+	bufferevent_setwatermark(*place, EV_READ, 0, server->input_max);
+	if (!evtimer_pending(server->sweep, NULL))
+		evtimer_add(server->sweep, AFTER_MS(SWEEP_MS));
 	/* One a turn: a flood must not keep the loop here, nor outrun the closing. */
 	rest(server->listener, 1);
 	return *place;
@@ -105,6 +130,8 @@ int http_server_open(struct http_server **out, struct event_base *loop,
 	*out = server = xzalloc(sizeof(*server));
 	server->routes = routes;
 	server->context = context;
+	server->input_max = 2UL * HEADERS_BYTES_MAX + body_max;
+	server->sweep = must(evtimer_new(loop, on_sweep, server));
 	server->http = must(evhttp_new(loop));
 	evhttp_set_allowed_methods(server->http,
 				   body_max ? UINT16_MAX : EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
@@ -127,6 +154,7 @@ void http_server_close(struct http_server *server)
 	if (!server)
 		return;
 	evhttp_free(server->http);
+	event_free(server->sweep);
 	for (size_t i = 0; i < HTTP_CONNECTIONS_MAX; i++)
 		end_connection(server->recent[i]);
 	free(server);

@@ -206,7 +206,8 @@ static void pack_rrset(struct packer *packer, struct draft_entry *first, struct 
 			continue;
 		if (header.count == (single ? 1 : RRSET_RECORDS_MAX)) {
 			refuse(packer, entry,
-			       single ? "a name can have only one" : "too many records");
+			       single ? "a name can have only one"
+				      : "there can be at most 65535 records");
 			continue;
 		}
 		vector_push(&packer->rrsets, (uint8_t)(entry->length >> 8));

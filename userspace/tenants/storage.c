@@ -1,6 +1,8 @@
 /* Where wirednsctl's objects go: into the API if it has our CRDs, else into the state folder. */
 #include "tenants/engine.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -81,15 +83,31 @@ struct vdns_origin *storage_choose(struct engine *engine, struct error *error)
 	return NULL;
 }
 
+static bool is_damaged(const char *path)
+{
+	struct vdns_object *stored = access(path, F_OK) ? NULL : load_file(path);
+	bool is_refused = stored && stored->is_refused;
+
+	if (stored)
+		vdns_object_free(stored);
+	return is_refused;
+}
+
 static int replace_file(struct engine *engine, const char *id, const struct vdns_object *object,
 			struct error *error)
 {
 	char *path = state_file_for(engine->options->state, STATE_VDNS, id, ".json");
 	json_object *json = object ? encode(object) : NULL;
 	char *text = xformat("%s\n", json_format(json, true));
-	int err = object ? file_replace(path, text, strlen(text), error) : file_remove(path, error);
 	vdns_batches batches = { 0 };
 	vdns_objects objects = { 0 };
+	int err;
+
+	if (is_damaged(path))
+		err = error_set(error, "%s is damaged: mend it and restart, or remove it", path);
+	else
+		err = object ? file_replace(path, text, strlen(text), error)
+			     : file_remove(path, error);
 
 	if (!err && object)
 		vector_push(&objects, vdns_decode(object->kind, json, id));

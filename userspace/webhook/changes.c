@@ -73,6 +73,8 @@ int endpoints_check_form(json_object *endpoints, struct error *error)
 {
 	if (endpoints && !json_object_is_type(endpoints, json_type_array))
 		return error_set(error, "it is not a list of endpoints");
+	if (json_length(endpoints) > WEBHOOK_ENDPOINTS_MAX)
+		return error_set(error, "there can be at most %d endpoints", WEBHOOK_ENDPOINTS_MAX);
 	for (size_t i = 0; i < json_length(endpoints); i++) {
 		json_object *endpoint = json_object_array_get_idx(endpoints, i);
 		json_object *targets = json_get(endpoint, "targets");

@@ -8,6 +8,7 @@
 #define HTTP_FORBIDDEN 403
 /* json-c takes a hundred times the size of a body that is all brackets. */
 #define BODY_VALUES_MAX 3000000
+#define BODY_OBJECTS_MAX 500000
 
 static int fail(struct evhttp_request *request, int status, const char *why)
 {
@@ -42,22 +43,29 @@ static int check_request(struct evhttp_request *request, enum evhttp_cmd_type me
 static int parse_body(struct evhttp_request *request, json_object **body, struct error *error)
 {
 	struct evbuffer *input = evhttp_request_get_input_buffer(request);
-	size_t size = evbuffer_get_length(input), values = 0;
+	size_t size = evbuffer_get_length(input), values = 0, objects = 0;
 	enum json_tokener_error cause;
 	json_tokener *tokener;
 	const char *text;
 
 	evbuffer_add(input, "", 1);
 	text = (const char *)evbuffer_pullup(input, -1);
-	for (size_t i = 0; i < size; i++)
+	for (size_t i = 0; i < size; i++) {
 		values += text[i] == ',' || text[i] == '[' || text[i] == '{';
-	if (values > BODY_VALUES_MAX)
-		return error_set(error, "it has more than %d values", BODY_VALUES_MAX);
+		objects += text[i] == '{';
+	}
+	if (values > BODY_VALUES_MAX || objects > BODY_OBJECTS_MAX)
+		return error_set(error, "it has more than %d values, or %d objects",
+				 BODY_VALUES_MAX, BODY_OBJECTS_MAX);
 	tokener = must(json_tokener_new_ex(VALUE_DEPTH_MAX));
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
 	*body = json_tokener_parse_ex(tokener, text, (int)size + 1);
 	cause = json_tokener_get_error(tokener);
 	json_tokener_free(tokener);
+	/* Out of memory, json-c gives a null and no error. An empty plan would delete every record.
+	 */
+	if (!cause && !*body && text[strspn(text, " \t\r\n")] != 'n')
+		return error_system(error, ENOMEM, "it cannot be read");
 	return cause ? error_set(error, "it is not JSON: %s", json_tokener_error_desc(cause)) : 0;
 }
 

@@ -1,0 +1,120 @@
+"""Input past a limit, for a daemon that has little memory and CPU time to refuse it with."""
+import contextlib
+import http.client
+import os
+import pathlib
+import re
+import resource
+import socket
+
+import pytest
+
+from support.former import outcome
+from support.net import NODE, eventually
+from support.queries import data, decode, exchange, query
+from support.wiredns import BUILD, HTTP, dnsendpoint, endpoint
+
+# ASan reserves terabytes.
+CAPS = ["prlimit", "--cpu=20", *([] if BUILD.name == "sanitize" else [f"--data={256 << 20}"])]
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+MERGES = "a0: &a0 {x: y}\n" + "".join(
+    f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}], b{n}: *a{n}}}\n" for n in range(40))
+FILES = {
+    "flow depth": ("[" * 5_000_000, "64 deep"),
+    "mapping depth": ('{"a":' * 1_000_000, "64 deep"),
+    "block depth": ("- " * 1_000_000, "64 deep"),
+    "aliases": (LAUGHS, "aliases"),
+    "merges": (MERGES, "aliases"),
+    "an alias in itself": ("&a [*a]", "alias"),
+}
+
+
+@pytest.fixture
+def capped(net, daemon):
+    """Whatever the test does, the first record must still be served at its end."""
+    daemon.write("a.yaml", dnsendpoint(endpoint("a.test", "A", "192.0.2.1")))
+    yield daemon.start("--listen", NODE[4], "--http", HTTP, "--webhook=127.0.0.1:8888",
+                       wrapper=CAPS)
+    for tcp in (False, True):
+        assert outcome(net.pod, NODE[4], "a.test", tcp=tcp) == ["192.0.2.1"]
+    status = pathlib.Path(f"/proc/{daemon.process.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) < 256 << 10 or BUILD.name == "sanitize"
+
+
+def complaint(daemon):
+    return eventually(lambda: daemon.ctl("problem", "show"), 30, 0.05)[0]["reason"]
+
+
+@pytest.mark.parametrize("text, cause", FILES.values(), ids=FILES)
+def test_yaml(capped, text, cause):
+    capped.write("a.yaml", text)
+    assert "a.yaml:" in complaint(capped) and cause in complaint(capped)
+
+
+def test_a_files_size(capped):
+    with open(capped.records / ".big", "w") as file:
+        file.truncate(1 << 40)
+    (capped.records / ".big").rename(capped.records / "a.yaml")
+    assert "a.yaml: the limit is 268435456 bytes" in complaint(capped)
+
+
+@pytest.mark.parametrize("text, cause, served", [
+    ("".join(f"a A 10.{n >> 16}.{n >> 8 & 255}.{n & 255}\n" for n in range(70000)), "65535", 65535),
+    ("a TXT " + "x " * 2_000_000, "64000", 0), ("x" * 5_000_000 + " A 10.0.0.1", "longer than", 0),
+    ("a A " + "(" * 5_000_000, "z.test.zone:1", 0)], ids=["set", "data", "label", "brackets"])
+def test_records(capped, text, cause, served):
+    before = capped.ctl("status")["records"]
+    capped.write("z.test.zone", text)
+    assert cause in complaint(capped) and len(complaint(capped)) < 1000
+    eventually(lambda: served <= capped.ctl("status")["records"] - before <= served + 2)
+
+
+def test_connections(net, capped):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with contextlib.ExitStack() as stack:
+        for port in (8080, 8888):
+            for _ in range(100):
+                stack.enter_context(net.node.client("127.0.0.1", port, socket.SOCK_STREAM))
+        for _ in range(1500):
+            client = stack.enter_context(net.pod.client(NODE[4], 53, socket.SOCK_STREAM))
+            client.send(b"\xff\xff" + bytes(60000))
+        with net.pod.client(NODE[4], 53, socket.SOCK_STREAM) as client:
+            assert data(decode(exchange(client, query("a.test").to_wire()))) == ["192.0.2.1"]
+        assert capped.probe("/healthz")[0] == 200
+        assert len(os.listdir(f"/proc/{capped.process.pid}/fd")) < 1024 + 2 * 32 + 100
+
+
+def send_endlessly(client, start):
+    """Returns the reply. The server must have stopped reading long before a gigabyte."""
+    client.sendall(start)
+    with pytest.raises(ConnectionError):
+        for _ in range(1024):
+            client.sendall(b"x" * (1 << 20))
+    return client.recv(4096)
+
+
+@pytest.mark.parametrize("port, start, status", [
+    (8080, b"GET /", 400), (8080, b"GET / HTTP/1.1\r\nA: ", 400),
+    (8080, b"GET /healthz HTTP/1.1\r\n\r\n", 200),
+    (8888, b"POST /records HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n40000000\r\n", 413)],
+    ids=["path", "header", "pipelined", "chunk"])
+def test_http_requests(net, capped, port, start, status):
+    with net.node.client("127.0.0.1", port, socket.SOCK_STREAM) as client:
+        assert send_endlessly(client, start).startswith(b"HTTP/1.1 %d" % status)
+
+
+@pytest.mark.parametrize("body", ["[" * 30_000_000, "[" + "{}," * 10_000_000 + "{}]",
+                                  "[" + "{}," * 1_400_000 + "{}]", "[" + "{}," * 100_000 + "{}]"],
+                         ids=["depth", "values", "objects", "endpoints"])
+def test_webhook_bodies(net, capped, body):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1:8888")) as connection:
+        connection.sock = net.node.client("127.0.0.1", 8888, socket.SOCK_STREAM, seconds=30)
+        connection.request("POST", "/adjustendpoints", body)
+        assert connection.getresponse().status == 400
+
+
+def test_a_control_request(capped):
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(30)
+        client.connect(str(capped.socket))
+        assert b"longer than 1048576 bytes" in send_endlessly(client, b"{")
