@@ -1,12 +1,16 @@
 # make            build/wirednsd and build/wirednsctl
 # make test       the linters and every test; installs what they need
 # make bench      wiredns against its peers, and its programs alone; installs what it needs
+# make install | uninstall    under PREFIX, /usr/local; with SYSCONFDIR and DESTDIR
 # make lint | format | clean
 #
-# SANITIZE=1 builds with ASan and UBSan, in build/sanitize.
+# SANITIZE=1 builds with ASan and UBSan, in build/sanitize; FUZZ=1 for libFuzzer, in build/fuzz.
 
-BUILD := $(if $(SANITIZE),build/sanitize,build)
+BUILD := $(if $(FUZZ),build/fuzz,$(if $(SANITIZE),build/sanitize,build))
 BPF_BUILD := build/bpf
+
+PREFIX ?= /usr/local
+SYSCONFDIR ?= /etc
 
 CLANG ?= clang
 LLVM_STRIP ?= llvm-strip
@@ -17,18 +21,23 @@ PACKAGES := libbpf libxdp ldns json-c libevent_core libevent_extra yaml-0.1 libm
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral \
 	-Wstrict-prototypes -Wundef
-ifdef SANITIZE
-CFLAGS ?= -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+ifdef FUZZ
+override CC := $(CLANG)
+override CFLAGS := $(SANITIZERS) -fsanitize=fuzzer-no-link
+else ifdef SANITIZE
+CFLAGS ?= $(SANITIZERS)
 else
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
-LDFLAGS ?= -Wl,-z,relro,-z,now
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 endif
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
+	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),-fcf-protection)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -pthread -I. -Iuserspace -isystem $(BPF_BUILD) $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES)))
-LIBRARIES = -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES))
+LIBRARIES = -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -fno-strict-aliasing -I. $(WARNINGS) \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	$(addprefix -idirafter ,$(wildcard /usr/include/$(shell uname -m)-linux-*))
 
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 DAEMON := $(call objects_of,userspace/daemon/*.c)
@@ -40,7 +49,7 @@ ifndef V
 .SILENT:
 endif
 .DELETE_ON_ERROR:
-.PHONY: all test bench lint format clean
+.PHONY: all install uninstall test bench lint format clean
 
 all: $(BUILD)/wirednsd $(BUILD)/wirednsctl
 
@@ -56,7 +65,7 @@ $(BUILD)/libwiredns.a: $(LIBRARY)
 
 $(BUILD)/%.o: %.c Makefile
 	mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(BUILD)/userspace/datapath/programs.o: $(SKELETON)
 $(BUILD)/userspace/daemon/status_page.o: userspace/daemon/status.html
@@ -68,6 +77,34 @@ $(BPF_BUILD)/%.bpf.o: %.bpf.c Makefile
 
 $(SKELETON): $(BPF_BUILD)/bpf/wiredns.bpf.o
 	$(BPFTOOL) gen skeleton $< name wiredns_bpf >$@
+
+$(BUILD)/%.8: $(BUILD)/%
+	$< --man >$@
+
+ROOT = $(DESTDIR)$(PREFIX)
+CONFIG = $(DESTDIR)$(SYSCONFDIR)/wiredns
+PROGRAMS := wirednsd wirednsctl
+WITH_PATHS = sed 's|/usr/local/bin|$(PREFIX)/bin|; s|/etc/wiredns|$(SYSCONFDIR)/wiredns|'
+
+install: all $(PROGRAMS:%=$(BUILD)/%.8)
+	install -D -t "$(ROOT)/bin" $(PROGRAMS:%=$(BUILD)/%)
+	install -D -m 644 -t "$(ROOT)/share/man/man8" $(PROGRAMS:%=$(BUILD)/%.8)
+	install -D -m 644 manifests/completion.bash "$(ROOT)/share/bash-completion/completions/wirednsctl"
+	ln -sf wirednsctl "$(ROOT)/share/bash-completion/completions/wirednsd"
+	install -D -m 644 -t "$(ROOT)/share/doc/wiredns/docs" docs/*
+	install -m 644 README.md "$(ROOT)/share/doc/wiredns"
+	install -D -t "$(ROOT)/share/wiredns" manifests/libvirt-hook
+	$(WITH_PATHS) manifests/wirednsd.service | \
+		install -D -m 644 /dev/stdin "$(ROOT)/lib/systemd/system/wirednsd.service"
+	install -d "$(CONFIG)/records"
+	[ -e "$(CONFIG)/wirednsd.conf" ] || \
+		$(WITH_PATHS) manifests/wirednsd.conf | install -m 644 /dev/stdin "$(CONFIG)/wirednsd.conf"
+
+# The configuration and the state stay.
+uninstall:
+	cd "$(ROOT)" && rm -rf $(PROGRAMS:%=bin/%) $(PROGRAMS:%=share/man/man8/%.8) share/wiredns \
+		$(PROGRAMS:%=share/bash-completion/completions/%) share/doc/wiredns \
+		lib/systemd/system/wirednsd.service
 
 test:
 	scripts/test

@@ -49,6 +49,8 @@ static __always_inline bool copy_block_at(__u8 *data, const __u8 *end, __u8 *own
 {
 	__u8 *there = data + at;
 
+	/* Or clang 19 drops a test that an earlier one implies, which the verifier cannot see. */
+	KEEP_IN_REGISTER(there);
 	if (there + COPY_BLOCK > end)
 		return false;
 	copy_block(is_write ? there : own + at, is_write ? own + at : there);

@@ -17,6 +17,8 @@ static __always_inline __u64 measure_name(struct scratch *s)
 	for (__u64 at = 0; at < DNS_NAME_MAX;) {
 		__u64 label = name[at];
 
+		/* Or clang 19 adds in 8 bits, and to Linux 6.12 the loop seems endless. */
+		KEEP_IN_REGISTER(label);
 		if (!label)
 			return at + 1;
 		if (label > DNS_LABEL_MAX)

@@ -36,6 +36,8 @@ static __always_inline void append(struct scratch *s, const struct table_page *p
 		copy_long(s, to_at, page, at, length);
 		return;
 	}
+	/* Or clang 19 drops the constant bound, which Linux 6.1 needs. */
+	KEEP_IN_REGISTER(length);
 	for (__u64 i = 0; i < SHORT_COPY_WORDS && 8 * i < length; i += 2) {
 		to[i] = from[i];
 		to[i + 1] = from[i + 1];

@@ -28,7 +28,7 @@ VERIFIED_ALONE int trace_outcome(struct scratch *s, __u32 reason, __u32 is_queue
 	s->trace.reason = reason;
 	s->trace.is_queued = is_queued;
 	s->trace.is_intercepted = s->intercepted;
-	length = reason == REASON_NONE ? s->packet.frame.message_length : 0;
+	length = reason_has_reply(reason) ? s->packet.frame.message_length : 0;
 	KEEP_IN_REGISTER(length);
 	if (bpf_ringbuf_output(&wiredns_trace, &s->trace,
 			       sizeof(s->trace) + MISS_SIZE(length & MESSAGE_MASK), 0))

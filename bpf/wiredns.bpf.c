@@ -2,7 +2,7 @@
 #include <linux/pkt_cls.h>
 
 #include "bpf/neighbour.h"
-#include "bpf/reply.h"
+#include "bpf/rate_limit.h"
 #include "bpf/segment.h"
 #include "bpf/trace.h"
 
@@ -54,16 +54,18 @@ VERIFIED_ALONE int prepare_reply(struct scratch *s, __u32 admission_epoch)
 		return REASON_SHADOW;
 	s->name_flags = 0;
 	why = parse_query(s);
+	if (why == REASON_NONE && s->query.access != ACCESS_RECURSION && !s->intercepted)
+		why = limit_rate(s);
 	if (why == REASON_NONE)
 		why = build_reply(s);
-	if (why != REASON_NONE)
+	if (!reason_has_reply(why))
 		return why;
 
 	frame = &s->packet.frame;
 	frame_turn_around(frame);
 	s->unfinished_checksum = frame_pseudo_header_sum(frame);
 	s->finished_checksum = checksum_udp(s->unfinished_checksum, frame_datagram_sum(frame));
-	return REASON_NONE;
+	return why;
 }
 
 /* The frame is untouched here, but the scratch copy may be half a reply. */
@@ -107,13 +109,15 @@ static __always_inline struct outcome serve_datagram(const struct hook *hook, st
 {
 	enum reason why = prepare_reply(s, outline->admission_epoch);
 
-	if (why == REASON_NONE && !hook_resize(hook, s))
+	if (why == REASON_RATE_DROPPED)
+		return finish(VERDICT_DROP, why);
+	if (reason_has_reply(why) && !hook_resize(hook, s))
 		why = REASON_NO_ROOM;
-	if (why != REASON_NONE)
+	if (!reason_has_reply(why))
 		return pass_up(hook, s, outline->message_length, why);
 
 	/* A frame that was resized but not written is neither query nor reply. */
-	return hook_send(hook, s) ? finish(VERDICT_REPLY, REASON_NONE)
+	return hook_send(hook, s) ? finish(VERDICT_REPLY, why)
 				  : finish(VERDICT_DROP, REASON_INTERNAL);
 }
 

@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #include "headers/frame.h"
+#include "headers/rate_limit.h"
 #include "headers/reasons.h"
 
 /* Pinned maps of another version are never read: the daemon builds its own, then takes over. */
@@ -51,6 +52,7 @@ struct shared {
 	/* Running byte totals. Their difference is what a link has waiting in the ring. */
 	__u32 queued[RING_BUDGETS];
 	__u32 drained[RING_BUDGETS];
+	struct rate_limit rate_limit;
 };
 
 #define COUNTER_SLOTS 64
@@ -160,7 +162,7 @@ struct miss {
 #define TRACE_QUERY_MAX 384
 #define FRAME_MESSAGE_AT __builtin_offsetof(struct frame, message)
 
-/* In the trace ring, followed by a `struct miss`: the reply, if `reason` is REASON_NONE. */
+/* In the trace ring, followed by a `struct miss`: the reply, if `reason` has one. */
 struct trace_event {
 	__u8 reason;
 	__u8 is_queued, is_intercepted;

@@ -37,7 +37,9 @@
 	X(LEFT_ALONE, "left_alone") \
 	X(PASS_THROUGH, "pass_through") \
 	X(SHADOW, "shadow") \
-	X(NEIGHBOUR, "neighbour")
+	X(NEIGHBOUR, "neighbour") \
+	X(RATE_DROPPED, "rate_dropped") \
+	X(RATE_TRUNCATED, "rate_truncated")
 
 enum reason {
 	REASON_NONE, /* go on; as a counter: answered */
@@ -46,3 +48,8 @@ enum reason {
 #undef X
 	REASON_COUNT
 };
+
+static inline __attribute__((always_inline)) int reason_has_reply(enum reason reason)
+{
+	return reason == REASON_NONE || reason == REASON_RATE_TRUNCATED;
+}

@@ -21,6 +21,10 @@ from_caller() { # PATH
 	(cd "$caller_folder" && realpath --canonicalize-missing -- "$1")
 }
 
+version() {
+	sed -n 's/.*WIREDNS_VERSION "\(.*\)"/\1/p' userspace/base/version.h
+}
+
 go_architecture() {
 	uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'
 }
@@ -29,7 +33,7 @@ as_root() {
 	if [ "$(id -u)" -eq 0 ]; then
 		"$@"
 	elif command -v sudo >/dev/null; then
-		sudo --preserve-env=CI,WIREDNS_CACHE,WIREDNS_CRDS,WIREDNS_SEEDS "$@"
+		sudo --preserve-env=CI,WIREDNS_CACHE,WIREDNS_CRDS,WIREDNS_SEEDS,WIREDNS_SOAK "$@"
 	else
 		die "this needs root, and sudo is not installed"
 	fi

@@ -2,20 +2,27 @@
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/unit/test_*.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/tools/*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/fuzz/*.c))
 BPF_SOURCES := $(wildcard bpf/*.bpf.c selftests/bpf/*.bpf.c)
 TEST_BPF := $(patsubst %.c,$(BPF_BUILD)/%.o,$(filter selftests/%,$(BPF_SOURCES)))
 TEST_CLIENTS := $(addprefix build/selftests/clients/,glibc musl c-ares)
-C_SOURCES := $(wildcard userspace/*/*.c $(addprefix selftests/,unit/*.c tools/*.c clients/*.c))
+C_SOURCES := $(wildcard userspace/*/*.c $(addprefix selftests/,unit/*.c tools/*.c clients/*.c fuzz/*.c))
 C_FILES := $(C_SOURCES) $(BPF_SOURCES) $(wildcard headers/*.h bpf/*.h userspace/*/*.h selftests/*/*.h)
-SHELL_FILES := .ci/run manifests/libvirt-hook $(wildcard scripts/* selftests/*/*.sh)
+SHELL_FILES := .ci/run manifests/libvirt-hook manifests/completion.bash \
+	$(wildcard scripts/* selftests/*/*.sh manifests/debian/p*)
 
-.PHONY: test-programs bench-programs lint-format lint-scripts
+.PHONY: fuzzers test-programs bench-programs lint-format lint-scripts
 
 bench-programs: all $(TEST_TOOLS) $(TEST_BPF)
 test-programs: bench-programs $(UNIT_TESTS) $(TEST_CLIENTS)
 
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(BUILD)/libwiredns.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(if $(filter $@,$(UNIT_TESTS)),-lcmocka)
+
+# With FUZZ=1.
+fuzzers: all $(FUZZERS)
+$(FUZZERS): %: %.o $(filter-out %/main.o,$(DAEMON)) $(BUILD)/libwiredns.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
 
 build/selftests/clients/glibc build/selftests/clients/musl: selftests/clients/getaddrinfo.c
 build/selftests/clients/c-ares: selftests/clients/cares.c

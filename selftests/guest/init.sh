@@ -182,5 +182,7 @@ check "a foreign filter sees the rest" foreign_sees_traffic
 wirednsctl unload
 check "and outlives ours" foreign_sees_traffic
 
+check "clang 19's programs are verified too" bpftool prog loadall /clang-19.bpf.o /sys/fs/bpf/other
+
 echo "finished"
 reboot -f

@@ -3,11 +3,12 @@ import os
 import pathlib
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from support.guest import boot
-from support.wiredns import BUILD, TEST_BPF
+from support.wiredns import BUILD, TEST_BPF, TOP
 
 INSTRUCTIONS_MAX = 250_000
 PROGRAMS = [BUILD / "wirednsd", BUILD / "wirednsctl",
@@ -22,11 +23,14 @@ FILES = {"init": pathlib.Path(__file__).with_name("init.sh"),
 @pytest.mark.guest
 @pytest.mark.as_built
 @pytest.mark.parametrize("version, tc_method, xdp_method, checks", [
-    ("6.1", "clsact", "dispatcher", 25), ("6.12", "tcx", "direct", 24)])
+    ("6.1", "clsact", "dispatcher", 26), ("6.12", "tcx", "direct", 25)])
 def test_stock_kernel(tmp_path, version, tc_method, xdp_method, checks):
     nics = [word for n in (0, 1) for word in (
         "-netdev", f"hubport,id=n{n},hubid=0", "-device", f"virtio-net-pci,netdev=n{n},romfile=")]
-    console = boot(version, tmp_path, FILES, PROGRAMS, *nics)
+    other = tmp_path / "clang-19/bpf/wiredns.bpf.o"
+    subprocess.run(["make", "-C", TOP, "CLANG=clang-19", f"BPF_BUILD={other.parents[1]}", other],
+                   check=True)
+    console = boot(version, tmp_path, {**FILES, "clang-19.bpf.o": other}, PROGRAMS, *nics)
 
     assert f"kernel {version}." in console and f"tc by {tc_method}" in console
     assert f"XDP by {xdp_method}" in console

@@ -43,6 +43,18 @@ int file_read(const char *path, size_t limit, byte_vector *bytes, struct error *
 	return err;
 }
 
+bool file_holds(const char *path, const byte_vector *bytes)
+{
+	byte_vector found = { 0 };
+	struct error ignored;
+	bool holds = !file_read(path, bytes->count, &found, &ignored) &&
+		     found.count == bytes->count &&
+		     (!found.count || !memcmp(found.items, bytes->items, found.count));
+
+	vector_free(&found);
+	return holds;
+}
+
 /* A new, renamed or removed name is durable only once its folder is. */
 static int sync_parent(const char *path, struct error *error)
 {

@@ -11,6 +11,8 @@
 MUST_CHECK int file_read_fd(int fd, size_t limit, byte_vector *bytes, struct error *error);
 MUST_CHECK int file_read(const char *path, size_t limit, byte_vector *bytes, struct error *error);
 
+bool file_holds(const char *path, const byte_vector *bytes);
+
 /* The JSON in a file; NULL, with the cause, if there is none. `*err` is as from file_read(). */
 json_object *file_read_json(const char *path, size_t limit, int *err, struct error *error);
 

@@ -11,7 +11,7 @@
 struct options {
 	const char *socket;
 	const char *pin_dir; /* NULL if not given */
-	bool json, pretty, help;
+	bool json, pretty, help, manual;
 };
 
 struct owner;
@@ -21,6 +21,7 @@ struct invocation {
 	const struct options *options;
 	const struct object *object;
 	const struct verb *verb;
+	bool is_verb_given;     /* and not the object's default */
 	json_object *arguments; /* text, by lower-case name */
 };
 
@@ -86,11 +87,30 @@ bool daemon_is_absent(int err);
 /* Where a daemon that is gone left its pins: NULL if there is no telling. `owner` may be filled. */
 const char *find_pin_dir(const struct options *options, struct owner *owner);
 
-/* In grammar.c. On failure `invocation` has as much as was understood, for the help. */
+#define SYNTAX_WORDS_MAX 16
+#define WORD_MAX 32
+
+struct parameter {
+	char name[WORD_MAX];
+	const char *value; /* its place in the syntax: NAME, or a|b|c */
+	bool is_keyword, is_optional, is_list;
+};
+
+/* In grammar.c. Returns how many there are. */
+size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_MAX]);
+/* On failure `invocation` has as much as was understood, for the help. */
 MUST_CHECK int parse_command_line(int argc, char **argv, struct options *options,
 				  struct invocation *invocation, struct error *error);
 
-/* In help.c. `object` and `verb` may be NULL. */
+/* In complete.c: prints what may follow these words, for a shell. */
+void print_completions(int argc, char **argv);
+
+/* In help.c. The last has no flags. */
+extern const struct option_help {
+	const char *flags, *help;
+} option_helps[];
+
+/* `object` and `verb` may be NULL. */
 void print_help(const struct object *object, const struct verb *verb,
 		const struct options *options);
 NEVER_NULL char *usage_of(const struct object *object, const struct verb *verb);

@@ -4,17 +4,9 @@
 
 #include "base/vector.h"
 
-#define SYNTAX_WORDS_MAX 16
-#define WORD_MAX 32
-
 typedef VECTOR(const char *) word_vector;
 
-struct parameter {
-	char name[WORD_MAX];
-	bool is_keyword, is_optional, is_list;
-};
-
-static size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_MAX])
+size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_MAX])
 {
 	size_t count = 0;
 
@@ -25,6 +17,7 @@ static size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX
 		*parameter = (struct parameter){ .is_optional = *at == '[' };
 		at += *at == '[';
 		parameter->is_keyword = islower((unsigned char)*at);
+		parameter->value = parameter->is_keyword ? strchr(at, ' ') + 1 : at;
 		for (; *at && !strchr("] ", *at) && length < WORD_MAX - 1; at++)
 			parameter->name[length++] = (char)tolower((unsigned char)*at);
 		if (!parameter->is_keyword)
@@ -144,6 +137,7 @@ static int read_verb(struct invocation *invocation, const char *word, struct err
 		vector_push(&names, verb->name);
 	index = choose(word, &names, "command", error);
 	invocation->verb = index < 0 ? NULL : &verbs[index];
+	invocation->is_verb_given = true;
 	vector_free(&names);
 	return index;
 }
@@ -205,6 +199,8 @@ static int read_option(char **argv, struct options *options, word_vector *words,
 		options->json = options->pretty = true;
 	else if (is_flag(*argv, "-h", "--help"))
 		options->help = true;
+	else if (!strcmp(*argv, "--man"))
+		options->help = options->manual = true;
 	else if (is_flag(*argv, "-V", "--version"))
 		vector_push(words, "version");
 	else if (**argv == '-' && !words->count) /* later, it may be data such as "-all" */

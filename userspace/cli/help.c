@@ -2,7 +2,21 @@
 
 #include <stdio.h>
 
+#include "base/man.h"
 #include "control/protocol.h"
+
+#define USAGE "wirednsctl [OPTION]... OBJECT [COMMAND] [ARGUMENT]... [keyword value]..."
+
+const struct option_help option_helps[] = {
+	{ "-j, --json", "Print JSON, errors included" },
+	{ "-p, --pretty", "The same, indented" },
+	{ "--socket PATH", "The daemon's control socket (default " SOCKET_DEFAULT ")" },
+	{ "--pin-dir DIR", "For `unload`, `bypass` and `doctor` with no daemon" },
+	{ "-V, --version", "Print the version" },
+	{ "--man", "Print the man page" },
+	{ "-h, --help", "Print help, for an object or a command too" },
+	{ 0 },
+};
 
 char *usage_of(const struct object *object, const struct verb *verb)
 {
@@ -12,16 +26,38 @@ char *usage_of(const struct object *object, const struct verb *verb)
 
 static void print_overview(void)
 {
-	puts("usage: wirednsctl [OPTION]... OBJECT [COMMAND] [ARGUMENT]... [keyword "
-	     "value]...\n\nObjects:");
+	puts("usage: " USAGE "\n\nObjects:");
 	for (const struct object *const *object = objects; *object; object++)
 		printf("  %-13s%s\n", (*object)->name, (*object)->help);
-	puts("\nOptions:\n"
-	     "  -j, --json       Print JSON, errors included\n"
-	     "  -p, --pretty     The same, indented\n"
-	     "  --socket PATH    The daemon's control socket (default " SOCKET_DEFAULT ")\n"
-	     "  --pin-dir DIR    For `unload`, `bypass` and `doctor` with no daemon\n"
-	     "\n`wirednsctl OBJECT help` lists an object's commands. A word may be cut short.");
+	puts("\nOptions:");
+	for (const struct option_help *option = option_helps; option->flags; option++)
+		printf("  %-17s%s\n", option->flags, option->help);
+	puts("\n`wirednsctl OBJECT help` lists an object's commands. A word may be cut short.");
+}
+
+static void print_manual(void)
+{
+	man_start("wirednsctl", "inspect and change a running wirednsd", USAGE);
+	man_section("DESCRIPTION");
+	man_paragraph(
+		"An object alone runs its first command, and a word may be cut short. A command "
+		"that changes something returns once the change is stored and being answered.");
+	man_section("OPTIONS");
+	for (const struct option_help *option = option_helps; option->flags; option++)
+		man_item(option->flags, option->help);
+	man_section("COMMANDS");
+	for (const struct object *const *object = objects; *object; object++) {
+		man_subsection((*object)->help);
+		for (const struct verb *verb = (*object)->verbs; verb->name; verb++) {
+			char *usage = usage_of(*object, verb);
+
+			man_item(usage, verb->help);
+			free(usage);
+		}
+		if ((*object)->examples)
+			man_example((*object)->examples);
+	}
+	man_finish("wirednsd");
 }
 
 /* Prints each command's usage, or adds it to `list`. */
@@ -44,7 +80,9 @@ static void describe(const struct object *object, const struct verb *only, json_
 
 void print_help(const struct object *object, const struct verb *verb, const struct options *options)
 {
-	if (options->json) {
+	if (options->manual) {
+		print_manual();
+	} else if (options->json) {
 		json_object *list = json_object_new_array();
 
 		for (const struct object *const *each = objects; *each; each++) {

@@ -88,7 +88,9 @@ int main(int argc, char **argv)
 	int status = EXIT_SUCCESS;
 	struct error error;
 
-	if (parse_command_line(argc, argv, &options, &invocation, &error)) {
+	if (argc > 1 && !strcmp(argv[1], "--complete")) {
+		print_completions(argc - 1, argv + 1);
+	} else if (parse_command_line(argc, argv, &options, &invocation, &error)) {
 		print_error(&options, &error);
 		if (!options.json)
 			print_usage_hint(&invocation);

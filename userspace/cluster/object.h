@@ -68,7 +68,7 @@ struct cluster_problem {
 
 /*
  * Returns NULL for an object that gives no names. A bad endpoint is left out alone; any other
- * fault gives an object that `is_refused`. With no `label`, that is its kind and name.
+ * fault gives an object that `is_refused`.
  */
 struct cluster_object *cluster_object_decode(enum cluster_kind kind, json_object *json,
 					     const char *label, struct cluster_problem *problem);

@@ -36,6 +36,7 @@ static void add_daemon_counters(json_object *out, const struct resolver_stats *s
 	json_set_number(out, "refused", stats->refused);
 	json_set_number(out, "malformed", stats->malformed);
 	json_set_number(out, "truncated", stats->truncated);
+	json_set_number(out, "rate_limited", stats->rate_limited);
 }
 
 static void add_cache_counters(json_object *out, const struct fetcher_stats *stats,

@@ -4,10 +4,12 @@
 
 #include "base/document.h"
 #include "base/file.h"
+#include "base/man.h"
 #include "base/text.h"
 
 #define CONFIG_FILE_MAX (1 << 20)
 #define HELP_COLUMN 40
+#define USAGE "wirednsd [FLAG]..."
 
 static const struct {
 	const char *heading;
@@ -204,7 +206,7 @@ int config_load(struct config *config, int argc, char **argv, struct error *erro
 
 void config_print_help(FILE *out)
 {
-	fputs("usage: wirednsd [FLAG]...\n", out);
+	fputs("usage: " USAGE "\n", out);
 	for_each_setting (setting) {
 		int width;
 
@@ -219,4 +221,27 @@ void config_print_help(FILE *out)
 			fprintf(out, " (default %s)", setting->initial);
 		fputc('\n', out);
 	}
+}
+
+void config_print_manual(void)
+{
+	man_start("wirednsd", "answer DNS queries from the kernel", USAGE);
+	man_section("DESCRIPTION");
+	man_paragraph("It stays in the foreground, and logs to standard error. The programs that "
+		      "it attaches go on answering after it ends, until wirednsctl unload.");
+	man_section("OPTIONS");
+	for_each_setting (setting) {
+		char *term = xformat("--%s %s%s", setting->name,
+				     setting->argument ? setting->argument : "",
+				     setting->repeats ? " *" : "");
+		char *text = xformat(setting->initial ? "%s (default %s)" : "%s", setting->help,
+				     setting->initial);
+
+		if (setting == tables[table].settings)
+			(table ? man_subsection : man_paragraph)(tables[table].heading);
+		man_item(term, text);
+		free(text);
+		free(term);
+	}
+	man_finish("wirednsctl");
 }

@@ -75,7 +75,7 @@ struct config {
 	enum address_order order;
 	uint32_t default_ttl;
 	uint64_t table_memory;
-	unsigned tcp_idle_seconds;
+	unsigned tcp_idle_seconds, reply_rate;
 	struct cluster_options cluster;
 	struct kube_origin kube;
 	bool watches_cluster, ignores_cluster, domain_is_stated, is_controller;
@@ -85,7 +85,7 @@ struct config {
 	enum log_level log_level;
 	bool logs_json;
 	char *state_dir, *pin_dir, *socket; /* NULL: the default */
-	bool check, dump, prints_plan, help, version;
+	bool check, dump, prints_plan, help, manual, version;
 };
 
 enum {
@@ -97,6 +97,7 @@ enum {
 MUST_CHECK int config_load(struct config *config, int argc, char **argv, struct error *error);
 void config_free(struct config *config);
 void config_print_help(FILE *out);
+void config_print_manual(void);
 
 /* The argument of a setting that is on if its flag stands alone. */
 #define ON_BY_ITSELF "[on|off]"

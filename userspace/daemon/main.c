@@ -1,16 +1,22 @@
 #include <signal.h>
 
 #include "daemon/daemon.h"
+#include "daemon/privileges.h"
 
 #define EXIT_USAGE 2
 
 static int run(const struct config *config)
 {
 	struct event_base *loop;
+	struct error error;
 	int status;
 
 	if (config->help) {
 		config_print_help(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (config->manual) {
+		config_print_manual();
 		return EXIT_SUCCESS;
 	}
 	if (config->version) {
@@ -19,6 +25,8 @@ static int run(const struct config *config)
 	}
 	log_set_level(config->log_level);
 	log_set_json(config->logs_json);
+	if (privileges_drop(config, &error))
+		log_warning("%s", error.text);
 	memory_tune();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);  /* comes when a file is opened during our moment's lease on it */

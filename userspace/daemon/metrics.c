@@ -88,6 +88,7 @@ static void add_counters(json_object *metrics, json_object *stats)
 		{ "refused", "REFUSED replies of our own." },
 		{ "malformed", "FORMERR replies, and messages that got none." },
 		{ "truncated", "Replies with TC." },
+		{ "rate_limited", "Queries past --rate-limit that the kernel had not stopped." },
 	};
 	json_object *kernel = json_get(stats, "kernel"), *daemon = json_get(stats, "daemon");
 

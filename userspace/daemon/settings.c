@@ -131,6 +131,11 @@ static int add_http_trust(struct config *config, const char *value, struct error
 	return add_prefix(&config->http_trusted, value, error);
 }
 
+static int set_rate_limit(struct config *config, const char *value, struct error *error)
+{
+	return parse_count(value, 0, 1000000, &config->reply_rate, error);
+}
+
 static int set_default_ttl(struct config *config, const char *value, struct error *error)
 {
 	return ttl_parse(value, &config->default_ttl, error);
@@ -220,6 +225,12 @@ static int set_dump(struct config *config, const char *value UNUSED, struct erro
 static int set_help(struct config *config, const char *value UNUSED, struct error *error UNUSED)
 {
 	config->help = true;
+	return 0;
+}
+
+static int set_manual(struct config *config, const char *value UNUSED, struct error *error UNUSED)
+{
+	config->manual = true;
 	return 0;
 }
 
@@ -322,6 +333,8 @@ const struct setting general_settings[] = {
 	  "Clients that get any answer (default all)" },
 	{ "allow-recursion", "CIDR", add_allow_recursion, NULL, true,
 	  "Clients we forward for (default private and connected)" },
+	{ "rate-limit", "N", set_rate_limit, "0", false,
+	  "UDP replies a second to a network that may not recurse; 0 is none" },
 	{ "order", "ORDER", set_order, "round-robin", false, "fixed, round-robin or random" },
 	{ "default-ttl", "SECONDS", set_default_ttl, "300", false, "For records that state none" },
 	{ "table-memory", "SIZE", set_table_memory, "256M", false,
@@ -347,6 +360,7 @@ const struct setting general_settings[] = {
 	{ "check", NULL, set_check, NULL, false, "Check the settings and the records, and exit" },
 	{ "dump", NULL, set_dump, NULL, false, "The same, and print the records" },
 	{ "version", NULL, set_version, NULL, false, "Print the version, and exit" },
+	{ "man", NULL, set_manual, NULL, false, "Print the man page, and exit" },
 	{ "help", NULL, set_help, NULL, false, "Print this, and exit" },
 	{ 0 },
 };

@@ -302,6 +302,7 @@ static void on_loaded(void *context)
 			 programs->pins.name);
 	datapath->phase = PHASE_PUBLISHING;
 	datapath_set_bypass(datapath, datapath->bypass);
+	rate_limit_set(&programs->shared->rate_limit, datapath->options.reply_rate);
 	if (publisher_keeps_former_table(datapath->publisher))
 		on_published(datapath);
 	else

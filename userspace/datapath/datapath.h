@@ -24,6 +24,7 @@ struct datapath_options {
 	enum address_order order;
 	unsigned former_table_ms; /* as for the publisher */
 	unsigned hits_seconds;    /* how long hits outlive the daemon, if there is a fallback */
+	unsigned reply_rate;
 	struct store *store;
 	struct cache *cache;
 	struct name_filter watched;

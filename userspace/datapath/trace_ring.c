@@ -25,7 +25,7 @@ static enum answerer answerer_of(const struct trace_ring *ring, const struct tra
 {
 	struct ip server = endpoint_ip(&way->server);
 
-	if (event->reason == REASON_NONE)
+	if (reason_has_reply(event->reason) || event->reason == REASON_RATE_DROPPED)
 		return BY_KERNEL;
 	return event->is_queued || (!event->is_intercepted &&
 				    host_owns(watcher_host(ring->watcher), &server))
@@ -49,7 +49,7 @@ static int on_event(void *context, void *data, size_t size UNUSED)
 		.query_size = query->message_length < TRACE_QUERY_MAX ? query->message_length
 								      : TRACE_QUERY_MAX,
 		.reply = reply->frame.message,
-		.reply_size = event->reason == REASON_NONE ? reply->frame.message_length : 0,
+		.reply_size = reason_has_reply(event->reason) ? reply->frame.message_length : 0,
 	};
 
 	sighting.by = answerer_of(ring, event, &sighting.way);

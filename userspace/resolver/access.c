@@ -1,5 +1,7 @@
 #include "resolver/access.h"
 
+#include "base/random.h"
+
 static const struct prefix everyone[] = {
 	{ { { 0 }, false }, 0 },
 	{ { { 0 }, true }, 0 },
@@ -74,4 +76,11 @@ enum access access_in_view(const struct access_policy *policy, uint32_t view,
 		view > VIEW_EXTERNAL ? ACCESS_RECURSION : access_of_client(policy, client);
 
 	return view == VIEW_EXTERNAL && access == ACCESS_RECURSION ? ACCESS_LOCAL : access;
+}
+
+void rate_limit_set(struct rate_limit *limit, unsigned per_second)
+{
+	if (!limit->key)
+		limit->key = (uint64_t)random_u32() << 32 | random_u32() | 1;
+	limit->interval_ns = per_second ? RATE_BURST_NS / per_second : 0;
 }

@@ -16,6 +16,9 @@ void access_policy_build(struct access_policy *policy, const struct access_polic
 			 const prefix_vector *connected, const prefix_vector *pods);
 void access_policy_free(struct access_policy *policy);
 
+/* Sets it up for so many replies a second; 0 is any number. */
+void rate_limit_set(struct rate_limit *limit, unsigned per_second);
+
 /* What holds for all of `prefix`. */
 enum access access_of_prefix(const struct access_policy *policy, const struct prefix *prefix);
 enum access access_of_client(const struct access_policy *policy, const struct ip *client);

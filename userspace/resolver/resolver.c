@@ -202,10 +202,28 @@ static uint32_t view_of(const struct resolver *resolver, const struct request *r
 	return request->view;
 }
 
+/* The programs do this too, but pass on what they cannot read, such as fragments. */
+static bool is_over_rate(const struct task *task, uint8_t *out, size_t *size)
+{
+	struct resolver *resolver = task->resolver;
+	enum rate_verdict verdict = rate_limit_take(resolver->rate_limit, task->client.bytes,
+						    task->client.is_ipv6, clock_now_ns());
+	struct writer writer;
+
+	*size = 0;
+	if (verdict == RATE_TRUNCATE) {
+		writer_start(&writer, &task->query, out, task->limit);
+		*size = task_finish(task, &writer, DNS_FLAG_TC, DNS_NOERROR, NULL);
+	}
+	resolver->stats.rate_limited += verdict != RATE_REPLY;
+	return verdict != RATE_REPLY;
+}
+
 size_t resolver_resolve(struct resolver *resolver, const struct request *request, uint8_t *out)
 {
 	struct sighting sighting;
 	struct task task;
+	size_t size;
 	int rcode = query_parse(&task.query, request->wire, request->size);
 
 	if (rcode == QUERY_IGNORE) {
@@ -229,6 +247,9 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 					      .by = BY_DAEMON,
 					      .query = request->wire,
 					      .query_size = request->size };
+	if (resolver->rate_limit && request->may_be_forged && task.access != ACCESS_RECURSION &&
+	    is_over_rate(&task, out, &size))
+		return size;
 	if (task.access == ACCESS_DENIED)
 		rcode = DNS_REFUSED;
 	return rcode ? task_reject(&task, (unsigned)rcode, out) : resolve(&task, out);
@@ -248,6 +269,10 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	resolver->parked_timer =
 		must(evtimer_new(timers_loop(options->timers), on_parked_timer, resolver));
 	list_init(&resolver->parked);
+	if (options->reply_rate) {
+		resolver->rate_limit = xzalloc(sizeof(*resolver->rate_limit));
+		rate_limit_set(resolver->rate_limit, options->reply_rate);
+	}
 	return resolver;
 }
 
@@ -259,6 +284,7 @@ void resolver_free(struct resolver *resolver)
 	list_for_each (link, &resolver->parked)
 		pending_reply(container_of(link, struct pending, waiter.link), 0);
 	event_free(resolver->parked_timer);
+	free(resolver->rate_limit);
 	free(resolver);
 }
 

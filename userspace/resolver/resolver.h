@@ -17,6 +17,7 @@ struct request {
 	struct ip client;
 	uint32_t ifindex; /* on which a socket got it; 0 if that is not known */
 	bool is_stream;
+	bool may_be_forged;  /* it is a datagram for one of our sockets */
 	bool is_from_peer;   /* so it must not be sent to the cluster's DNS again */
 	struct way way;      /* needed only while resolver_is_observed() */
 	size_t datagram_max; /* what the way back can carry; 0 for no limit of its own */
@@ -35,6 +36,7 @@ struct resolver_stats {
 	uint64_t refused;
 	uint64_t malformed; /* rejected or ignored */
 	uint64_t truncated;
+	uint64_t rate_limited;
 };
 
 struct resolver_options {
@@ -46,7 +48,7 @@ struct resolver_options {
 	struct forwarder *peers;          /* other servers of our names */
 	const endpoint_vector *all_peers; /* of which those are a sample; may be NULL */
 	struct forwarder *direct; /* for their own queries, if `forwarder` leads to them; or NULL */
-	unsigned upstream_rate;
+	unsigned upstream_rate, reply_rate;
 	struct query_log *log; /* may be NULL */
 	enum address_order order;
 	/* Such a client never gets the host's view. May be NULL. */

@@ -15,7 +15,8 @@ struct resolver {
 	size_t pending_count, parked_count;
 	struct list parked; /* denials that wait for the store's update to end */
 	struct event *parked_timer;
-	struct answer refreshed; /* which the fetch for it points into */
+	struct answer refreshed;       /* which the fetch for it points into */
+	struct rate_limit *rate_limit; /* NULL: none */
 	uint16_t turns[TURNS];
 	uint8_t late_reply[DNS_MESSAGE_MAX];
 };

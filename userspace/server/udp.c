@@ -143,6 +143,7 @@ static size_t answer_slot(const struct udp_socket *socket, int fd, int index)
 				   .view = audience_view(socket->audience),
 				   .ifindex = message_ifindex(&received->msg_hdr),
 				   .client = endpoint_ip(&slot->route.client),
+				   .may_be_forged = true,
 				   .is_from_peer = socket->audience == AUDIENCE_PEERS,
 				   .reply = reply_later,
 				   .route = &slot->route,

@@ -204,7 +204,8 @@ void record_file_save_copy(struct record_file *file, const struct state *state)
 	if (!file->unsaved.items)
 		return;
 	path = copy_path(file, state);
-	if (file_replace(path, file->unsaved.items, file->unsaved.count, &error))
+	if (!file_holds(path, &file->unsaved) &&
+	    file_replace(path, file->unsaved.items, file->unsaved.count, &error))
 		log_warning("no last-good copy of %s: %s", file->path, error.text);
 	vector_free(&file->unsaved);
 	free(path);

@@ -1,0 +1,104 @@
+/* A whole daemon in a thread. Each line goes to its control socket; a POST goes to its webhook. */
+#include "selftests/fuzz/fuzz.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/thread.h"
+#include "daemon/daemon.h"
+
+#define SOCKET "/run/fuzz.sock"
+#define WEBHOOK "127.0.0.1:8888"
+#define POST "POST "
+
+static struct config config;
+
+static void *run_daemon(void *context UNUSED)
+{
+	daemon_run(must(event_base_new()), &config);
+	abort();
+}
+
+static void start_daemon(void)
+{
+	static char *flags[] = { "wirednsd",
+				 "--socket",
+				 SOCKET,
+				 "--state-dir=/run/fuzz",
+				 "--pin-dir=/sys/fs/bpf/fuzz",
+				 "--upstream=127.0.0.9",
+				 "--zone=z.test",
+				 "--webhook",
+				 WEBHOOK,
+				 NULL };
+	struct error error;
+	int fd;
+
+	/* Its commands attach to links. */
+	must_hold(getenv("WIREDNS_SANDBOX"));
+	must_hold(!config_load(&config, ARRAY_SIZE(flags) - 1, flags, &error));
+	signal(SIGPIPE, SIG_IGN);
+	thread_start(run_daemon, NULL, "daemon");
+	while ((fd = control_connect(SOCKET, &error)) < 0)
+		usleep(1000);
+	close(fd);
+}
+
+/* Returns the whole reply. */
+static char *exchange(int fd, const char *request)
+{
+	byte_vector reply = { 0 };
+	struct error error;
+
+	must_hold(fd >= 0 && write(fd, request, strlen(request)) > 0);
+	must_hold(!file_read_fd(fd, SIZE_MAX - 1, &reply, &error) || reply.count);
+	vector_push(&reply, 0);
+	close(fd);
+	return (char *)reply.items;
+}
+
+static void ask_control(const char *line)
+{
+	char *request = xformat("%s\n", line), *reply;
+	struct error error;
+	json_object *json;
+
+	reply = exchange(control_connect(SOCKET, &error), request);
+	json = json_tokener_parse(reply);
+	must_hold(json_object_object_get_ex(json, "result", NULL) || json_get_text(json, "error"));
+	json_object_put(json);
+	free(reply);
+	free(request);
+}
+
+static void ask_webhook(const char *body)
+{
+	char *request = xformat("POST /%s HTTP/1.1\r\nHost: " WEBHOOK
+				"\r\nContent-Length: %zu\r\n\r\n%s",
+				*body == '[' ? "adjustendpoints" : "records", strlen(body), body),
+	     *reply;
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	must_hold(fd >= 0 && !connect(fd, &config.webhook.any, endpoint_size(&config.webhook)));
+	reply = exchange(fd, request);
+	must_hold(!strncmp(reply, "HTTP/1.1 ", 9));
+	free(reply);
+	free(request);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *text = text_of(data, size), *rest = text;
+
+	if (!config.socket)
+		start_daemon();
+	for (const char *line; (line = strtok_r(rest, "\n", &rest));) {
+		if (!strncmp(line, POST, strlen(POST)))
+			ask_webhook(line + strlen(POST));
+		else
+			ask_control(line);
+	}
+	free(text);
+	return 0;
+}

@@ -1,0 +1,71 @@
+/* A YAML or JSON file of objects of every kind, all the way to their records. */
+#include "selftests/fuzz/fuzz.h"
+
+#include "cluster/catalog.h"
+#include "sources/objects.h"
+#include "vdns/contrail.h"
+#include "vdns/publish.h"
+
+#define ORIGIN "objects.yaml"
+#define CLUSTER_DOMAIN "\7cluster\5local"
+
+static void serve_tenants(struct store *store, struct contents *contents)
+{
+	static const struct vdns_settings settings = { .default_ttl = 60,
+						       .defaults_domain = "cloud.test",
+						       .visible_view = VIEW_EXTERNAL,
+						       .cluster_domain = CLUSTER_DOMAIN };
+	struct vdns_publication publication = { 0 };
+	vdns_batches batches = { 0 };
+	struct vdns_model model;
+	bool is_rerouted;
+
+	if (contents->contrail)
+		contrail_decode(contents->contrail, &contents->vdns);
+	vdns_model_init(&model, &settings);
+	vdns_batches_add(&batches, BATCH_ALL, ORIGIN, NULL, &contents->vdns);
+	vdns_model_apply(&model, &batches);
+	vdns_resolve(&model);
+	apply(store, vdns_publish(&publication, &model, &is_rerouted));
+	vdns_publication_free(&publication);
+	vdns_model_free(&model);
+}
+
+static void serve(struct contents *contents)
+{
+	static const struct cluster_options options = { .domain = CLUSTER_DOMAIN,
+							.ttl = 5,
+							.pod_names = true };
+	struct catalog *catalog = catalog_new(&options, ZONE_KEPT_WITH_OBJECTS);
+	struct update *update = update_new();
+	cluster_objects present = { 0 };
+	struct store store = { 0 };
+
+	update_replace_origin(update, ORIGIN, &contents->drafts);
+	catalog_replace_all(catalog, &present, &contents->cluster);
+	catalog_flush(catalog, true, &update);
+	apply(&store, update);
+	serve_tenants(&store, contents);
+	check_store(&store);
+	dns_resource_free(dns_resource_complete(contents->dns, &contents->bundles));
+	catalog_free(catalog);
+	cluster_objects_free(&present);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct problems problems = { .origin = ORIGIN };
+	struct contents contents = { 0 };
+	byte_vector text = { 0 };
+	struct error error;
+
+	vector_append(&text, data, size);
+	if (!text_normalize(&text, &error) &&
+	    !objects_parse((char *)text.items, &(struct decoding){ 60, &problems }, &contents,
+			   &error))
+		serve(&contents);
+	contents_free(&contents);
+	problems_clear(&problems);
+	vector_free(&text);
+	return 0;
+}

@@ -1,0 +1,55 @@
+/* A client's bytes, through the resolver to a reply. */
+#include "selftests/fuzz/fuzz.h"
+
+#include "selftests/unit/forwarding.h"
+#include "sources/zone.h"
+
+static const char zone[] =
+	"@ SOA ns admin 1 2 3 4 5\n@ NS ns\n@ MX 1 web\nweb A 192.0.2.1\nweb A 192.0.2.2\n"
+	"www CNAME web\nloop CNAME pool\npool CNAME loop\nout CNAME far.example.\n*.wild AAAA ::1\n"
+	"moved DNAME a.much.longer.name.wild\nchild NS ns.child\nns.child A 192.0.2.3\n";
+
+static void set_up(void)
+{
+	struct problems problems = { .origin = "z.test.zone" };
+	struct update *update = update_new();
+	draft_vector drafts = { 0 };
+	struct error error;
+
+	start_with(0, 0);
+	must_hold(!zone_parse(zone, problems.origin, &(struct decoding){ 60, &problems }, &drafts,
+			      &error));
+	update_replace_origin(update, problems.origin, &drafts);
+	apply(&store, update);
+}
+
+static void on_late_reply(void *route UNUSED, const uint8_t *wire, size_t size)
+{
+	check_message(wire, size);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static uint8_t out[DNS_MESSAGE_MAX];
+
+	if (!resolver)
+		set_up();
+	for (int is_stream = 0; is_stream < 2; is_stream++) {
+		struct request request = { .wire = data,
+					   .size = size,
+					   .client = { .bytes = { is_stream ? 10 : 192, 0, 2, 9 } },
+					   .is_stream = is_stream,
+					   .reply = on_late_reply,
+					   .route = out };
+		size_t length = resolver_resolve(resolver, &request, out);
+
+		event_base_loop(loop, EVLOOP_NONBLOCK);
+		must_hold(!length == (size < DNS_HEADER_SIZE || data[2] & DNS_FLAG_QR >> 8));
+		if (!length || length == RESOLVE_LATER)
+			continue;
+		must_hold(!memcmp(out, data, 2) && (is_stream || length <= MESSAGE_MAX));
+		if (wire_get_u16(out + 4))
+			check_message(out, length);
+	}
+	return 0;
+}

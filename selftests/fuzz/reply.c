@@ -1,0 +1,68 @@
+/* An upstream's reply: read, scrubbed, relayed to the client, cached, and given again. */
+#include "selftests/fuzz/fuzz.h"
+
+#include "selftests/unit/forwarding.h"
+
+#define QUESTION_MAX (DNS_HEADER_SIZE + DNS_NAME_MAX + 4)
+
+static void on_reply(void *route UNUSED, const uint8_t *wire, size_t size)
+{
+	if (size)
+		check_message(wire, size);
+}
+
+static void ask(const uint8_t *wire, size_t size)
+{
+	static uint8_t out[MESSAGE_MAX];
+	struct request request = { .wire = wire,
+				   .size = size,
+				   .client = { .bytes = { 10 } },
+				   .reply = on_reply,
+				   .route = out };
+	size_t length = resolver_resolve(resolver, &request, out);
+
+	if (length != RESOLVE_LATER)
+		on_reply(NULL, out, length);
+}
+
+/* Returns the size of the query that the reply is to, or 0. */
+static size_t query_of(const uint8_t *data, size_t size, uint8_t wire[QUESTION_MAX])
+{
+	static const uint8_t header[DNS_HEADER_SIZE] = { 0, 0, DNS_FLAG_RD >> 8, 0, 0, 1 };
+	size_t end = DNS_HEADER_SIZE;
+	struct query query;
+
+	while (end < size && data[end])
+		end += 1 + data[end];
+	end += 1 + 4;
+	if (end > size || end > QUESTION_MAX)
+		return 0;
+	memcpy(wire, data, end);
+	memcpy(wire, header, sizeof(header));
+	return query_parse(&query, wire, end) == DNS_NOERROR ? end : 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	uint8_t question[QUESTION_MAX], *copy;
+	size_t length = query_of(data, size, question);
+	struct response response;
+	struct heard heard;
+
+	/* Here any read past the end is seen, as it is not in a socket's buffer. */
+	if (!response_parse(&response, data, size))
+		response_free(&response);
+	if (!length)
+		return 0;
+	start_with(1, 0);
+	ask(question, length);
+	if (hears(0, &heard)) {
+		copy = xmemdup(data, size);
+		wire_set_u16(copy, heard.query.id);
+		send_reply(&heard, copy, size);
+		free(copy);
+		ask(question, length);
+	}
+	must_hold(!stop(NULL));
+	return 0;
+}

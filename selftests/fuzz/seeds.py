@@ -1,0 +1,101 @@
+"""Writes each target's first inputs into the folder that is named."""
+import json
+import pathlib
+import sys
+
+import dns.edns
+import dns.message
+import dns.rrset
+import yaml
+
+HERE = pathlib.Path(__file__).parent
+EXAMPLES = HERE.parents[1] / "manifests/examples"
+FILES = [path.read_text() for path in (HERE / "objects.yaml", *sorted(EXAMPLES.rglob("*.yaml")))]
+OBJECTS = [each for text in FILES for each in yaml.safe_load_all(text) if each]
+RECORDS = ["A 192.0.2.1", "AAAA ::1", "MX 1 a.example.", "SRV 1 2 3 a.example.", 'TXT "a" "b"',
+           'NAPTR 1 2 "u" "s" "!a!b!" .', 'CAA 0 issue "a"', "DS 1 8 1 " + "ab" * 20,
+           "HTTPS 1 . alpn=h2 port=1", "NSEC a.example. A MX", r"TYPE999 \# 2 abcd",
+           "RRSIG A 8 2 60 20300101000000 20200101000000 1 example. YWJj", "PTR a.example."]
+SERVICE = json.dumps(OBJECTS[0])
+ENDPOINT = {"dnsName": "w.z.test", "recordType": "A", "targets": ["10.0.0.1"], "recordTTL": 5}
+COMMANDS = """
+record add: name=a.z.test type=MX data=1_b.z.test ttl=5; record show: name=z.test
+record add: name=a.z.test type=A data=10.0.0.1; record del: name=a.z.test type=A data=10.0.0.1
+vdns add: name=v domain=v.test next=@host external=on order=fixed; vdns set: name=v ttl=1
+ipam add: name=i mode=virtual vdns=v; network add: name=n ipam=i subnet=10.0.0.0/24,fd00::/64
+vm add: name=m network=n address=10.0.0.5 mac=02:00:00:00:00:01; vm show: network=n
+floating-ip add: address=10.0.0.9 network=n vm=m; floating-ip del: address=10.0.0.9; vm del: name=m
+record add: name=d type=NS data=10.0.0.7 vdns=v; query: name=a.d.v.test type=A vdns=v
+linklocal add: name=l address=10.1.1.1; linklocal del: name=l; vdns del: name=v
+trace: client=10.0.0.0/8 rcode=NXDOMAIN name=a view=v dev=lo end=on; top: cursor=1
+status: ; stats show: ; problem show: ; upstream show: ; link show: iface=lo; shadow show: a=b
+cache show: name=test; cache flush: name=test; map dump: name=a; bypass on: ; bypass off: a=b
+link detach: iface=a*; link attach: iface=none hook=bad
+"""
+
+
+def queries():
+    for name, kind in (("www", "A"), ("a.moved", "AAAA"), ("a.child", "NS"), ("out", "TXT"),
+                       ("loop", "ANY"), ("", "MX"), ("no", "SOA")):
+        for options in (None, [dns.edns.ECSOption("10.0.0.0", 8)]):
+            yield dns.message.make_query(f"{name}.z.test".strip("."), kind, options=options,
+                                         id=1).to_wire()
+
+
+def replies():
+    def record(name, text):
+        return dns.rrset.from_text(name, 60, "IN", *text.split(" ", 1))
+
+    for text in [*RECORDS, None]:
+        reply = dns.message.make_response(dns.message.make_query(
+            "www.d.example", text.split()[0] if text else "A", use_edns=0, id=1))
+        reply.answer = [record("d.example.", "DNAME example."),
+                        record("www.d.example.", "CNAME www.example."),
+                        *([record("www.example.", text)] if text else [])]
+        reply.authority = [record("example.", "NS a.example." if text else "SOA a. b. 1 2 3 4 5")]
+        reply.additional = [record("a.example.", "A 192.0.2.2")]
+        yield reply.to_wire()
+
+
+def requests(line):
+    for name, _, words in (each.strip().partition(":") for each in line.split(";")):
+        yield json.dumps({"command": name, "arguments": dict(
+            word.replace("_", " ").split("=") for word in words.split())})
+
+
+SEEDS = {
+    "query": queries(), "reply": replies(),
+    "zone": [(EXAMPLES / "corp.test.zone").read_text(), "a A 10.0.0.1".encode("utf-16"),
+             "$TTL 1h\n$ORIGIN z.test.\n@ IN SOA a b ( 1 2 3 4 5 ) ; c\n*.d 5 DNAME e\\.\\065",
+             *(f"a {text}" for text in RECORDS)],
+    "objects": [*FILES, *map(json.dumps, OBJECTS), "a: &a {kind: List}\n<<: *a\nitems: [*a]"],
+    "api_stream": [*map(json.dumps, OBJECTS), json.dumps({"items": OBJECTS[:2], "metadata": {}})],
+    "template": [f"{text}\0{SERVICE}" for text in (
+        '{{.Name}}.{{index .Labels "a" | toLower | replace "a" "b"}},{{printf "%5s%d" .Kind 1}}',
+        '{{range $i, $p := .Spec.Ports}}{{if and (gt $p.Port 1) (not $i)}}{{len $p.Name}}'
+        '{{else if eq 1 2}}{{end}}{{end}}',
+        '{{- with $x := fromJson "[1]" -}}{{/* c */}}{{print $x (hasKey $.Labels `a`)}}{{end}}'
+        '{{isIPv4 .Spec.ClusterIP}}{{trimPrefix .Namespace "d" | trim}}{{isSource . "service"}}')],
+    "selector": [f'{text}\0{{"a": "b", "g": "2"}}' for text in (
+        "a=b,c in (d, e),!f,g>1,h!=i,j notin (k),x.y/z==1",
+        '{"matchLabels": {"a": "b"}, "matchExpressions": '
+        '[{"key": "g", "operator": "In", "values": ["2"]}]}')],
+    "corefile": [""".:53 {
+  kubernetes cluster.local in-addr.arpa { pods verified\n ttl 30\n fallthrough }
+  rewrite name suffix "a.test" b.cluster.local # c
+  hosts { 10.0.0.1 a.cluster.local }
+  template IN A cluster.local
+  forward . /etc/resolv.conf
+  import x
+}
+(snippet) { autopath @kubernetes }
+dns://a.test:53, b.test { forward . {$UP} }"""],
+    "control": [*("\n".join(requests(line)) for line in COMMANDS.strip().splitlines()),
+                *(f"POST {json.dumps(body)}" for body in (
+                    [ENDPOINT], {"create": [ENDPOINT]}, {"delete": [ENDPOINT]},
+                    {"updateOld": [ENDPOINT], "updateNew": [{**ENDPOINT, "setIdentifier": "a"}]}))]}
+
+for target, seeds in SEEDS.items():
+    (folder := pathlib.Path(sys.argv[1], target)).mkdir(parents=True)
+    for number, seed in enumerate(seeds):
+        (folder / str(number)).write_bytes(seed if isinstance(seed, bytes) else seed.encode())

@@ -1,0 +1,28 @@
+/* A zone file, in any encoding. */
+#include "selftests/fuzz/fuzz.h"
+
+#include "sources/zone.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct problems problems = { .origin = "z.test.zone" };
+	draft_vector drafts = { 0 };
+	struct store store = { 0 };
+	byte_vector text = { 0 };
+	struct error error;
+
+	vector_append(&text, data, size);
+	if (!text_normalize(&text, &error) &&
+	    !zone_parse((char *)text.items, problems.origin, &(struct decoding){ 60, &problems },
+			&drafts, &error)) {
+		struct update *update = update_new();
+
+		update_replace_origin(update, problems.origin, &drafts);
+		apply(&store, update);
+		check_store(&store);
+	}
+	draft_vector_free(&drafts);
+	problems_clear(&problems);
+	vector_free(&text);
+	return 0;
+}

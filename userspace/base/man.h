@@ -1,0 +1,12 @@
+/* Prints a man page of section 8 on standard output. All text is taken literally. */
+#pragma once
+
+void man_start(const char *program, const char *summary, const char *usage);
+void man_section(const char *title);
+void man_subsection(const char *title);
+void man_paragraph(const char *text);
+void man_item(const char *term, const char *text);
+/* Lines that are kept as they are. */
+void man_example(const char *lines);
+/* The exit statuses, and where to read on. */
+void man_finish(const char *other_program);
