@@ -2,11 +2,11 @@
 #include "selftests/fuzz/fuzz.h"
 
 #include "cluster/object.h"
-#include "daemon/config.h"
 #include "externaldns/crd.h"
 #include "externaldns/naming.h"
 #include "kube/splitter.h"
 #include "openshift/dns_resource.h"
+#include "settings/config.h"
 #include "vdns/kubevirt.h"
 
 static struct config config;

@@ -10,55 +10,6 @@
 /* The sockets wait this long for the kernel path, so that a first answer means all is in place. */
 #define DATAPATH_PATIENCE_MS 3000
 
-#define VDNS_COMMANDS(word) \
-	{ word " show", command_vdns, false }, { word " add", command_vdns, true }, \
-		{ word " set", command_vdns, true }, \
-	{ \
-		word " del", command_vdns, true \
-	}
-
-static const struct command commands[] = {
-	{ "record add", command_record_add, true },
-	{ "record del", command_record_del, true },
-	{ "record show", command_record_show, false },
-	{ "problem show", command_problem_show, false },
-	VDNS_COMMANDS("vdns"),
-	VDNS_COMMANDS("ipam"),
-	VDNS_COMMANDS("network"),
-	VDNS_COMMANDS("vm"),
-	VDNS_COMMANDS("floating-ip"),
-	VDNS_COMMANDS("linklocal"),
-	{ "link attach", command_link_attach, true },
-	{ "link detach", command_link_detach, true },
-	{ "link show", command_link_show, false },
-	{ "bypass on", command_bypass_on, true },
-	{ "bypass off", command_bypass_off, true },
-	{ "bypass show", command_bypass_show, false },
-	{ "shadow show", command_shadow_show, false },
-	{ "map dump", command_map_dump, false },
-	{ "cache show", command_cache_show, false },
-	{ "cache flush", command_cache_flush, true },
-	{ "upstream show", command_upstream_show, false },
-	{ "stats show", command_stats_show, false },
-	{ "status", command_status, false },
-	{ "trace", command_trace, false },
-	{ "top", command_top, false },
-	{ "query", command_query, false },
-	{ "unload", command_unload, true },
-	{ 0 },
-};
-
-static const struct http_route routes[] = {
-	{ "/healthz", .get = page_health },       { "/readyz", .get = page_readiness },
-	{ "/metrics", .respond = page_metrics },  { "/", .respond = page_status },
-	{ "/data", .respond = page_status_data }, { 0 },
-};
-
-void command_done(void *call)
-{
-	call_succeed(call, NULL);
-}
-
 static const char *socket_path(const struct config *config)
 {
 	return config->socket ? config->socket : SOCKET_DEFAULT;
@@ -162,8 +113,8 @@ static int open_control(struct daemon *daemon, struct error *error)
 {
 	if (daemon->config->is_controller && !daemon->config->socket)
 		return 0;
-	if (!control_open(&daemon->control, daemon->loop, socket_path(daemon->config), commands,
-			  daemon, error))
+	if (!control_open(&daemon->control, daemon->loop, socket_path(daemon->config),
+			  daemon_commands, daemon, error))
 		return 0;
 	if (daemon->config->socket)
 		return error_wrap(error, "--socket");
@@ -292,8 +243,8 @@ static void on_cluster_changed(void *context)
 static int open_http(struct daemon *daemon, struct error *error)
 {
 	if (daemon->config->http.any.sa_family &&
-	    http_server_open(&daemon->http, daemon->loop, &daemon->config->http, routes, 0, daemon,
-			     error))
+	    http_server_open(&daemon->http, daemon->loop, &daemon->config->http, daemon_pages, 0,
+			     daemon, error))
 		return error_wrap(error, "--http");
 	return 0;
 }

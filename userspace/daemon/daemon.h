@@ -165,6 +165,10 @@ const char *daemon_view_name(const struct daemon *daemon, uint32_t view);
 /* The view of the call's `vdns`, or else the host's. If it fails, so has the call. */
 MUST_CHECK int daemon_view_of_call(const struct daemon *daemon, struct call *call, uint32_t *view);
 
+/* In commands.c. */
+extern const struct command daemon_commands[];
+extern const struct http_route daemon_pages[];
+
 /* The pages, in health.c, metrics.c and status_page.c. */
 bool page_health(void *daemon, struct evbuffer *body);
 bool page_readiness(void *daemon, struct evbuffer *body);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cluster/api.h"
-#include "daemon/config.h"
 #include "externaldns/source.h"
+#include "settings/config.h"
 #include "sources/added.h"
 #include "sources/files.h"
 

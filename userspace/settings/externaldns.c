@@ -1,5 +1,5 @@
 /* ExternalDNS's flags. */
-#include "daemon/config.h"
+#include "settings/config.h"
 
 #include "base/text.h"
 #include "kube/selector.h"

@@ -1,5 +1,5 @@
 /* The settings for upstreams and the cache. */
-#include "daemon/config.h"
+#include "settings/config.h"
 
 #include <strings.h>
 

@@ -115,26 +115,26 @@ struct setting {
 /* Each ends with one that has no name. */
 extern const struct setting general_settings[], externaldns_settings[], vdns_settings[];
 
-/* From vdns_settings.c. */
+/* From vdns.c. */
 MUST_CHECK int vdns_settings_finish(struct config *config, struct error *error);
 void vdns_settings_free(struct tenant_settings *settings);
 
-/* From externaldns_settings.c. */
+/* From externaldns.c. */
 MUST_CHECK int externaldns_settings_finish(struct config *config, struct error *error);
 
-/* For the general table, from cluster_settings.c. */
+/* For the general table, from cluster.c. */
 typedef int setter_fn(struct config *config, const char *value, struct error *error);
 setter_fn set_kubeconfig, set_kube_context, set_kube_timeout, set_cluster_domain, set_cluster_ttl,
 	set_pods, set_endpoints, add_cluster_dns, set_dns_service;
 MUST_CHECK int cluster_settings_finish(struct config *config, struct error *error);
 
-/* From forwarding_settings.c. */
+/* From forwarding.c. */
 setter_fn add_upstream, set_upstream_policy, set_upstream_ca, set_upstream_rate, add_forward,
 	set_resolv_conf, set_cache_size, set_cache_ttl, set_cache_negative_ttl, set_serve_stale,
 	set_log_queries;
 void forwarding_settings_free(struct forwarding_settings *settings);
 
-/* From openshift_settings.c. */
+/* From openshift.c. */
 setter_fn set_openshift_dns, add_service_cidr, set_hosts_file, add_hosts_service, set_name_resolver,
 	add_name_resolver_namespace, set_name_resolver_min_ttl, set_name_resolver_failures,
 	set_name_resolver_hold, set_name_resolver_refresh, set_controller, set_lease,
@@ -142,7 +142,7 @@ setter_fn set_openshift_dns, add_service_cidr, set_hosts_file, add_hosts_service
 MUST_CHECK int openshift_settings_finish(struct config *config, struct error *error);
 void openshift_settings_free(struct openshift_settings *settings);
 
-/* From node_settings.c. */
+/* From node.c. */
 setter_fn set_node, set_mode, set_daemonset, add_pass, add_stub_listen, set_match_endpoints,
 	set_foreign_policies, set_outside_names, set_hits_without_daemon, set_stale_after,
 	set_stop_delay;

@@ -1,5 +1,5 @@
 /* The settings for virtual DNS. */
-#include "daemon/config.h"
+#include "settings/config.h"
 
 #include <limits.h>
 #include <unistd.h>

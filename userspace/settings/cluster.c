@@ -1,5 +1,5 @@
 /* The settings for a Kubernetes cluster. */
-#include "daemon/config.h"
+#include "settings/config.h"
 
 #include <strings.h>
 

@@ -1,5 +1,5 @@
 /* The settings for what OpenShift's DNS operator does. */
-#include "daemon/config.h"
+#include "settings/config.h"
 
 #include "base/text.h"
 #include "openshift/hosts_file.h"

@@ -1,5 +1,5 @@
 /* The settings for taking over a node's DNS, and for handing it back. */
-#include "daemon/config.h"
+#include "settings/config.h"
 
 #include "base/text.h"
 
