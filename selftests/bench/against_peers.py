@@ -2,6 +2,7 @@
 import argparse
 import collections
 import contextlib
+import functools
 import itertools
 import json
 import pathlib
@@ -62,7 +63,8 @@ def measure(server: Contender, workload: str, folder: pathlib.Path, options: Any
     if not is_fresh:
         yield "flood", clients.flood(target, frames, options.seconds)
     if not target.reflects:
-        clients.await_answer(lambda: connect(target.address, target.port), next(queries()))
+        clients.await_answer(functools.partial(connect, target.address, target.port),
+                             next(queries()))
 
 
 def run_rounds(servers: dict[str, Contender], folder: pathlib.Path, options: Any,

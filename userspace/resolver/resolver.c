@@ -19,7 +19,7 @@ static void show_onlooker(const struct task *task, const uint8_t *reply, size_t 
 		sighting.by = fetched->is_stale    ? BY_STALE_CACHE
 			      : fetched->is_cached ? BY_CACHE
 						   : BY_UPSTREAM;
-	if (sighting.by == BY_UPSTREAM)
+	if (fetched && sighting.by == BY_UPSTREAM)
 		sighting.upstream = fetched->response->sender;
 	if (onlooker->see)
 		onlooker->see(onlooker->context, &sighting);
