@@ -109,7 +109,7 @@ def test_the_image_is_small_and_as_the_containerfile_has_it(tmp_path):
 def test_the_units_capabilities_suffice(net, daemon, tmp_path):
     text = (TOP / "manifests/wirednsd.service").read_text()
     (unit := tmp_path / "wirednsd.service").write_text(text.replace("/usr/local/bin", str(BUILD)))
-    verified = subprocess.run([shutil.which("systemd-analyze"), "verify", unit],
+    verified = subprocess.run([shutil.which("systemd-analyze"), "verify", "--man=no", unit],
                               capture_output=True,
                               text=True)
     assert verified.returncode == 0 and "wirednsd" not in verified.stderr, verified.stderr
