@@ -2,6 +2,7 @@
 import pytest
 
 from support.former import FORMER, outcome
+from support.live import live
 from support.net import INTERCEPTED, POD, eventually
 from support.node import DNS_LABELS, DNS_POD, DNS_PORT, WEB, WEB_IP, policy, shipped
 from support.objects import dns_service, namespace
@@ -42,6 +43,9 @@ def test_it_takes_over_the_service_and_its_endpoints_for_pods_alone(net, node, d
         assert outcome(later, INTERCEPTED[4], WEB, source=POD[4]) == FORMER
     assert "this node's pods" in daemon.try_ctl("status").stdout
     assert f"{node.space}/later" in daemon.try_ctl("link").stdout
+    with live(daemon, "-j", "top", "name", WEB) as top:
+        assert outcome(earlier, INTERCEPTED[4], WEB) == WEB_IP
+    assert [row["who"] for page in top.rows for row in page["clients"]] == [f"{node.space}/earlier"]
 
 
 def test_it_follows_the_service_to_openshifts(cluster, node, daemon):

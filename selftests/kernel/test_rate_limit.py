@@ -1,6 +1,7 @@
 """--rate-limit. A slow machine earns more replies, so the counts have the elapsed time in them."""
 import collections
 import contextlib
+import socket
 import time
 
 import pytest
@@ -11,7 +12,7 @@ from support.net import INTERCEPTED, NODE, POD, eventually
 from support.queries import ask, data, decode, flags, query
 from support.wiredns import SERVE
 
-RATE, COUNT = 20, 400
+RATE, COUNT, SO_RCVBUFFORCE = 20, 400, 33
 WIRE = query("web.z.test").to_wire()
 
 
@@ -75,6 +76,7 @@ def test_the_daemon_limits_what_the_kernel_passes_on_but_not_tcp(net, daemon):
     start(daemon, "--allow-recursion", "127.0.0.1")
     fates, started = collections.Counter(), time.monotonic()
     with net.pod.client(NODE[4], seconds=0.5) as client:
+        client.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 20)
         for _ in range(COUNT // 50):
             for _ in range(50):
                 client.send(WIRE)

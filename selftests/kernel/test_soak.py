@@ -139,4 +139,5 @@ def test_soak(net, daemon):
     assert grown < 2 or BUILD.name == "sanitize"
     assert all(soak.done[key]
                for key in ("restarts", "slow", "z.test", "example")) and soak.seen > 1
-    assert sorted(os.listdir(daemon.pins / "links")) == [str(net.node.link("veth0")["ifindex"])]
+    lasting = str(net.node.link("veth0")["ifindex"])
+    eventually(lambda: os.listdir(daemon.pins / "links") == [lasting])

@@ -2,37 +2,17 @@
 import contextlib
 import json
 import signal
-import subprocess
 
 import pytest
 
 from support.bpf import Program
 from support.frames import Frame
+from support.live import live
 from support.load import ask_pairs, plain_query
 from support.net import INTERCEPTED, NODE, POD, eventually
 from support.queries import ask
 from support.vms import Hypervisor, add_tenant
-from support.wiredns import BUILD, UPSTREAM
-
-
-@contextlib.contextmanager
-def live(daemon, *words):
-    """Runs during the block. Then it has `rows` or `lines`, and `summary`."""
-    with open(daemon.log_file.with_name(f"out{id(words)}"), "w+") as out:
-        process = subprocess.Popen([BUILD / "wirednsctl", "--socket", daemon.socket, *words],
-                                   stdout=out, stderr=subprocess.PIPE, text=True)
-        with process:
-            assert "listening" in process.stderr.readline()
-            try:
-                yield process
-            finally:
-                process.send_signal(signal.SIGCONT)
-                process.send_signal(signal.SIGINT)
-                process.summary = process.stderr.read()
-        assert process.returncode == 0, process.summary
-        out.seek(0)
-        process.lines = out.read().splitlines()
-    process.rows = [json.loads(line) for line in process.lines if "-j" in words]
+from support.wiredns import UPSTREAM
 
 
 def kernel_traces(daemon):
