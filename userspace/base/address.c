@@ -207,3 +207,8 @@ struct address_text endpoint_text(const union endpoint *endpoint)
 		 ip_text(&ip).text, endpoint_port(endpoint));
 	return out;
 }
+
+bool prefix_holds(const struct prefix *prefix, const struct ip *ip)
+{
+	return prefix_covers(prefix, &(struct prefix){ *ip, (uint8_t)(8 * ip_size(ip)) });
+}

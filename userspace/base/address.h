@@ -49,6 +49,7 @@ struct prefix prefix_make(struct ip ip, unsigned length);
 /* ADDR/LENGTH, or a single address. */
 MUST_CHECK int prefix_parse(const char *text, struct prefix *prefix, struct error *error);
 bool prefix_covers(const struct prefix *outer, const struct prefix *inner);
+bool prefix_holds(const struct prefix *prefix, const struct ip *ip);
 
 /* ADDR, ADDR:PORT or [ADDR]:PORT; an IPv6 address may end in %INTERFACE. */
 MUST_CHECK int endpoint_parse(const char *text, uint16_t default_port, union endpoint *endpoint,

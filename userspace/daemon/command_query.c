@@ -20,6 +20,7 @@ static int read_dev(struct inquiry *inquiry, const char *dev, struct error *erro
 		host_find_link(watcher_host(daemon->watcher), if_nametoindex(dev));
 	const struct guest_link *guest =
 		guest_links_find(&tenants_overview(daemon->records.tenants)->links, link);
+	const struct link_state *state;
 
 	if (!link)
 		return error_set(error, "there is no interface %s", dev);
@@ -28,10 +29,9 @@ static int read_dev(struct inquiry *inquiry, const char *dev, struct error *erro
 				 guest->vm);
 	inquiry->has_dev = true;
 	inquiry->question.view = guest ? guest->view : VIEW_HOST;
-	vector_for_each (state, datapath_links(daemon->datapath)) {
-		if (state->link.ifindex == link->ifindex && state->hook != HOOK_NONE)
-			inquiry->link = state;
-	}
+	state = link_states_find(datapath_links(daemon->datapath), link->ifindex);
+	if (state && state->hook != HOOK_NONE)
+		inquiry->link = state;
 	return 0;
 }
 

@@ -80,12 +80,12 @@ static void describe_client(json_object *row, const struct daemon *daemon, const
 	const struct host_link *link = host_find_link(watcher_host(daemon->watcher), ifindex);
 	const struct guest_link *guest =
 		guest_links_find(&tenants_overview(daemon->records.tenants)->links, link);
+	const struct link_state *state =
+		link_states_find(datapath_links(daemon->datapath), ifindex);
 	const char *who = guest ? guest->vm : NULL;
 
-	vector_for_each (state, datapath_links(daemon->datapath)) {
-		if (state->link.ifindex == ifindex && *state->pod.name)
-			who = state->pod.name;
-	}
+	if (state && *state->pod.name)
+		who = state->pod.name;
 	json_set_text(row, "client", ip_text(ip).text);
 	json_set_text(row, "who", who);
 	json_set_text(row, "dev", link ? link->name : NULL);

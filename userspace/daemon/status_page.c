@@ -63,11 +63,10 @@ static bool is_trusted(const struct daemon *daemon, struct evhttp_request *reque
 	const struct sockaddr *peer =
 		evhttp_connection_get_addr(evhttp_request_get_connection(request));
 	struct ip ip = endpoint_ip((const union endpoint *)peer);
-	struct prefix client = prefix_make(ip, 8 * ip_size(&ip));
 	bool is_allowed = ip_is_loopback(&ip);
 
 	vector_for_each (prefix, &daemon->config->http_trusted)
-		is_allowed |= prefix_covers(prefix, &client);
+		is_allowed |= prefix_holds(prefix, &ip);
 	return is_allowed && is_own_page(request);
 }
 

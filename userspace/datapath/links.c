@@ -17,7 +17,7 @@ static int by_ifindex(const void *ifindex, const void *state)
 	return (wanted > found) - (wanted < found);
 }
 
-static const struct link_state *find_state(const link_states *states, uint32_t ifindex)
+const struct link_state *link_states_find(const link_states *states, uint32_t ifindex)
 {
 	return states->count ? bsearch(&ifindex, states->items, states->count,
 				       sizeof(*states->items), by_ifindex)
@@ -183,7 +183,7 @@ static struct link_state follow_link(struct programs *programs, const struct lin
 
 static bool is_attached(uint32_t ifindex, const void *states)
 {
-	const struct link_state *state = find_state(states, ifindex);
+	const struct link_state *state = link_states_find(states, ifindex);
 
 	return state && state->hook != HOOK_NONE;
 }
@@ -287,7 +287,8 @@ void links_reconcile(struct programs *programs, const struct link_plan *plan,
 	if (plan->node)
 		pod_links_update(plan->pod_links, plan->host, plan->node);
 	vector_for_each (link, &plan->host->links)
-		reconcile_link(programs, plan, find_state(before, link->ifindex), link, after);
+		reconcile_link(programs, plan, link_states_find(before, link->ifindex), link,
+			       after);
 	prune(programs, after);
 	if (plan->is_first) {
 		pins_remove_layouts(&programs->pins, true);

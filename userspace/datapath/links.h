@@ -48,6 +48,7 @@ typedef VECTOR(struct link_state) link_states;
 void links_reconcile(struct programs *programs, const struct link_plan *plan,
 		     const link_states *before, link_states *after);
 
+const struct link_state *link_states_find(const link_states *states, uint32_t ifindex);
 void link_states_free(link_states *states);
 
 /* In admission.c: */

@@ -53,12 +53,6 @@ static uint8_t lower_case(uint8_t byte)
 	return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
 }
 
-void name_to_lower_case(uint8_t *name)
-{
-	for (size_t i = 0, length = name_length(name); i < length; i++)
-		name[i] = lower_case(name[i]);
-}
-
 size_t name_check(const uint8_t *wire, size_t size)
 {
 	for (size_t at = 0; at < size && at < DNS_NAME_MAX; at += 1 + wire[at]) {

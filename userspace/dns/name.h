@@ -45,7 +45,6 @@ bool name_equal(const uint8_t *a, const uint8_t *b);
 /* Whether `name` is `ancestor` or below it. */
 bool name_is_within(const uint8_t *name, const uint8_t *ancestor);
 void name_copy(uint8_t to[DNS_NAME_MAX], const uint8_t *name);
-void name_to_lower_case(uint8_t *name);
 /* Puts a label before `parent`, which `name` may be. Returns false if that is too long. */
 MUST_CHECK bool name_make_child(uint8_t name[DNS_NAME_MAX], const char *label,
 				const uint8_t *parent);

@@ -59,11 +59,11 @@ static bool ports_allow(json_object *ports, const struct passage *passage)
 
 static bool cidr_covers(json_object *cidr, const struct ip *ip)
 {
-	struct prefix outer, inner = prefix_make(*ip, 8 * ip_size(ip));
+	struct prefix outer;
 	struct error ignored;
 
 	return json_text(cidr) && !prefix_parse(json_text(cidr), &outer, &ignored) &&
-	       prefix_covers(&outer, &inner);
+	       prefix_holds(&outer, ip);
 }
 
 static bool block_allows(json_object *block, const struct party *peer,

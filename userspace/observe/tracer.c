@@ -30,9 +30,8 @@ static bool filter_takes(const struct sighting_filter *filter, const struct sigh
 			 const uint8_t *name)
 {
 	struct ip ip = endpoint_ip(&sighting->way.client);
-	struct prefix client = prefix_make(ip, 8 * ip_size(&ip));
 
-	return (!filter->has_client || prefix_covers(&filter->client, &client)) &&
+	return (!filter->has_client || prefix_holds(&filter->client, &ip)) &&
 	       (!filter->ifindex || filter->ifindex == sighting->way.ifindex) &&
 	       (!filter->has_view || filter->view == sighting->view) &&
 	       (!filter->has_rcode || (int)filter->rcode == sighting_rcode(sighting)) &&

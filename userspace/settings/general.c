@@ -120,10 +120,7 @@ static int set_log_level(struct config *config, const char *value, struct error 
 
 static int set_log_format(struct config *config, const char *value, struct error *error)
 {
-	int choice = text_to_choice(value, (const char *[]){ "text", "json", NULL }, error);
-
-	config->logs_json = choice == 1;
-	return choice < 0 ? choice : 0;
+	return choose_between(value, "text", "json", &config->logs_json, error);
 }
 
 static int add_http_trust(struct config *config, const char *value, struct error *error)

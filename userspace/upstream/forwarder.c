@@ -343,15 +343,10 @@ void forwarder_describe(const struct forwarder *forwarder, const char *zone_labe
 void forwarder_describe_route(const struct forwarder *forwarder, const uint8_t *name,
 			      json_object *upstreams)
 {
-	const struct route *closest = NULL;
+	const struct route *route = find_route(forwarder, &name);
 
-	vector_for_each (route, &forwarder->routes) {
-		if (name_is_within(name, route->spec->zone) &&
-		    (!closest || name_is_within(route->spec->zone, closest->spec->zone)))
-			closest = route;
-	}
-	for (size_t i = 0; closest && i < closest->spec->upstreams.count; i++)
-		json_append_text(upstreams, upstream_text(&closest->upstreams[i]->spec).text);
+	for (size_t i = 0; route && i < route->spec->upstreams.count; i++)
+		json_append_text(upstreams, upstream_text(&route->upstreams[i]->spec).text);
 }
 
 struct forwarder *forwarder_new(struct network *network)

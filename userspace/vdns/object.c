@@ -27,10 +27,8 @@ bool vdns_next_item(const char **list, struct prefix *item)
 
 bool vdns_list_covers(const char *prefixes, const struct ip *ip)
 {
-	struct prefix single = { *ip, (uint8_t)(8 * ip_size(ip)) };
-
 	vdns_for_each_item (prefix, prefixes) {
-		if (prefix_covers(&prefix.value, &single))
+		if (prefix_holds(&prefix.value, ip))
 			return true;
 	}
 	return false;
