@@ -10,9 +10,11 @@ import threading
 
 import pytest
 
-from support.net import NODE
+from support import contrail
+from support.net import NODE, eventually
 from support.queries import ask
 from support.vms import Hypervisor, add_tenant, run
+from support.wiredns import HTTP
 
 MARKUP = "<img src=x onerror=document.title='x'>"
 
@@ -63,6 +65,22 @@ def test_the_page_in_chromium(net, served, tmp_path):
                    "a.corp.test. 300 A 10.0.0.5", MARKUP,
                    "www.z.test. A NOERROR web.z.test., 192.0.2.1 kernel"):
         assert wanted in text
+
+
+@pytest.mark.as_built
+def test_the_page_shows_a_sources_age(net, daemon, tmp_path):
+    def age():
+        return daemon.ctl("status")["vdns"]["watches"][0]["age_seconds"]
+
+    (token := tmp_path / "token").write_text("a")
+    with contrail.config_api(net.node, contrail.cloud(), "a"):
+        daemon.start("--http", HTTP, "--contrail", contrail.URL, "--contrail-token-file", token,
+                     "--contrail-interval", 1)
+        eventually(lambda: age() is not None)
+    eventually(lambda: (age() or 0) >= 2, pause=0.1)
+    shown = re.search(r"age seconds .*contrail retrying (\d+) ",
+                      browse(net.node, tmp_path, "127.0.0.1"))
+    assert shown and 2 <= int(shown[1]) <= age()
 
 
 def test_tenants_data_is_only_for_the_trusted(net, served):
