@@ -118,7 +118,8 @@ def test_pods_from_before_and_after_resolve_from_the_kernel(site):
                                       ["203.0.113.6"], ["192.0.2.80"]]
         assert pod.node.namespace.run("conntrack", "-L", "-s", pod.address) == ""
         assert outcome(pod, DNS, LEGACY) == WEB_IPS[:1]
-        assert pod.node.namespace.run("conntrack", "-L", "-s", pod.address).count("dport=53") == 1
+        entries = pod.node.namespace.run("conntrack", "-L", "-s", pod.address)
+        assert entries.split().count("dport=53") == 1
 
 
 def test_each_dns_policy(site):
