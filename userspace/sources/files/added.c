@@ -1,107 +1,48 @@
 #include "sources/files/added.h"
 
-#include <unistd.h>
-
 #include "core/state.h"
 #include "core/store/answer.h"
-#include "lib/base/file.h"
-#include "lib/base/worker.h"
+#include "sources/files/added_folder.h"
 #include "sources/files/dnsendpoint.h"
 
 struct added {
 	struct env *env;
-	struct worker *worker;
-	const struct state *state;
-	struct problems problems;
-	string_vector damaged; /* paths that an edit must not overwrite */
+	struct added_storage *folder;
 };
 
-/* One edit, from its arguments to its file. */
+/* One edit, from its arguments to its storage. */
 struct job {
 	struct added *added;
 	added_done_fn *done;
 	void *context;
 	struct error error;
-	int err;
+	struct record_edit edit;
+	struct added_write write;
 
 	uint8_t name[DNS_NAME_MAX];
 	struct record record; /* `type` and `rdata` are 0 where the command gave none */
 	byte_vector rdata;
 	struct changeset *changeset;
-	char *path, *text; /* no text: the name is gone */
 };
-
-static void decode(struct added *added, const char *text, changeset_vector *changesets)
-{
-	struct decoding decoding = { added->env->default_ttl, &added->problems };
-	AUTO_PUT json_object *object = json_parse(text, NULL, NULL);
-	const char *name = json_text_at(object, "metadata", "name");
-
-	if (name && json_length(json_at(object, "spec", "endpoints")))
-		vector_push(changesets, dnsendpoint_decode(object, name, &decoding));
-	else
-		problems_refuse(&added->problems, 0, "this is not a stored " DNSENDPOINT_KIND);
-}
-
-static void load_file(struct added *added, const char *path, changeset_vector *changesets)
-{
-	size_t refusals = added->problems.refusals;
-	struct error error;
-	AUTO_FREE char *text = NULL;
-
-	added->problems.origin = path;
-	if (file_read_text(path, STATE_FILE_MAX, &text, &error))
-		problems_add(&added->problems, true, error.text);
-	else
-		decode(added, text, changesets);
-	if (added->problems.refusals > refusals)
-		vector_push(&added->damaged, xstrdup(path));
-}
-
-static void load(struct added *added)
-{
-	AUTO_FREE char *folder = xformat("%s/" STATE_OBJECTS, added->state->path);
-	struct update *update = update_new();
-	AUTO_STRINGS string_vector paths = { 0 };
-	changeset_vector changesets = { 0 };
-	struct error error;
-	int err = folder_list(folder, &paths, &error);
-
-	if (err && err != -ENOENT)
-		problems_add(&added->problems, true, error.text);
-	vector_for_each (path, &paths)
-		load_file(added, *path, &changesets);
-	added->problems.origin = ADDED_ORIGIN;
-	problems_log(&added->problems);
-	update_replace_origin(update, ADDED_ORIGIN, &changesets);
-	updater_submit(added->env->updater, update, NULL, NULL);
-	updater_drain(added->env->updater);
-}
 
 struct added *added_open(struct env *env)
 {
-	struct added *added = xzalloc(sizeof(*added));
+	struct added added = { env, added_folder_open(env) };
 
-	*added = (struct added){ env, worker_new(env->loop, "state"), .state = state_of(env) };
-	if (added->state->path)
-		load(added);
-	return added;
+	return xmemdup(&added, sizeof(added));
 }
 
 void added_close(struct added *added)
 {
 	if (!added)
 		return;
-	worker_free(added->worker);
-	updater_drain(added->env->updater);
-	problems_clear(&added->problems);
-	string_vector_free(&added->damaged);
+	added->folder->close(added->folder);
 	free(added);
 }
 
 const struct problems *added_problems(const struct added *added)
 {
-	return &added->problems;
+	return &added->folder->problems;
 }
 
 static int parse_edit(struct job *job, const struct record_edit *edit)
@@ -125,9 +66,9 @@ static int parse_edit(struct job *job, const struct record_edit *edit)
 	return 0;
 }
 
-static bool is_added(const struct claim *claim)
+static bool is_added(const struct job *job, const struct claim *claim)
 {
-	return !strcmp(claim_owner(claim)->origin->name, ADDED_ORIGIN);
+	return !strcmp(claim_owner(claim)->origin->name, job->write.storage->origin);
 }
 
 static int refuse_for(struct job *job, const struct store_owner *other, uint16_t type)
@@ -149,7 +90,7 @@ static int check_conflicts(struct job *job, const struct node *node)
 				 name_text(job->name).text);
 	node_for_each_claim (claim, node) {
 		claim_for_each (rrset, claim) {
-			if (rrset->active && !is_added(claim) &&
+			if (rrset->active && !is_added(job, claim) &&
 			    claim_owner(claim)->priority == PRIORITY_ORDINARY &&
 			    types_conflict(rrset->type, type))
 				return refuse_for(job, claim_owner(claim), rrset->type);
@@ -166,7 +107,7 @@ static int explain_nothing_removed(struct job *job, const struct node *node)
 		return refuse_for(job, host.list->owner, host_ref_type(&host));
 	node_for_each_claim (claim, node) {
 		claim_for_each (rrset, claim) {
-			if (!is_added(claim) &&
+			if (!is_added(job, claim) &&
 			    (!job->record.type || rrset->type == job->record.type))
 				return refuse_for(job, claim_owner(claim), rrset->type);
 		}
@@ -215,7 +156,7 @@ static int build_changeset(struct job *job, bool is_removal)
 
 	job->changeset = changeset_new("", VIEW_HOST);
 	node_for_each_claim (claim, node)
-		removed += is_added(claim) ? copy_records(job, claim, is_removal) : 0;
+		removed += is_added(job, claim) ? copy_records(job, claim, is_removal) : 0;
 	if (is_removal && !removed)
 		return explain_nothing_removed(job, node);
 	if (!is_removal) {
@@ -232,10 +173,11 @@ static int build_changeset(struct job *job, bool is_removal)
 	return err;
 }
 
-/* What is served is what the stored text decodes to, so a restart cannot change it. */
-static int encode(struct job *job, const char *label)
+/* Sets the text to store, which must decode again. */
+static int encode(struct job *job, struct added_change *change)
 {
 	json_object *object = json_object_new_object(), *endpoints;
+	const char *label = change->name;
 	struct problems problems = { .origin = "cannot store it" };
 	int err = 0;
 
@@ -248,13 +190,13 @@ static int encode(struct job *job, const char *label)
 			dnsendpoint_encode(endpoints, job->name, rrset);
 	}
 	if (json_length(endpoints))
-		job->text = xformat("%s\n", json_format(object, true));
+		change->text = xformat("%s\n", json_format(object, true));
 	changeset_free(job->changeset);
 	job->changeset = dnsendpoint_decode(
 		object, label, &(struct decoding){ job->added->env->default_ttl, &problems });
 	if (problems.count)
 		err = error_set(&job->error, "%s", problems.messages.items[0]);
-	else if (job->text && strlen(job->text) > STATE_FILE_MAX)
+	else if (change->text && strlen(change->text) > STATE_FILE_MAX)
 		err = error_set(&job->error, "a name's records are limited to %d bytes",
 				STATE_FILE_MAX);
 	problems_clear(&problems);
@@ -262,73 +204,68 @@ static int encode(struct job *job, const char *label)
 	return err;
 }
 
-static int prepare(struct job *job, const struct record_edit *edit)
+/* Leaves the job as it was before its first try. */
+static void reset(struct job *job)
 {
-	struct name_text label;
-
-	if (parse_edit(job, edit))
-		return -EINVAL;
-	if (!job->added->state->path)
-		return error_set(&job->error,
-				 "there is no state folder to store it in: see --state-dir");
-	label = name_text(job->name);
-	job->path = state_file_for(job->added->state, STATE_OBJECTS, label.text, ".json");
-	vector_for_each (path, &job->added->damaged) {
-		if (!strcmp(*path, job->path) && file_exists(*path))
-			return error_set(&job->error,
-					 "%s, which stores this name, is damaged: remove it, "
-					 "or repair it and restart",
-					 *path);
-	}
-	return build_changeset(job, edit->is_removal) ? -EINVAL : encode(job, label.text);
+	changeset_free(job->changeset);
+	job->changeset = NULL;
+	job->record = (struct record){ 0 };
+	vector_free(&job->rdata);
+	added_changes_free(&job->write.changes);
 }
 
-static void finish(void *context)
+static void finish(struct job *job, const struct error *error)
 {
-	struct job *job = context;
-
-	job->done(job->context, job->err ? &job->error : NULL);
-	changeset_free(job->changeset);
-	vector_free(&job->rdata);
-	free(job->path);
-	free(job->text);
+	job->done(job->context, error);
+	reset(job);
 	free(job);
 }
 
-static void write_file(void *context)
-{
-	struct job *job = context;
+static void begin(struct job *job);
 
-	job->err = job->text ? file_replace(job->path, job->text, strlen(job->text), &job->error)
-			     : file_remove(job->path, &job->error);
+static void on_committed(struct added_write *write)
+{
+	struct job *job = container_of(write, struct job, write);
+
+	if (write->err == -EAGAIN)
+		begin(job);
+	else
+		finish(job, write->err ? &write->error : NULL);
 }
 
-static void on_written(void *context)
+static void on_begun(struct added_write *write)
 {
-	struct job *job = context;
-	struct update *update;
+	struct job *job = container_of(write, struct job, write);
 
-	if (job->err) {
-		finish(job);
+	write->done = on_committed;
+	if (write->err)
+		finish(job, &write->error);
+	else if (build_changeset(job, job->edit.is_removal) || encode(job, write->changes.items))
+		finish(job, &job->error);
+	else
+		write->storage->commit(write);
+}
+
+static void begin(struct job *job)
+{
+	struct added_write *write = &job->write;
+
+	reset(job);
+	if (parse_edit(job, &job->edit)) {
+		finish(job, &job->error);
 		return;
 	}
-	update = update_new();
-	update_replace_object(update, ADDED_ORIGIN, job->changeset);
-	job->changeset = NULL;
-	updater_submit(job->added->env->updater, update, finish, job);
+	vector_push(&write->changes,
+		    (struct added_change){ .name = xstrdup(name_text(job->name).text) });
+	write->storage = job->added->folder;
+	write->done = on_begun;
+	write->storage->begin(write);
 }
 
 void added_edit(struct added *added, const struct record_edit *edit, added_done_fn *done,
 		void *context)
 {
-	struct job *job = xzalloc(sizeof(*job));
+	struct job job = { added, done, context, .edit = *edit };
 
-	job->added = added;
-	job->done = done;
-	job->context = context;
-	job->err = prepare(job, edit);
-	if (job->err)
-		finish(job);
-	else
-		worker_submit(added->worker, write_file, on_written, job);
+	begin(xmemdup(&job, sizeof(job)));
 }

@@ -3,8 +3,6 @@
 
 #include "core/env.h"
 
-#define ADDED_ORIGIN "wirednsctl"
-
 struct added;
 
 /* The text of a command's arguments; NULL where it gave none. */
@@ -20,7 +18,10 @@ typedef void added_done_fn(void *context, const struct error *error);
 NEVER_NULL struct added *added_open(struct env *env);
 void added_close(struct added *added);
 
-/* Calls `done` once the edit is on disk and in the store, or has failed. One edit at a time. */
+/*
+ * Calls `done` once the edit is stored and in the store, or has failed. Its texts must stay in
+ * place until then. One edit at a time.
+ */
 void added_edit(struct added *added, const struct record_edit *edit, added_done_fn *done,
 		void *context);
 

@@ -176,8 +176,10 @@ static int replace(const struct edit *edit, struct vdns_storage *storage,
 		   const struct vdns_object *object)
 {
 	AUTO_FREE char *id = edit->old ? xstrdup(vdns_text(edit->old, FIELD_ID)) : make_id(object);
+	struct vdns_change change = { id, edit->old, object };
 
-	return storage->replace(storage->context, edit->model, id, edit->old, object, edit->error);
+	return vdns_storage_write(storage, edit->model, &(vdns_changes){ &change, 1, 1 },
+				  edit->error);
 }
 
 static int check_conflicts(const struct edit *edit, const struct vdns_object *candidate)

@@ -6,6 +6,14 @@
 
 #include "sources/vdns/model/model.h"
 
+/* Either object may be NULL. */
+struct vdns_change {
+	char *id;
+	const struct vdns_object *old, *object;
+};
+
+typedef VECTOR(struct vdns_change) vdns_changes;
+
 struct vdns_storage {
 	struct vdns_origin *origin; /* of its objects */
 	void *context;
@@ -20,7 +28,32 @@ struct vdns_storage {
 	/* Stores what only this host knows, and returns whether to try again. May be NULL. */
 	bool (*flush)(void *context, const struct vdns_model *model);
 	void (*close)(void *context); /* may be NULL */
+
+	/* A storage with transactions has these two in place of replace(). */
+	/* Puts all that is stored into the model, before an edit looks at it. */
+	int (*catch_up)(void *context, struct vdns_model *model, struct error *error);
+	/* All or none. -EAGAIN: another host has written since catch_up(), so make the edit again.
+	 */
+	int (*replace_all)(void *context, struct vdns_model *model, const vdns_changes *changes,
+			   struct error *error);
 };
+
+/* With no transactions, a failure leaves the changes before it made. */
+MUST_CHECK static inline int vdns_storage_write(const struct vdns_storage *storage,
+						struct vdns_model *model,
+						const vdns_changes *changes, struct error *error)
+{
+	if (storage->replace_all)
+		return storage->replace_all(storage->context, model, changes, error);
+	vector_for_each (change, changes) {
+		int err = storage->replace(storage->context, model, change->id, change->old,
+					   change->object, error);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
 
 /* A stored object's ID is its kind and its metadata.name. */
 static inline const char *name_in_id(const char *id)

@@ -163,6 +163,8 @@ struct vdns_storage crd_storage_open(struct vdns_origin *origin, struct vdns_inb
 {
 	struct crd_storage crds = { origin, inbox, informer, .session = session };
 
-	return (struct vdns_storage){ origin,  xmemdup(&crds, sizeof(crds)), probe,
-				      replace, session ? flush : NULL,       close_storage };
+	return (struct vdns_storage){
+		origin,  xmemdup(&crds, sizeof(crds)), probe,
+		replace, session ? flush : NULL,       .close = close_storage
+	};
 }

@@ -1,0 +1,152 @@
+#include "sources/files/added_folder.h"
+
+#include "core/state.h"
+#include "lib/base/file.h"
+#include "lib/base/worker.h"
+
+struct added_folder {
+	struct added_storage storage;
+	struct env *env;
+	struct worker *worker;
+	const struct state *state;
+	string_vector damaged; /* paths that an edit must not overwrite */
+};
+
+static struct added_folder *folder_of(struct added_storage *storage)
+{
+	return container_of(storage, struct added_folder, storage);
+}
+
+static void load_file(struct added_folder *folder, const char *path, changeset_vector *changesets)
+{
+	struct problems *problems = &folder->storage.problems;
+	size_t refusals = problems->refusals;
+	struct changeset *changeset;
+	AUTO_FREE char *text = NULL;
+	struct error error;
+
+	problems->origin = path;
+	if (file_read_text(path, STATE_FILE_MAX, &text, &error))
+		problems_add(problems, true, error.text);
+	else if ((changeset = added_decode(text, folder->env->default_ttl, problems)))
+		vector_push(changesets, changeset);
+	if (problems->refusals > refusals)
+		vector_push(&folder->damaged, xstrdup(path));
+}
+
+static void load(struct added_folder *folder)
+{
+	AUTO_FREE char *objects = xformat("%s/" STATE_OBJECTS, folder->state->path);
+	struct problems *problems = &folder->storage.problems;
+	struct update *update = update_new();
+	AUTO_STRINGS string_vector paths = { 0 };
+	changeset_vector changesets = { 0 };
+	struct error error;
+	int err = folder_list(objects, &paths, &error);
+
+	if (err && err != -ENOENT)
+		problems_add(problems, true, error.text);
+	vector_for_each (path, &paths)
+		load_file(folder, *path, &changesets);
+	problems->origin = ADDED_ORIGIN;
+	problems_log(problems);
+	update_replace_origin(update, ADDED_ORIGIN, &changesets);
+	updater_submit(folder->env->updater, update, NULL, NULL);
+	updater_drain(folder->env->updater);
+}
+
+static int check_name(const struct added_folder *folder, const char *name, struct error *error)
+{
+	AUTO_FREE char *path = NULL;
+
+	if (!folder->state->path)
+		return error_set(error, "there is no state folder to store it in: see --state-dir");
+	path = state_file_for(folder->state, STATE_OBJECTS, name, ".json");
+	vector_for_each (damaged, &folder->damaged) {
+		if (!strcmp(*damaged, path) && file_exists(path))
+			return error_set(error,
+					 "%s, which stores this name, is damaged: remove it, "
+					 "or repair it and restart",
+					 path);
+	}
+	return 0;
+}
+
+static void begin(struct added_write *write)
+{
+	write->err = 0;
+	for (size_t i = 0; i < write->changes.count && !write->err; i++)
+		write->err = check_name(folder_of(write->storage), write->changes.items[i].name,
+					&write->error);
+	write->done(write);
+}
+
+/* Leaves in `base` how many were written. */
+static void write_files(void *context)
+{
+	struct added_write *write = context;
+
+	for (write->base = 0; write->base < write->changes.count; write->base++) {
+		const struct added_change *change = &write->changes.items[write->base];
+		AUTO_FREE char *path = state_file_for(folder_of(write->storage)->state,
+						      STATE_OBJECTS, change->name, ".json");
+
+		write->err = change->text ? file_replace(path, change->text, strlen(change->text),
+							 &write->error)
+					  : file_remove(path, &write->error);
+		if (write->err)
+			return;
+	}
+}
+
+static void on_applied(void *write)
+{
+	((struct added_write *)write)->done(write);
+}
+
+/* What is served is what the stored text decodes to, so a restart cannot change it. */
+static void on_written(void *context)
+{
+	struct added_write *write = context;
+	struct env *env = folder_of(write->storage)->env;
+	struct problems ignored = { .origin = ADDED_ORIGIN };
+	struct update *update = update_new();
+
+	for (size_t i = 0; i < write->base; i++) {
+		const struct added_change *change = &write->changes.items[i];
+
+		update_replace_object(update, ADDED_ORIGIN,
+				      added_change_decode(change, env->default_ttl, &ignored));
+	}
+	problems_clear(&ignored);
+	updater_submit(env->updater, update, on_applied, write);
+}
+
+static void commit(struct added_write *write)
+{
+	worker_submit(folder_of(write->storage)->worker, write_files, on_written, write);
+}
+
+static void close_folder(struct added_storage *storage)
+{
+	struct added_folder *folder = folder_of(storage);
+
+	worker_free(folder->worker);
+	updater_drain(folder->env->updater);
+	problems_clear(&storage->problems);
+	string_vector_free(&folder->damaged);
+	free(folder);
+}
+
+struct added_storage *added_folder_open(struct env *env)
+{
+	struct added_folder *folder = xzalloc(sizeof(*folder));
+
+	*folder = (struct added_folder){ { ADDED_ORIGIN, begin, commit, .close = close_folder },
+					 env,
+					 worker_new(env->loop, "state"),
+					 .state = state_of(env) };
+	if (folder->state->path)
+		load(folder);
+	return &folder->storage;
+}
