@@ -74,9 +74,9 @@ spec:
                   minimum: 0
                   type: integer
                 next:
-                  description: 'Where other names go: a VirtualDNS, an address, or @host.'
-                  maxLength: 255
-                  type: string
+                  description: 'Where other names go: a VirtualDNS, @host, an address, or a list of
+                    up to 8 addresses.'
+                  x-kubernetes-preserve-unknown-fields: true
                 order:
                   description: The default is random.
                   enum:

@@ -22,7 +22,9 @@ kinds:
       ttl: {<<: *seconds, description: For records that state none.}
       negativeTTL: {<<: *seconds, description: For negative answers. The default is 30.}
       order: {type: string, enum: [fixed, round-robin, random], description: The default is random.}
-      next: {<<: *text, description: "Where other names go: a VirtualDNS, an address, or @host."}
+      next:
+        x-kubernetes-preserve-unknown-fields: true
+        description: "Where other names go: a VirtualDNS, @host, an address, or a list of up to 8 addresses."
       dynamic: {type: boolean, description: VMs and floating IPs get records. The default.}
       reverse: {type: boolean, description: Its networks have PTR records. The default.}
       external: {type: boolean, description: Outside clients see its zones.}

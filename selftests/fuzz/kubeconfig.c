@@ -42,7 +42,7 @@ static void check_config(const struct kube_config *config)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *input = text_of(data, size);
-	struct error error = { "" };
+	struct error error = { .text = "" };
 	struct kube_config config;
 
 	for (size_t i = 0, at = 0; i < ARRAY_SIZE(texts); i++) {

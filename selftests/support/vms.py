@@ -2,6 +2,7 @@
 import contextlib
 import itertools
 import json
+import threading
 
 from support.former import outcome
 from support.net import Namespace, eventually
@@ -14,6 +15,10 @@ DNS = {4: "10.0.0.2", 6: "fd00:10::2"}
 ADDRESS = {4: "10.0.0.5", 6: "fd00:10::5"}
 MAC = "52:54:00:00:00:05"
 _numbers = itertools.count()
+# Each `record set` of a round, and the answer that it gives.
+SETS = {"A 10.0.0.1 10.0.0.2 10.0.0.3": ["10.0.0.1", "10.0.0.2", "10.0.0.3"],
+        "A 10.0.0.3 10.0.0.4": ["10.0.0.3", "10.0.0.4"], "CNAME one.{}": ["one.{}.", "10.0.1.1"],
+        "CNAME two.{}": ["two.{}.", "10.0.2.2"], "A 10.0.0.7": ["10.0.0.7"]}
 
 
 def vdns_object(kind, called, **spec):
@@ -91,6 +96,43 @@ class Hypervisor(contextlib.ExitStack):
         run(self.daemon,
             f"vm add {name} network {network} address {ADDRESS[4]} {ADDRESS[6]} dev {vm.dev}")
         return vm
+
+
+@contextlib.contextmanager
+def asking(get, name):
+    """Asks throughout the block, over UDP and TCP. Yields the set of all outcomes."""
+    seen, done = set(), threading.Event()
+
+    def ask_on():
+        for tcp in itertools.cycle((False, True)):
+            found = get(name, tcp=tcp)
+            seen.add(frozenset(found) if isinstance(found, list) else found)
+            if done.is_set() and tcp:
+                return
+
+    thread = threading.Thread(target=ask_on)
+    thread.start()
+    try:
+        yield seen
+    finally:
+        done.set()
+        thread.join()
+
+
+def check_sets(daemon, domain, where, get):
+    """While `daemon` replaces a set again and again, `get` must see only whole ones."""
+    name = f"www.{domain}"
+    answers = {data.format(domain): frozenset(each.format(domain) for each in answer)
+               for data, answer in SETS.items()}
+    run(daemon, f"record add one.{domain} A 10.0.1.1 {where}",
+        f"record add two.{domain} A 10.0.2.2 {where}",
+        f"record set {name} A 10.0.0.7 ttl 77 {where}")
+    eventually(lambda: get(name) == ["10.0.0.7"])
+    with asking(get, name) as seen:
+        for data, answer in answers.items():
+            run(daemon, f"record set {name} {data} {where}")
+            eventually(lambda: frozenset(get(name)) == answer)
+    assert seen and seen <= set(answers.values())
 
 
 def problems(daemon):

@@ -169,7 +169,7 @@ static void measure_latency(struct run *run)
 
 int main(int argc, char **argv)
 {
-	struct error error = { "usage: flood rate|latency FRAMES IFACE SECONDS" };
+	struct error error = { .text = "usage: flood rate|latency FRAMES IFACE SECONDS" };
 	byte_vector file = { 0 };
 	uint64_t started;
 	struct run run;

@@ -2,7 +2,6 @@
 
 #include "core/store/next_server.h"
 
-#define HOST_VIEW_NAME "@host"
 #define OUTSIDE_VIEW_NAME "@outside"
 
 struct listing {
@@ -135,7 +134,7 @@ void claim_add_lines(const struct node *node, const struct claim *claim, string_
 		rrset_for_each (rdata, rrset) {
 			struct record record = rrset_record(name.wire, rrset, rdata);
 
-			if (rrset->active)
+			if (rrset->active && !is_next_server(claim, rrset))
 				vector_push(lines, record_text(&record));
 		}
 	}

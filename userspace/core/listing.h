@@ -4,6 +4,8 @@
 #include "core/env.h"
 #include "core/page.h"
 
+#define HOST_VIEW_NAME "@host"
+
 /* Rows in one reply: a millisecond or two of the loop. */
 #define LISTING_PAGE 256
 

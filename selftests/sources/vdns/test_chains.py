@@ -81,7 +81,7 @@ def test_commands_refuse_loops_and_dangling_references(daemon):
         "vm add a network s0": "exists already", "vm del b": "there is no such vm",
         "vdns add x domain a..b": "domain: ", "vdns add a:b:c domain x.test": "up to 2 parts",
         "vdns del s3": "vdns default-domain:s4 still refers to it",
-        "vdns del sub": "record default-domain:s8:NS-",
+        "vdns del sub": "record sub NS of vdns s8 still refers to it",
         "ipam del s0": "network default-domain:default-project:s0 still refers to it",
         "network del s0": "vm default-domain:default-project:s0:a still refers to it",
     }.items():

@@ -50,6 +50,9 @@ def test_a_next_server(daemon, host, heard):
         save(daemon, {"virtual-DNS": cloud(own)["virtual-DNS"]})
         eventually(lambda: f"next: {own} is the host's own" in problems(daemon))
         assert vm.get("other.example") == "SERVFAIL" and vm.get("web") == [ADDRESS[4]]
+    save(daemon, {"virtual-DNS": cloud(f"{OUTSIDE},{LOOPBACK}")["virtual-DNS"]})
+    eventually(lambda: f"next: one of {OUTSIDE},{LOOPBACK} is the host's own" in problems(daemon))
+    assert vm.get("other.example") == "SERVFAIL"
     assert "other.example." not in heard()
 
 

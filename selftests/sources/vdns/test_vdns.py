@@ -9,7 +9,8 @@ from support.chart import chart_objects
 from support.cluster import ADMIN_TOKEN, collection_of
 from support.former import outcome
 from support.net import NODE, Namespace, eventually
-from support.vms import ADDRESS, Hypervisor, add_tenant, instance, problems, run, vdns_object
+from support.vms import (ADDRESS, Hypervisor, add_tenant, check_sets, instance, problems, run,
+                         vdns_object)
 from support.wiredns import TOP, Daemon
 
 GROUP = "/apis/vdns.wiredns.io/v1alpha1"
@@ -95,6 +96,15 @@ def test_hosts_agree_through_a_migration(net, cluster, start):
     assert place() == ("two", False)
     run(one.daemon, "vm del web")
     assert len(cluster.call("GET", f"{GROUP}/virtualinterfaces")["items"]) == 2
+
+    check_sets(one.daemon, "corp.test", "vdns red", watchers[1].get)
+    assert len(cluster.call("GET", f"{GROUP}/virtualdnsrecords")["items"]) == 3
+    listed = vdns_object("VirtualDNS", "tmp", domain="tmp.test", next=["10.0.0.1", "10.0.0.2"])
+    cluster.call("POST", collection_of(listed) + "?fieldValidation=Strict", listed)
+    assert eventually(lambda: one.daemon.ctl("vdns", "show", "tmp"))[0]["next"] == (
+        "10.0.0.1,10.0.0.2")
+    run(one.daemon, "record set x A 10.0.0.1 10.0.0.2 vdns tmp", "vdns del tmp recursive")
+    assert len(cluster.call("GET", f"{GROUP}/virtualdnsrecords")["items"]) == 3
 
 
 def test_the_examples_and_kubevirt(cluster, start):

@@ -70,7 +70,8 @@ static void print_arguments(const struct command_line *line, const char *last)
 	bool wants_positional = true;
 
 	for (size_t i = 0; i < count; i++) {
-		if (parameters[i].is_keyword && !strcmp(parameters[i].name, last)) {
+		if (parameters[i].is_keyword && !parameters[i].is_flag &&
+		    !strcmp(parameters[i].name, last)) {
 			print_values(line, &parameters[i]);
 			return;
 		}
@@ -86,7 +87,8 @@ static void print_arguments(const struct command_line *line, const char *last)
 		} else if (wants_positional) {
 			print_values(line, parameter);
 			wants_positional = false;
-			if (!parameter->is_optional)
+			if (!parameter->is_optional &&
+			    !json_get(line->invocation.arguments, parameter->name))
 				return;
 		}
 	}

@@ -15,12 +15,13 @@ size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_
 		*parameter = (struct parameter){ .is_optional = *at == '[' };
 		at += *at == '[';
 		parameter->is_keyword = islower((unsigned char)*at);
-		parameter->value = parameter->is_keyword ? strchr(at, ' ') + 1 : at;
-		for (; *at && !strchr("] ", *at) && length < WORD_MAX - 1; at++)
+		parameter->value = at;
+		for (; *at && !strchr("]. ", *at) && length < WORD_MAX - 1; at++)
 			parameter->name[length++] = (char)tolower((unsigned char)*at);
-		if (!parameter->is_keyword)
-			continue;
-		length = 1 + strcspn(at + 1, " ");
+		parameter->is_flag = parameter->is_keyword && *at == ']';
+		if (parameter->is_keyword && !parameter->is_flag)
+			parameter->value = ++at;
+		length = strcspn(at, " ");
 		parameter->is_list = memchr(at, '.', length);
 		at += length;
 	}
@@ -59,6 +60,11 @@ static int read_keywords(json_object *arguments, const struct parameter *paramet
 					 json_get(arguments, "data")
 						 ? "; data with spaces needs quotes"
 						 : "");
+		if (keyword && keyword->is_flag) {
+			json_set_bool(arguments, keyword->name, true);
+			last = NULL;
+			continue;
+		}
 		if (keyword && left < 2)
 			return error_set(error, "%s needs a value", *words);
 		if (keyword && !keyword->is_list && json_get(arguments, *words))
@@ -82,12 +88,20 @@ static int read_arguments(struct invocation *invocation, const char **words, siz
 {
 	struct parameter parameters[SYNTAX_WORDS_MAX];
 	size_t count = read_syntax(invocation->command->syntax, parameters);
+	json_object *list;
 
 	for (size_t i = 0; i < count && left && !parameters[i].is_keyword; i++, words++, left--) {
 		if (parameters[i].is_optional && left > 1 && left % 2 == 0 &&
 		    find_keyword(parameters, count, *words))
 			break;
-		json_set_text(invocation->arguments, parameters[i].name, *words);
+		if (!parameters[i].is_list) {
+			json_set_text(invocation->arguments, parameters[i].name, *words);
+			continue;
+		}
+		list = json_set_array(invocation->arguments, parameters[i].name);
+		json_append_text(list, *words);
+		for (; left > 1 && !find_keyword(parameters, count, words[1]); left--)
+			json_append_text(list, *++words);
 	}
 	return read_keywords(invocation->arguments, parameters, count, words, left, error);
 }
@@ -130,6 +144,9 @@ static int read_verb(struct command_line *line, const char *word, struct error *
 
 	vector_for_each (command, &line->object->commands)
 		vector_push(&names, command_verb(command));
+	/* A command that is added later must not take a short form from the default one. */
+	if (*word && !strncmp(names.items[0], word, strlen(word)))
+		word = names.items[0];
 	index = choose(word, &names, "command", error);
 	line->invocation.command = index < 0 ? NULL : &line->object->commands.items[index];
 	line->has_verb = true;

@@ -17,6 +17,7 @@ struct parameter {
 	char name[WORD_MAX];
 	const char *value; /* its place in the syntax: NAME, or a|b|c */
 	bool is_keyword, is_optional, is_list;
+	bool is_flag; /* a keyword with no value */
 };
 
 /* Returns how many there are. */

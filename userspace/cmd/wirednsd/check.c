@@ -3,35 +3,113 @@
 #include <stdio.h>
 
 #include "core/listing.h"
+#include "core/store/next_server.h"
 #include "lib/base/log.h"
 
-struct dump {
-	const struct store *store;
-	string_vector *lines;
+struct view_lines {
+	struct hash_member member;
+	const char *name; /* empty for the host's */
+	string_vector lines;
 };
+
+struct dump {
+	const struct env *env;
+	struct hashmap views;
+};
+
+static struct view_lines *lines_of(struct dump *dump, uint32_t view)
+{
+	uint64_t hash = hash_bytes(&view, sizeof(view), 0);
+	struct view_lines *found =
+		hashmap_entry(struct view_lines, hashmap_find(&dump->views, hash));
+
+	if (!found) {
+		found = xzalloc(sizeof(*found));
+		found->name = view == VIEW_HOST ? "" : env_view_name(dump->env, view);
+		hashmap_insert(&dump->views, &found->member, hash);
+	}
+	return found;
+}
+
+/* A next server is no DNS record, so it is a comment. */
+static void add_next_server(const struct env *env, const struct node *node, string_vector *lines)
+{
+	union sockaddr_any addresses[NEXT_ADDRESSES_MAX];
+	AUTO_FREE char *where = NULL;
+	struct next_server next;
+	unsigned count = 0;
+
+	if (!node_next_server(node, &next, addresses, &count))
+		return;
+	where = xstrdup(next.kind == NEXT_IS_UPSTREAM ? "the host's upstreams"
+			: next.kind == NEXT_IS_VIEW   ? env_view_name(env, next.view)
+						      : "nowhere");
+	for (unsigned i = 0; i < count; i++) {
+		char *longer = xformat("%s%s%s", i ? where : "", i ? ", " : "",
+				       sockaddr_text(&addresses[i]).text);
+
+		free(where);
+		where = longer;
+	}
+	if (node_parent(node))
+		vector_push(lines, xformat("; %s is delegated to %s",
+					   name_text(node_name(node).wire).text, where));
+	else if (*next.domain)
+		vector_push(lines, xformat("; names outside %s go to %s",
+					   name_text(next.domain).text, where));
+}
 
 static void add_lines(struct node *node, void *context)
 {
-	const struct dump *dump = context;
+	struct dump *dump = context;
+	string_vector *lines = &lines_of(dump, node_view(node))->lines;
 
-	if (node_view(node) != VIEW_HOST)
-		return;
 	node_for_each_claim (claim, node) {
 		if (claim_owner(claim)->priority < PRIORITY_DEFAULT)
-			claim_add_lines(node, claim, dump->lines);
+			claim_add_lines(node, claim, lines);
 	}
 	if (node->has_hosts)
-		hosts_add_lines(dump->store, node, dump->lines);
+		hosts_add_lines(&dump->env->store, node, lines);
+	add_next_server(dump->env, node, lines);
 }
 
-static void print_records(const struct store *store)
+/* Comments come first. */
+static int by_line(const void *a, const void *b)
 {
-	AUTO_STRINGS string_vector lines = { 0 };
+	int order = (**(char *const *)b == ';') - (**(char *const *)a == ';');
 
-	node_map_visit_all(&store->nodes, add_lines, &(struct dump){ store, &lines });
-	vector_sort(&lines, string_compare);
-	vector_for_each (line, &lines)
+	return order ? order : string_compare(a, b);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct view_lines *)a)->name, ((const struct view_lines *)b)->name);
+}
+
+static void print_view(struct view_lines *view)
+{
+	if (*view->name && view->lines.count)
+		printf("\n; view %s\n", view->name);
+	vector_sort(&view->lines, by_line);
+	vector_for_each (line, &view->lines)
 		puts(*line);
+	string_vector_free(&view->lines);
+}
+
+static void print_records(const struct env *env)
+{
+	AUTO_VECTOR VECTOR(struct view_lines) views = { 0 };
+	struct dump dump = { .env = env };
+
+	node_map_visit_all(&env->store.nodes, add_lines, &dump);
+	hashmap_for_each (struct view_lines, view, &dump.views) {
+		vector_push(&views, *view);
+		free(view);
+	}
+	hashmap_free(&dump.views);
+	vector_sort(&views, by_name);
+	vector_for_each (view, &views)
+		print_view(view);
 }
 
 static int report_problems(const struct env *env)
@@ -57,6 +135,6 @@ int report_check(struct env *env)
 
 int report_dump(struct env *env)
 {
-	print_records(&env->store);
+	print_records(env);
 	return report_problems(env);
 }

@@ -166,8 +166,6 @@ static bool view_locate(struct question *question, struct answer *answer, const 
 			answer->is_elsewhere |= !answer->step_count;
 		}
 	}
-	if (next.kind == NEXT_IS_ADDRESS)
-		answer->servers[answer->server_count++] = next.address;
 	if (next.kind == NEXT_IS_ADDRESS || next.kind == NEXT_IS_UPSTREAM) {
 		answer->forward_name = name;
 		answer->last = at->node;

@@ -76,6 +76,18 @@ static inline bool types_conflict(uint16_t a, uint16_t b)
 	return a == b || a == DNS_CNAME || b == DNS_CNAME;
 }
 
+static inline bool type_is_address(uint16_t type)
+{
+	return type == DNS_A || type == DNS_AAAA;
+}
+
+/* What `record set` takes away: an alias and addresses are two ways to say where a name leads. */
+static inline bool type_replaces(uint16_t type, uint16_t old)
+{
+	return type == old || (type == DNS_CNAME && type_is_address(old)) ||
+	       (old == DNS_CNAME && type_is_address(type));
+}
+
 NEVER_NULL struct claim *claim_new(const byte_vector *rrsets, uint16_t flags);
 /* The copy is in the arena. */
 NEVER_NULL struct claim *claim_copy(const struct claim *claim);

@@ -14,21 +14,35 @@ void changeset_add_next_server(struct changeset *changeset, const uint8_t *name,
 	changeset_mark(changeset, name, CLAIM_NEXT_SERVER);
 }
 
-static bool read_next_server(const struct node *node, struct next_server *next)
+bool node_next_server(const struct node *node, struct next_server *next,
+		      union sockaddr_any addresses[NEXT_ADDRESSES_MAX], unsigned *count)
 {
 	const struct rrset *rrset = node && (node->flags & CLAIM_NEXT_SERVER)
 					    ? node_rrset(node, TYPE_NEXT_SERVER)
 					    : NULL;
 
-	if (rrset)
-		memcpy(next, rrset_first(rrset), rdata_length(rrset_first(rrset)));
-	return rrset;
+	if (!rrset)
+		return false;
+	memcpy(next, rrset_first(rrset), rdata_length(rrset_first(rrset)));
+	if (!addresses || next->kind != NEXT_IS_ADDRESS)
+		return true;
+	rrset_for_each (rdata, rrset) {
+		if (*count < NEXT_ADDRESSES_MAX)
+			memcpy(&addresses[(*count)++],
+			       rdata + offsetof(struct next_server, address), sizeof(*addresses));
+	}
+	return true;
+}
+
+static const struct node *find_root(const struct question *question)
+{
+	question_depends_on(question, store_name_key(question->view, NAME_ROOT, 1));
+	return store_find(question->store, question->view, NAME_ROOT);
 }
 
 bool view_next_server(const struct question *question, struct next_server *next)
 {
-	question_depends_on(question, store_name_key(question->view, NAME_ROOT, 1));
-	return read_next_server(store_find(question->store, question->view, NAME_ROOT), next);
+	return node_next_server(find_root(question), next, NULL, NULL);
 }
 
 /* A validating resolver asks for these of a top-level domain, and means it. */
@@ -106,7 +120,7 @@ bool location_next_server(const struct question *question, const struct location
 			  struct next_server *next, union sockaddr_any glue[NEXT_ADDRESSES_MAX],
 			  unsigned *count)
 {
-	if (at->is_delegated && read_next_server(at->redirect, next))
+	if (at->is_delegated && node_next_server(at->redirect, next, glue, count))
 		return true;
 	if (at->is_delegated) {
 		const struct rrset *servers = node_rrset(at->redirect, DNS_NS);
@@ -115,5 +129,5 @@ bool location_next_server(const struct question *question, const struct location
 			add_glue(question, host, glue, count);
 		next->kind = NEXT_IS_UPSTREAM;
 	}
-	return *count || view_next_server(question, next);
+	return *count || node_next_server(find_root(question), next, glue, count);
 }

@@ -19,7 +19,7 @@ struct next_server {
 		NEXT_IS_NONE,
 	} kind;
 	uint32_t view;
-	union sockaddr_any address;
+	union sockaddr_any address;   /* there is a record for each, in the order to ask them */
 	uint8_t domain[DNS_NAME_MAX]; /* at the root: what a single label gains; or empty */
 };
 
@@ -28,8 +28,16 @@ static inline bool view_is_tenant(uint32_t view)
 	return view > VIEW_EXTERNAL;
 }
 
+static inline bool is_next_server(const struct claim *claim, const struct rrset *rrset)
+{
+	return (claim->flags & CLAIM_NEXT_SERVER) && rrset->type == TYPE_NEXT_SERVER;
+}
+
 void changeset_add_next_server(struct changeset *changeset, const uint8_t *name,
 			       const struct next_server *next);
+/* Returns false if it has none, or is NULL. Appends its addresses, unless `addresses` is NULL. */
+MUST_CHECK bool node_next_server(const struct node *node, struct next_server *next,
+				 union sockaddr_any addresses[NEXT_ADDRESSES_MAX], unsigned *count);
 /* Returns false if the view does not exist. */
 MUST_CHECK bool view_next_server(const struct question *question, struct next_server *next);
 
@@ -39,7 +47,7 @@ const uint8_t *view_qualify(const struct question *question, uint8_t qualified[D
 /* Tells the trace which types would not have gone past an overlay at this location. */
 void question_skips(const struct question *question, const struct location *at);
 
-/* Returns false if a name that the view lacks has no next server. Appends a delegation's glue. */
+/* Returns false if a name that the view lacks has no next server. Appends its addresses. */
 MUST_CHECK bool location_next_server(const struct question *question, const struct location *at,
 				     struct next_server *next,
 				     union sockaddr_any glue[NEXT_ADDRESSES_MAX], unsigned *count);

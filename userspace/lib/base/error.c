@@ -29,6 +29,7 @@ void error_format(struct error *error, int cause, const char *format, ...)
 	store(error,
 	      cause ? xformat("%s: %s", text, strerror_r(cause, description, sizeof(description)))
 		    : xstrdup(text));
+	error->field = NULL;
 	free(text);
 }
 

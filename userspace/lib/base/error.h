@@ -7,6 +7,7 @@
 
 struct error {
 	char text[768];
+	const char *field; /* of the input, if one is at fault; a static text, or NULL */
 };
 
 void error_format(struct error *error, int cause, const char *format, ...) PRINTF_LIKE(3);
@@ -29,6 +30,11 @@ static inline int error_code(int cause)
 		error_format(error, -code_, __VA_ARGS__); \
 		code_; \
 	})
+
+/* Puts an error that is already set down to one field of the input: gives -EINVAL. */
+#define error_in_field(error, name) ((error)->field = (name), -EINVAL)
+#define error_set_in(error, name, ...) \
+	(error_format(error, 0, __VA_ARGS__), error_in_field(error, name))
 
 /* Says where an error that is already set happened: gives -EINVAL. */
 #define error_wrap(error, ...) (error_prepend(error, __VA_ARGS__), -EINVAL)

@@ -154,6 +154,21 @@ static inline json_object *json_next(json_object ***at, json_object **end)
 			 **item##_end = item##_at ? item##_at + json_length(array) : NULL, *item; \
 	     (item = json_next(&item##_at, item##_end));)
 
+/* A single value counts as a list of one. */
+static inline size_t json_text_count(json_object *value)
+{
+	return json_text(value) ? 1 : json_length(value);
+}
+
+/* Empty for an item that is no text. */
+static inline const char *json_text_item(json_object *value, size_t index)
+{
+	const char *text =
+		json_text(json_length(value) ? json_object_array_get_idx(value, index) : value);
+
+	return text ? text : "";
+}
+
 /* Adds another reference to `value`, unless that is NULL. */
 static inline void json_share(json_object *object, const char *key, json_object *value)
 {

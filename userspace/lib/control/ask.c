@@ -1,5 +1,7 @@
 #include "lib/control/ask.h"
 
+#include <stdio.h>
+
 #include "lib/control/protocol.h"
 
 static void append_page(json_object **result, json_object *page)
@@ -37,6 +39,8 @@ int ask_daemon(const struct invocation *invocation, json_object **result, struct
 		cursor = json_object_get(json_get(reply, "cursor"));
 		json_object_object_add(invocation->arguments, "cursor", cursor);
 		append_page(result, json_get(reply, "result"));
+		json_for_each (warning, json_get(reply, "warnings"))
+			fprintf(stderr, "warning: %s\n", json_object_get_string(warning));
 		json_object_put(reply);
 	} while (!err && cursor);
 	if (command->sort_by && json_items(*result))

@@ -28,7 +28,9 @@ struct command {
 	const char *name; /* "OBJECT VERB", or "OBJECT". An object's rows stand together */
 	/*
 	 * Both the help and the grammar. UPPER-CASE words are positional, optional once a bracket
-	 * has opened. "word VALUE" is a keyword, and comes after them; with "..." it takes a list.
+	 * has opened. "word VALUE" is a keyword, and comes after them; "[word]" is one with no
+	 * value. With "..." a keyword takes a list, as one text with commas, and the last
+	 * positional word takes an array.
 	 */
 	const char *syntax;
 	const char *help;

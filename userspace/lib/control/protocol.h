@@ -4,6 +4,7 @@
  *   {"command": "record add", "arguments": {"name": "..."}}
  *   {"result": ...}  or  {"error": "..."}
  *
+ * A result may come with "warnings", a list of texts, and an error with the "field" at fault.
  * A long list comes in pages: a reply with a "cursor" is asked for again with that argument.
  */
 #pragma once

@@ -34,6 +34,7 @@ struct call {
 	struct bufferevent *stream;
 	json_object *request;
 	struct bound_command bound;
+	json_object *warnings; /* NULL: there are none */
 
 	/* In place of `control` and `stream`: */
 	void *reply_context;
@@ -65,6 +66,7 @@ static void send_reply(struct call *call, json_object *reply)
 	struct control *control = call->control;
 	const char *text;
 
+	json_object_put(call->warnings);
 	if (!control) {
 		call->reply(call->reply_context, reply);
 		json_object_put(call->request);
@@ -83,11 +85,21 @@ static void send_reply(struct call *call, json_object *reply)
 	json_object_put(reply);
 }
 
+void call_warn(struct call *call, const char *text)
+{
+	AUTO_FREE char *safe = text_printable(text);
+
+	if (!call->warnings)
+		call->warnings = json_object_new_array();
+	json_append_text(call->warnings, safe);
+}
+
 void call_succeed_page(struct call *call, json_object *result, uint64_t cursor)
 {
 	json_object *reply = json_object_new_object();
 
 	json_object_object_add(reply, "result", result);
+	json_share(reply, "warnings", call->warnings);
 	if (cursor)
 		json_set_number(reply, "cursor", cursor);
 	send_reply(call, reply);
@@ -103,18 +115,31 @@ void call_done(void *call)
 	call_succeed(call, NULL);
 }
 
-void call_fail(struct call *call, const char *format, ...)
+static void send_error(struct call *call, const char *text, const char *field)
 {
 	json_object *reply = json_object_new_object();
+	AUTO_FREE char *safe = text_printable(text);
+
+	json_set_text(reply, "error", safe);
+	if (field)
+		json_set_text(reply, "field", field);
+	send_reply(call, reply);
+}
+
+void call_fail(struct call *call, const char *format, ...)
+{
 	va_list arguments;
-	AUTO_FREE char *text = NULL, *safe = NULL;
+	AUTO_FREE char *text = NULL;
 
 	va_start(arguments, format);
 	text = xvformat(format, arguments);
 	va_end(arguments);
-	safe = text_printable(text);
-	json_set_text(reply, "error", safe);
-	send_reply(call, reply);
+	send_error(call, text, NULL);
+}
+
+void call_fail_with(struct call *call, const struct error *error)
+{
+	send_error(call, error->text, error->field);
 }
 
 const char *call_argument(const struct call *call, const char *name)

@@ -40,8 +40,13 @@ const struct command *call_command(const struct call *call);
 uint64_t call_cursor(const struct call *call);
 void *call_self(const struct call *call);
 
+/* Tells of something that the command asked for and that is not served, if it goes on to succeed.
+ */
+void call_warn(struct call *call, const char *text);
+
 /* Each of these ends the call, and takes the result. A cursor of 0 means the last page. */
 void call_succeed(struct call *call, json_object *result);
 void call_succeed_page(struct call *call, json_object *result, uint64_t cursor);
 void call_done(void *call); /* as a callback, with no result */
 void call_fail(struct call *call, const char *format, ...) PRINTF_LIKE(2);
+void call_fail_with(struct call *call, const struct error *error);

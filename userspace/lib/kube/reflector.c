@@ -117,7 +117,7 @@ static struct change *decode(struct reflector *reflector, struct entry *entry, j
 {
 	const char *uid = json_text_at(object, "metadata", "uid");
 	struct change *change = xzalloc(sizeof(*change));
-	struct error problem = { "" };
+	struct error problem = { .text = "" };
 
 	change->entry = entry;
 	change->uid = uid ? (uint32_t)hash_text(uid, 0) | 1 : 0;

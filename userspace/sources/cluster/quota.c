@@ -413,7 +413,7 @@ static void restore(struct reread *reread, json_object *object)
 {
 	struct quota_ticket *ticket = container_of(reread, struct quota_ticket, reread);
 	const struct quota_watch *watch = ticket->watch;
-	struct error ignored = { "" };
+	struct error ignored = { .text = "" };
 	void *value = NULL;
 
 	if (watch->reader.decode(&watch->reader, object, &value, &ignored) || !value)

@@ -4,6 +4,7 @@
 #include "core/store/answer.h"
 #include "sources/files/added_folder.h"
 #include "sources/files/dnsendpoint.h"
+#include "sources/files/unserved.h"
 
 struct added {
 	struct env *env;
@@ -45,25 +46,36 @@ const struct problems *added_problems(const struct added *added)
 	return &added->folder->problems;
 }
 
+static int parse_data(struct job *job, size_t index)
+{
+	const char *data = json_text_item(job->edit.data, index);
+
+	job->rdata.count = 0;
+	if (rdata_parse_target(job->record.type, data, strlen(data), &job->rdata, &job->error))
+		return error_in_field(&job->error, "data");
+	job->record.rdata = job->rdata.items;
+	job->record.length = (uint16_t)job->rdata.count;
+	return 0;
+}
+
 static int parse_edit(struct job *job, const struct record_edit *edit)
 {
+	size_t count = json_text_count(edit->data);
 	struct record *record = &job->record;
 
 	record->owner = job->name;
-	if (name_parse(edit->name, NULL, job->name, &job->error) ||
-	    (edit->type && type_parse(edit->type, &record->type, &job->error)) ||
-	    (edit->ttl && ttl_parse(edit->ttl, &record->ttl, &job->error)))
-		return -EINVAL;
+	if (!edit->name || (count ? !edit->type : edit->verb != RECORD_DEL) ||
+	    (count > 1 && edit->verb != RECORD_SET))
+		return error_set(&job->error, "a record is a name, a type and data");
+	if (name_parse(edit->name, NULL, job->name, &job->error))
+		return error_in_field(&job->error, "name");
+	if (edit->type && type_parse(edit->type, &record->type, &job->error))
+		return error_in_field(&job->error, "type");
+	if (edit->ttl && ttl_parse(edit->ttl, &record->ttl, &job->error))
+		return error_in_field(&job->error, "ttl");
 	if (edit->ttl && !record->ttl)
 		record->ttl = job->added->env->default_ttl;
-	if (!edit->data)
-		return 0;
-	if (rdata_parse_target(record->type, edit->data, strlen(edit->data), &job->rdata,
-			       &job->error))
-		return -EINVAL;
-	record->rdata = job->rdata.items;
-	record->length = (uint16_t)job->rdata.count;
-	return 0;
+	return count ? parse_data(job, 0) : 0;
 }
 
 static bool is_added(const struct job *job, const struct claim *claim)
@@ -115,8 +127,12 @@ static int explain_nothing_removed(struct job *job, const struct node *node)
 	return error_set(&job->error, "%s has no such record", name_text(job->name).text);
 }
 
-static bool is_removed(const struct record *record, const struct record *pattern)
+static bool is_removed(const struct job *job, const struct record *record)
 {
+	const struct record *pattern = &job->record;
+
+	if (job->edit.verb != RECORD_DEL)
+		return job->edit.verb == RECORD_SET && type_replaces(pattern->type, record->type);
 	if (pattern->type && pattern->type != record->type)
 		return false;
 	return !pattern->rdata || (pattern->length == record->length &&
@@ -125,20 +141,21 @@ static bool is_removed(const struct record *record, const struct record *pattern
 
 /* Copies the records that were added for the name into the changeset. Returns how many were left
  * out. */
-static size_t copy_records(struct job *job, const struct claim *claim, bool is_removal)
+static size_t copy_records(struct job *job, const struct claim *claim)
 {
 	size_t removed = 0;
 
 	claim_for_each (rrset, claim) {
 		/* A set has one TTL: the newest given, or else the one that it had. */
-		if (rrset->type == job->record.type && !job->record.ttl)
+		if (!job->record.ttl && type_replaces(job->record.type, rrset->type) &&
+		    job->edit.verb != RECORD_DEL)
 			job->record.ttl = rrset->ttl;
 		rrset_for_each (rdata, rrset) {
 			struct record record = rrset_record(job->name, rrset, rdata);
 
-			if (record.type == job->record.type)
+			if (record.type == job->record.type && job->record.ttl)
 				record.ttl = job->record.ttl;
-			if (is_removal && is_removed(&record, &job->record))
+			if (is_removed(job, &record))
 				removed++;
 			else
 				changeset_add(job->changeset, &record, 0);
@@ -147,25 +164,35 @@ static size_t copy_records(struct job *job, const struct claim *claim, bool is_r
 	return removed;
 }
 
-static int build_changeset(struct job *job, bool is_removal)
+static int add_records(struct job *job, const struct node *node)
+{
+	if (check_conflicts(job, node))
+		return error_in_field(&job->error, "name");
+	if (!job->record.ttl)
+		job->record.ttl = job->added->env->default_ttl;
+	for (size_t i = 0; i < json_text_count(job->edit.data); i++) {
+		if (parse_data(job, i))
+			return -EINVAL;
+		changeset_add(job->changeset, &job->record, 0);
+	}
+	return 0;
+}
+
+static int build_changeset(struct job *job)
 {
 	const struct node *node = store_find(&job->added->env->store, VIEW_HOST, job->name);
-	struct problems problems = { .origin = "cannot add it" };
+	struct problems problems = { .origin = job->edit.verb == RECORD_SET ? "cannot set it"
+									    : "cannot add it" };
 	size_t removed = 0;
 	int err = 0;
 
 	job->changeset = changeset_new("", VIEW_HOST);
 	node_for_each_claim (claim, node)
-		removed += is_added(job, claim) ? copy_records(job, claim, is_removal) : 0;
-	if (is_removal && !removed)
+		removed += is_added(job, claim) ? copy_records(job, claim) : 0;
+	if (job->edit.verb == RECORD_DEL && !removed)
 		return explain_nothing_removed(job, node);
-	if (!is_removal) {
-		if (check_conflicts(job, node))
-			return -EINVAL;
-		if (!job->record.ttl)
-			job->record.ttl = job->added->env->default_ttl;
-		changeset_add(job->changeset, &job->record, 0);
-	}
+	if (job->edit.verb != RECORD_DEL && add_records(job, node))
+		return -EINVAL;
 	changeset_finish(job->changeset, &problems);
 	if (problems.count)
 		err = error_set(&job->error, "%s", problems.messages.items[0]);
@@ -216,7 +243,12 @@ static void reset(struct job *job)
 
 static void finish(struct job *job, const struct error *error)
 {
-	job->done(job->context, error);
+	AUTO_FREE char *warning = NULL;
+
+	if (!error && job->edit.verb != RECORD_DEL)
+		warning = why_unserved(job->added->env, job->write.storage->origin, &job->record,
+				       job->edit.is_for_host);
+	job->done(job->context, error, warning);
 	reset(job);
 	free(job);
 }
@@ -240,7 +272,7 @@ static void on_begun(struct added_write *write)
 	write->done = on_committed;
 	if (write->err)
 		finish(job, &write->error);
-	else if (build_changeset(job, job->edit.is_removal) || encode(job, write->changes.items))
+	else if (build_changeset(job) || encode(job, write->changes.items))
 		finish(job, &job->error);
 	else
 		write->storage->commit(write);

@@ -7,12 +7,18 @@ struct added;
 
 /* The text of a command's arguments; NULL where it gave none. */
 struct record_edit {
-	bool is_removal;
-	const char *name, *type, *data, *ttl;
+	enum {
+		RECORD_ADD,
+		RECORD_SET,
+		RECORD_DEL,
+	} verb;
+	const char *name, *type, *ttl;
+	json_object *data; /* a text, or an array of them */
+	bool is_for_host;  /* expressly, so it is no slip that tenants do not see it */
 };
 
-/* `error` is NULL on success. */
-typedef void added_done_fn(void *context, const struct error *error);
+/* `error` is NULL on success. `warning` says why the records are not served, or is NULL. */
+typedef void added_done_fn(void *context, const struct error *error, const char *warning);
 
 /* Returns with the stored records in the store. A damaged file is reported and left alone. */
 NEVER_NULL struct added *added_open(struct env *env);

@@ -3,6 +3,7 @@
 #include "core/state.h"
 #include "core/store/conflicts.h"
 #include "core/store/next_server.h"
+#include "lib/base/text.h"
 #include "lib/control/ask.h"
 #include "sources/files/added.h"
 #include "sources/files/blocklist.h"
@@ -77,10 +78,12 @@ static void add_problems(void *self, problem_lists *lists)
 	vector_push(lists, added_problems(((struct records *)self)->added));
 }
 
-static void on_edited(void *call, const struct error *error)
+static void on_edited(void *call, const struct error *error, const char *warning)
 {
+	if (warning)
+		call_warn(call, warning);
 	if (error)
-		call_fail(call, "%s", error->text);
+		call_fail_with(call, error);
 	else
 		env_await_kernel(((struct records *)call_self(call))->env, call_done, call);
 }
@@ -88,19 +91,21 @@ static void on_edited(void *call, const struct error *error)
 static void edit(void *self, struct call *call)
 {
 	const struct records *records = self;
-	struct record_edit change = { .is_removal =
-					      !strcmp(command_verb(call_command(call)), "del"),
+	const char *vdns = call_argument(call, "vdns");
+	struct error impossible;
+	struct record_edit change = { .verb = text_to_choice(command_verb(call_command(call)),
+							     TEXTS("add", "set", "del"),
+							     &impossible),
 				      .name = call_argument(call, "name"),
 				      .type = call_argument(call, "type"),
-				      .data = call_argument(call, "data"),
-				      .ttl = call_argument(call, "ttl") };
+				      .ttl = call_argument(call, "ttl"),
+				      .data = json_get(call_arguments(call), "data"),
+				      .is_for_host = text_equal(vdns, HOST_VIEW_NAME) };
 
-	if (call_argument(call, "vdns"))
+	if (vdns && !change.is_for_host)
 		vdns_run_command(records->env, call);
 	else if (call_argument(call, "external"))
 		call_fail(call, "only a vdns's records can be hidden from outside");
-	else if (!change.name || (change.data ? !change.type : !change.is_removal))
-		call_fail(call, "a record is a name, a type and data");
 	else
 		added_edit(records->added, &change, on_edited, call);
 }
@@ -145,11 +150,6 @@ static void describe_host(const struct host_ref *host, const struct node *parent
 	describe_record(rows, &record, host->list->owner, !children_occluded_by(parent));
 }
 
-static bool is_next_server(const struct claim *claim, const struct rrset *rrset)
-{
-	return (claim->flags & CLAIM_NEXT_SERVER) && rrset->type == TYPE_NEXT_SERVER;
-}
-
 static void describe_records(void *self UNUSED, const struct node *node, struct page *page)
 {
 	node_for_each_claim (claim, node) {
@@ -186,14 +186,18 @@ static const struct metric metrics[] = {
 
 static const struct command commands[] = {
 	{ "record show", "[NAME] [vdns NAME]", "List records, with their owners",
-	  .summary = "List, add and remove records",
+	  .summary = "List and change records",
 	  .examples = "  wirednsctl record add db.example.test A 192.0.2.7 ttl 60\n"
 		      "  wirednsctl record add example.test MX '10 mail.example.test'\n"
+		      "  wirednsctl record set db.example.test A 192.0.2.8 192.0.2.9\n"
 		      "  wirednsctl record del db.example.test\n",
 	  .run = show, .page = PAGE_TRUSTED, .client = ask_daemon_for_names,
 	  .columns = TEXTS("name", "ttl", "type", "data", "served", "owner") },
 	{ "record add", "NAME TYPE DATA [ttl N] [vdns NAME] [external on|off]",
 	  "Store a record and serve it; a ttl applies to its whole set", .run = edit,
+	  .changes_state = true },
+	{ "record set", "NAME TYPE DATA... [ttl N] [vdns NAME] [external on|off]",
+	  "Replace a set in one step; a CNAME and addresses replace each other", .run = edit,
 	  .changes_state = true },
 	{ "record del", "NAME [TYPE [DATA]] [vdns NAME]",
 	  "Remove records that were added with this tool", .run = edit, .changes_state = true },

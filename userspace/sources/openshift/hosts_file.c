@@ -129,7 +129,7 @@ static void on_updated(void *context)
 		error_prepend(&hosts->error, "--hosts-file %s", hosts->path);
 	if (hosts->err && strcmp(hosts->error.text, hosts->failure.text) != 0)
 		log_warning("%s", hosts->error.text);
-	hosts->failure = hosts->err ? hosts->error : (struct error){ "" };
+	hosts->failure = hosts->err ? hosts->error : (struct error){ .text = "" };
 	hosts->checked_ms = timers_now(hosts->env->timers);
 	timer_set(hosts->env->timers, &hosts->timer, hosts->checked_ms + POLL_EVERY_MS);
 }

@@ -16,8 +16,11 @@ static void on_done(struct vdns_request *request)
 	struct pending_request *pending = container_of(request, struct pending_request, request);
 	struct call *call = pending->call;
 
+	vector_for_each (warning, &request->warnings)
+		call_warn(call, *warning);
+	string_vector_free(&request->warnings);
 	if (request->err)
-		call_fail(call, "%s", request->error.text);
+		call_fail_with(call, &request->error);
 	else if (request->verb == VERB_SHOW)
 		call_succeed_page(call, request->result, request->cursor);
 	else
@@ -56,7 +59,7 @@ void vdns_command_run(void *reconciler, struct call *call)
 }
 
 #define SERVER_OPTIONS \
-	"[ttl N] [order fixed|round-robin|random] [next NAME|ADDR] [dynamic on|off] [reverse " \
+	"[ttl N] [order fixed|round-robin|random] [next NAME|ADDR...] [dynamic on|off] [reverse " \
 	"on|off] " \
 	"[external on|off] [floating-name FORMAT] [negative-ttl N]"
 #define IPAM_OPTIONS "[vdns NAME] [server ADDR]... [domain DOMAIN]"
@@ -78,7 +81,8 @@ const struct command vdns_commands[] = {
 	{ "vdns add", "NAME domain DOMAIN " SERVER_OPTIONS, "Add a server", CHANGE },
 	{ "vdns set", "NAME [domain DOMAIN] " SERVER_OPTIONS, "Change one; none takes a value away",
 	  CHANGE },
-	{ "vdns del", "NAME", "Remove one that nothing refers to", CHANGE },
+	{ "vdns del", "NAME [recursive]",
+	  "Remove one that nothing refers to; recursive removes its records too", CHANGE },
 	{ "ipam show", "[NAME]", "List them, from every source",
 	  .summary = "List and change IPAMs, which choose networks' DNS",
 	  .examples = "  wirednsctl ipam add blue mode virtual vdns blue\n",

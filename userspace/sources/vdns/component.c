@@ -5,6 +5,7 @@
 
 #include "core/resolver/component.h"
 #include "core/server/component.h"
+#include "core/store/next_server.h"
 #include "datapath/component.h"
 #include "lib/base/text.h"
 #include "lib/host/privileges.h"
@@ -19,6 +20,20 @@
 struct vdns_inbox *vdns_inbox_of(const struct env *env)
 {
 	return &((struct reconciler *)env_find(env, &vdns_component))->inbox;
+}
+
+const char *vdns_server_for(const struct env *env, const uint8_t *name)
+{
+	const struct reconciler *reconciler = env_find(env, &vdns_component);
+
+	vector_for_each (each, &reconciler->snapshot.views) {
+		struct question question = { &env->store, .view = each->view, .name = name };
+		uint8_t qualified[DNS_NAME_MAX];
+
+		if (store_locate(&question, view_qualify(&question, qualified)).zone)
+			return vdns_short_name(each->name);
+	}
+	return NULL;
 }
 
 void vdns_run_command(const struct env *env, struct call *call)

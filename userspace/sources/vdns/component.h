@@ -7,5 +7,7 @@
 extern const struct component vdns_component, vdns_loader_component;
 
 struct vdns_inbox *vdns_inbox_of(const struct env *env);
-/* For `record add` and `record del` with a `vdns`. */
+/* A server whose VMs get its own answer for the name, and never the host's; or NULL. */
+const char *vdns_server_for(const struct env *env, const uint8_t *name);
+/* For a `record` command with a `vdns`. */
 void vdns_run_command(const struct env *env, struct call *call);

@@ -170,7 +170,7 @@ static void on_done(void *context)
 	if (!poll->err && *report->error.text)
 		log_info("contrail: up to date again");
 	report->state = poll->err ? WATCH_RETRYING : WATCH_POLLING;
-	report->error = poll->err ? poll->error : (struct error){ "" };
+	report->error = poll->err ? poll->error : (struct error){ .text = "" };
 	report->failures += poll->err != 0;
 	report->lists += !poll->err;
 	report->has_synced = report->lists;

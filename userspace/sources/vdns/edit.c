@@ -1,16 +1,14 @@
 #include "sources/vdns/edit.h"
 
-#include <ctype.h>
 #include <net/if.h>
+#include <sys/param.h>
 
 #include "lib/base/clock.h"
-#include "lib/dns/ldns.h"
-#include "lib/dns/wire.h"
 #include "sources/vdns/model/decode.h"
 #include "sources/vdns/model/resolve.h"
+#include "sources/vdns/staged_write.h"
 
 #define DRY_RUN_ORIGIN "this command"
-#define API_NAME_HINT_MAX 40
 
 static const char *word_of(const struct edit *edit)
 {
@@ -48,10 +46,9 @@ static int complete_references(const struct edit *edit)
 	return has_failed ? -EINVAL : 0;
 }
 
-static bool is_part_of_key(enum vdns_kind kind, enum vdns_field field)
+static bool is_part_of_key(enum vdns_field field)
 {
-	return field == FIELD_NAME || field == FIELD_NETWORK || field == FIELD_ADDRESS ||
-	       (kind == VDNS_RECORD && field == FIELD_VDNS);
+	return field == FIELD_NAME || field == FIELD_NETWORK || field == FIELD_ADDRESS;
 }
 
 /* "none" takes a field away, unless it is one of the field's own words. */
@@ -65,7 +62,7 @@ void edit_apply_arguments(const struct edit *edit)
 					    ? edit_argument(edit, schema->keyword)
 					    : NULL;
 
-		if (!value || (edit->request->verb == VERB_SET && is_part_of_key(kind, field)))
+		if (!value || (edit->request->verb == VERB_SET && is_part_of_key(field)))
 			continue;
 		if (!strcmp(value, "none") && !schema->choices && kind != VDNS_RECORD &&
 		    field != FIELD_NAME)
@@ -77,13 +74,15 @@ void edit_apply_arguments(const struct edit *edit)
 	}
 }
 
-static void add_times(const struct edit *edit, const struct vdns_origin *origin)
+static void add_times(struct edit *edit, const struct vdns_origin *origin)
 {
 	const struct vdns_object *old = edit->old;
 	enum vdns_kind kind = edit->request->kind;
 
+	/* The order of a set is that of creation, so no two may have one time. */
+	edit->last_created = MAX(clock_unix_us(), edit->last_created + 1);
 	if (!old)
-		json_set_number(edit->spec, vdns_fields[FIELD_CREATED].key, clock_unix_us());
+		json_set_number(edit->spec, vdns_fields[FIELD_CREATED].key, edit->last_created);
 	if (kind == VDNS_SERVER && old && !vdns_is_on(old, FIELD_VISIBLE) &&
 	    edit_argument(edit, "external"))
 		json_set_number(edit->spec, vdns_fields[FIELD_VISIBLE_SINCE].key, clock_unix_us());
@@ -97,55 +96,92 @@ static void add_times(const struct edit *edit, const struct vdns_origin *origin)
 		json_set_text(edit->spec, "host", edit->model->settings->host_name);
 }
 
-/* Its name in a storage has letters and digits from its key, for people, and then a hash. */
-static char *make_id(const struct vdns_object *object)
+/* The model's and the decoder's faults start with the key of their field, if they have one. */
+static int name_field(const struct edit *edit)
 {
-	const char *key = vdns_key(object);
-	const char *last = strrchr(key, ':') ? strrchr(key, ':') + 1 : key;
-	unsigned char digest[LDNS_SHA256_DIGEST_LENGTH];
-	char hint[API_NAME_HINT_MAX + 1] = "x";
-	size_t length = 0;
+	const char *text = edit->error->text;
 
-	for (; *last && length < API_NAME_HINT_MAX; last++) {
-		if (isalnum((unsigned char)*last))
-			hint[length++] = (char)tolower((unsigned char)*last);
-		else if (length)
-			hint[length++] = '-';
+	for (enum vdns_field field = 0; field < SPEC_FIELD_COUNT; field++) {
+		const char *key = vdns_fields[field].key;
+
+		if (!strncmp(text, key, strlen(key)) && text[strlen(key)] == ':')
+			return error_in_field(edit->error, vdns_fields[field].keyword);
 	}
-	ldns_sha256((const unsigned char *)key, (unsigned)strlen(key), digest);
-	return xformat("%s %s-%08x%08x", vdns_kinds[object->kind].kind, hint, wire_get_u32(digest),
-		       wire_get_u32(digest + 4));
+	return -EINVAL;
 }
 
-static int check_for_new_errors(const struct edit *edit, const struct vdns_object *candidate,
-				const struct vdns_object *broken)
+static int refuse(const struct edit *edit, const char *fault)
 {
-	if (candidate && vdns_is_invalid(candidate))
-		return error_set(edit->error, "%s", candidate->diagnostic);
+	error_format(edit->error, 0, "%s", fault);
+	return name_field(edit);
+}
+
+/* `records` is how many the server had that was to be removed. */
+static int refuse_removal(const struct edit *edit, const struct vdns_object *broken, size_t records)
+{
+	const char *name = vdns_text(broken, FIELD_DNS_NAME), *type = vdns_text(broken, FIELD_TYPE);
+
+	if (broken->kind != VDNS_RECORD)
+		return error_set(edit->error,
+				 "%s %s still refers to it. Change or delete that first.",
+				 vdns_kinds[broken->kind].word, vdns_key(broken));
+	if (broken->parent)
+		return error_set(edit->error,
+				 "record %s %s of vdns %s still refers to it. Delete that first.",
+				 name, type, vdns_short_name(vdns_key(broken->parent)));
+	return error_set(edit->error,
+			 "Server %s still has %zu record%s (%s %s%s). Delete %s first, or add "
+			 "`recursive`.",
+			 edit_argument(edit, "name"), records, records == 1 ? "" : "s", name, type,
+			 records == 1 ? "" : ", ...", records == 1 ? "it" : "them");
+}
+
+static int check_for_new_errors(const struct edit *edit, const vdns_objects *copies)
+{
+	const struct vdns_object *broken;
+	size_t records = 0;
+
+	if (edit->old) {
+		vdns_for_each_in (member, &edit->old->members, of_view)
+			records += member->kind == VDNS_RECORD;
+	}
+	broken = vdns_resolve(edit->model);
+	vector_for_each (copy, copies) {
+		if (vdns_is_invalid(*copy))
+			return refuse(edit, (*copy)->diagnostic);
+	}
 	if (!broken)
 		return 0;
-	if (!candidate)
-		return error_set(edit->error, "%s %s still refers to it",
-				 vdns_kinds[broken->kind].word, vdns_key(broken));
+	if (!copies->count && edit->request->kind != VDNS_RECORD)
+		return refuse_removal(edit, broken, records);
 	return error_set(edit->error, "for %s %s that would mean: %s",
 			 vdns_kinds[broken->kind].word, vdns_key(broken), broken->diagnostic);
 }
 
-/* `candidate` is NULL for a deletion. The model is left as it was, but not resolved. */
-static int dry_run(const struct edit *edit, const struct vdns_object *candidate)
+/* The model is left as it was, but not resolved. */
+static int dry_run(const struct edit *edit)
 {
-	struct vdns_object *copy = candidate ? vdns_decode(candidate->kind, edit->json, "") : NULL;
+	AUTO_VECTOR vdns_objects copies = { 0 }, removed = { 0 };
 	int err;
 
-	if (edit->old)
-		vdns_model_remove(edit->model, edit->old);
-	if (copy)
-		vdns_model_add(edit->model, vdns_origin(edit->model, DRY_RUN_ORIGIN), copy);
-	err = check_for_new_errors(edit, copy, vdns_resolve(edit->model));
-	if (copy)
-		vdns_model_remove(edit->model, copy);
-	if (edit->old)
-		vdns_model_add(edit->model, edit->old->origin, edit->old);
+	vector_for_each (change, &edit->changes) {
+		AUTO_PUT json_object *json =
+			change->object ? vdns_encode(change->object, NULL) : NULL;
+
+		if (change->old)
+			vector_push(&removed, (struct vdns_object *)change->old);
+		if (json)
+			vector_push(&copies, vdns_decode(change->object->kind, json, ""));
+	}
+	vector_for_each (old, &removed)
+		vdns_model_remove(edit->model, *old);
+	vector_for_each (copy, &copies)
+		vdns_model_add(edit->model, vdns_origin(edit->model, DRY_RUN_ORIGIN), *copy);
+	err = check_for_new_errors(edit, &copies);
+	vector_for_each (copy, &copies)
+		vdns_model_remove(edit->model, *copy);
+	vector_for_each (old, &removed)
+		vdns_model_add(edit->model, (*old)->origin, *old);
 	return err;
 }
 
@@ -155,8 +191,8 @@ struct vdns_storage *edit_storage_of(const struct edit *edit, const struct vdns_
 		if (storage->origin == object->origin && !object->is_from_kubevirt)
 			return storage;
 	}
-	error_format(edit->error, 0, "%s %s comes from %s; change it there", word_of(edit),
-		     vdns_key(object),
+	error_format(edit->error, 0, "%s %s comes from %s; change it there",
+		     vdns_kinds[object->kind].word, vdns_key(object),
 		     object->is_from_kubevirt ? "KubeVirt" : object->origin->name);
 	return NULL;
 }
@@ -170,16 +206,6 @@ static struct vdns_storage *choose_storage(const struct edit *edit)
 			return err ? NULL : storage;
 	}
 	return NULL;
-}
-
-static int replace(const struct edit *edit, struct vdns_storage *storage,
-		   const struct vdns_object *object)
-{
-	AUTO_FREE char *id = edit->old ? xstrdup(vdns_text(edit->old, FIELD_ID)) : make_id(object);
-	struct vdns_change change = { id, edit->old, object };
-
-	return vdns_storage_write(storage, edit->model, &(vdns_changes){ &change, 1, 1 },
-				  edit->error);
 }
 
 static int check_conflicts(const struct edit *edit, const struct vdns_object *candidate)
@@ -204,29 +230,79 @@ static int check_conflicts(const struct edit *edit, const struct vdns_object *ca
 	return 0;
 }
 
-int edit_store(struct edit *edit)
+int edit_replace(struct edit *edit)
 {
-	struct vdns_storage *storage =
-		edit->old ? edit_storage_of(edit, edit->old) : choose_storage(edit);
-	AUTO_FREE struct vdns_object *candidate = NULL;
+	struct vdns_object *old = edit->old, *candidate;
 
-	if (!storage || complete_references(edit))
+	if (!edit->storage)
+		edit->storage = old ? edit_storage_of(edit, old) : choose_storage(edit);
+	if (!edit->storage)
 		return -EINVAL;
-	add_times(edit, storage->origin);
+	if (complete_references(edit))
+		return name_field(edit);
+	add_times(edit, edit->storage->origin);
 	candidate = vdns_decode(edit->request->kind, edit->json, "");
-	candidate->origin = storage->origin;
+	candidate->origin = edit->storage->origin;
+	vector_push(&edit->changes, (struct vdns_change){ old ? xstrdup(vdns_text(old, FIELD_ID))
+							      : vdns_make_id(candidate),
+							  old, candidate });
 	if (candidate->is_refused)
-		return error_set(edit->error, "%s", vdns_text(candidate, FIELD_FAULT));
-	if (check_conflicts(edit, candidate) || dry_run(edit, candidate))
-		return -EINVAL;
-	return replace(edit, storage, candidate);
+		return refuse(edit, vdns_text(candidate, FIELD_FAULT));
+	vector_push(&edit->request->stored, xstrdup(vdns_key(candidate)));
+	return check_conflicts(edit, candidate);
 }
 
-int edit_delete_old(struct edit *edit)
+int edit_delete(struct edit *edit, struct vdns_object *object)
 {
-	struct vdns_storage *storage = edit_storage_of(edit, edit->old);
+	if (!edit_storage_of(edit, object))
+		return -EINVAL;
+	vector_push(&edit->changes,
+		    (struct vdns_change){ xstrdup(vdns_text(object, FIELD_ID)), .old = object });
+	return 0;
+}
 
-	return !storage || dry_run(edit, NULL) ? -EINVAL : replace(edit, storage, NULL);
+static int write_changes(const struct edit *edit, const struct vdns_storage *storage)
+{
+	AUTO_VECTOR vdns_changes own = { 0 };
+	bool has_new = false;
+
+	vector_for_each (change, &edit->changes) {
+		if ((change->old ? change->old : change->object)->origin != storage->origin)
+			continue;
+		vector_push(&own, *change);
+		has_new |= !change->old;
+	}
+	if (has_new && own.count > 1 && !storage->replace_all)
+		return staged_write(storage, edit->model, &own, edit->error);
+	return own.count ? vdns_storage_write(storage, edit->model, &own, edit->error) : 0;
+}
+
+int edit_commit(struct edit *edit, int err)
+{
+	if (!err)
+		err = dry_run(edit);
+	for (size_t i = 0; !err && i < edit->storages->count; i++)
+		err = write_changes(edit, &edit->storages->items[i]);
+	vector_for_each (change, &edit->changes) {
+		free(change->id);
+		free((void *)change->object);
+	}
+	vector_free(&edit->changes);
+	edit->storage = NULL;
+	return err;
+}
+
+/* What else refers to a server is not its own, and would get another DNS if it were removed. */
+static int remove_old(struct edit *edit)
+{
+	if (edit->old->kind == VDNS_SERVER &&
+	    json_get_bool(edit->request->arguments, "recursive")) {
+		vdns_for_each (record, edit->model, VDNS_RECORD) {
+			if (record->parent == edit->old && edit_delete(edit, record))
+				return -EINVAL;
+		}
+	}
+	return edit_delete(edit, edit->old);
 }
 
 int edit_object(struct edit *edit)
@@ -235,7 +311,7 @@ int edit_object(struct edit *edit)
 
 	if (edit->request->verb == VERB_ADD) {
 		edit_apply_arguments(edit);
-		return edit_store(edit);
+		return edit_commit(edit, edit_replace(edit));
 	}
 	if (vdns_select(edit->model, &edit->request->selector, &edit->old, edit->error))
 		return -EINVAL;
@@ -246,10 +322,10 @@ int edit_object(struct edit *edit)
 		return dev && (!vm_is_local(edit->model, edit->old) ||
 			       strcmp(dev, vdns_text(edit->old, FIELD_DEV)) != 0)
 			       ? error_set(edit->error, "it is not on %s of this host", dev)
-			       : edit_delete_old(edit);
+			       : edit_commit(edit, remove_old(edit));
 	vdns_encode_spec(edit->old, edit->spec);
 	if (vdns_is_default(edit->model, edit->old))
 		edit->old = NULL;
 	edit_apply_arguments(edit);
-	return edit_store(edit);
+	return edit_commit(edit, edit_replace(edit));
 }

@@ -10,6 +10,9 @@ struct edit {
 	struct error *error;
 	struct vdns_object *old;  /* NULL: there is none, or only a default */
 	json_object *json, *spec; /* what it is to be */
+	vdns_changes changes;
+	struct vdns_storage *storage; /* for new objects; NULL until it is chosen */
+	uint64_t last_created;
 };
 
 static inline const char *edit_argument(const struct edit *edit, const char *keyword)
@@ -23,5 +26,8 @@ MUST_CHECK int edit_object(struct edit *edit);
 /* Returns NULL, with the cause, if only the object's source can change it. */
 struct vdns_storage *edit_storage_of(const struct edit *edit, const struct vdns_object *object);
 void edit_apply_arguments(const struct edit *edit);
-MUST_CHECK int edit_store(struct edit *edit);
-MUST_CHECK int edit_delete_old(struct edit *edit);
+/* These two add a change: `json` in place of `old`, and a removal. */
+MUST_CHECK int edit_replace(struct edit *edit);
+MUST_CHECK int edit_delete(struct edit *edit, struct vdns_object *object);
+/* Unless `err` is set, tries the changes together and stores them. Frees them either way. */
+MUST_CHECK int edit_commit(struct edit *edit, int err);

@@ -1,8 +1,19 @@
 #include "sources/vdns/edit_records.h"
 
+#include "core/store/claim.h"
 #include "lib/base/random.h"
-#include "sources/vdns/model/resolve.h"
 #include "sources/vdns/model/static_record.h"
+#include "sources/vdns/model/unserved.h"
+
+/* A command's name and type, and what its server has there. */
+struct record_set {
+	struct edit *edit;
+	const struct vdns_object *server;
+	json_object *data;
+	struct static_record wanted; /* with the item of `data` that was read last */
+	const char *text;            /* that item, or NULL */
+	vdns_objects present;        /* the records of that name, oldest first */
+};
 
 static int find_server(const struct edit *edit, const char *name, struct vdns_object **server)
 {
@@ -10,109 +21,229 @@ static int find_server(const struct edit *edit, const char *name, struct vdns_ob
 			   edit->error);
 }
 
-static bool has_same_data(const struct edit *edit, const struct static_record *wanted,
-			  const struct static_record *record, const struct vdns_object *object)
+static int read_item(struct record_set *set, size_t index)
 {
-	if (wanted->is_to_server)
-		return key_ends_with(object->target ? vdns_key(object->target)
-						    : vdns_text(object, FIELD_DATA),
-				     edit_argument(edit, "data"));
-	if (wanted->is_to_address)
-		return record->is_to_address && ip_equal(&wanted->address, &record->address);
-	return wanted->rdata.count == record->rdata.count && wanted->rdata.count &&
-	       !memcmp(wanted->rdata.items, record->rdata.items, record->rdata.count);
+	const struct edit *edit = set->edit;
+
+	vector_free(&set->wanted.rdata);
+	set->text = set->data ? json_text_item(set->data, index) : NULL;
+	return static_record_parse(&set->wanted, set->server, edit_argument(edit, "name"),
+				   edit_argument(edit, "type"), set->text, edit->error);
 }
 
-/* Sets `old` to the first that the arguments match. Returns the type of one in conflict, or 0. */
-static uint16_t find_record(struct edit *edit, const struct vdns_object *server,
-			    const struct static_record *wanted)
+static void find_present(struct record_set *set)
 {
-	uint16_t conflict = 0;
-
-	edit->old = NULL;
-	vdns_for_each_in (object, &server->members, of_view) {
+	vdns_for_each_in (object, &set->server->members, of_view) {
 		AUTO_VECTOR struct static_record record = { 0 };
 		struct error ignored;
 
 		if (object->kind == VDNS_RECORD && !static_record_of(&record, object, &ignored) &&
-		    name_equal(record.name, wanted->name)) {
-			if ((!wanted->type || record.type == wanted->type) &&
-			    (!edit_argument(edit, "data") ||
-			     has_same_data(edit, wanted, &record, object)))
-				edit->old = edit->old ? edit->old : object;
-			else if (record.type == DNS_CNAME || wanted->type == DNS_CNAME)
-				conflict = record.type;
-		}
+		    name_equal(record.name, set->wanted.name))
+			vector_push(&set->present, object);
 	}
-	return conflict;
+	vector_sort(&set->present, vdns_by_age);
 }
 
-static int add_record(struct edit *edit, const struct vdns_object *server,
-		      const struct static_record *wanted)
+static uint16_t type_of(const struct vdns_object *record)
 {
-	uint16_t conflict = find_record(edit, server, wanted);
+	struct error impossible;
+	uint16_t type;
+
+	return type_parse(vdns_text(record, FIELD_TYPE), &type, &impossible) ? 0 : type;
+}
+
+static bool is_wanted(const struct record_set *set, const struct vdns_object *object)
+{
+	const struct static_record *wanted = &set->wanted;
+	AUTO_VECTOR struct static_record record = { 0 };
+	struct error impossible;
+
+	if (static_record_of(&record, object, &impossible) ||
+	    (wanted->type && record.type != wanted->type))
+		return false;
+	if (!set->text)
+		return true;
+	if (wanted->is_to_server)
+		return key_ends_with(object->target ? vdns_key(object->target)
+						    : vdns_text(object, FIELD_DATA),
+				     set->text);
+	if (wanted->is_to_address)
+		return record.is_to_address && ip_equal(&wanted->address, &record.address);
+	return wanted->rdata.count == record.rdata.count && wanted->rdata.count &&
+	       !memcmp(wanted->rdata.items, record.rdata.items, record.rdata.count);
+}
+
+static int check_beside(const struct record_set *set, const struct vdns_object *other)
+{
+	if (set->wanted.type != DNS_CNAME && type_of(other) != DNS_CNAME)
+		return 0;
+	return error_set_in(
+		set->edit->error, "name",
+		"%s has a record of type %s, and a name with a CNAME can have no other. %s",
+		name_text(set->wanted.name).text, type_text(type_of(other)).text,
+		type_replaces(set->wanted.type, type_of(other)) ? "To replace it, use `record set`."
+								: "Delete that first.");
+}
+
+/* A CNAME that is there already may have come first, and so be served. */
+static int check_hosts(const struct record_set *set)
+{
+	const struct vdns_object *host;
+
+	if (set->wanted.type != DNS_CNAME ||
+	    (set->present.count && type_of(set->present.items[0]) == DNS_CNAME) ||
+	    !(host = vdns_host_named(set->server, set->wanted.name)))
+		return 0;
+	return error_set_in(set->edit->error, "name",
+			    "%s is the name of %s %s, and a name with a CNAME can have no other "
+			    "record. Rename or delete that first.",
+			    name_text(set->wanted.name).text, vdns_kinds[host->kind].word,
+			    vdns_short_name(vdns_key(host)));
+}
+
+/* Stores the item that was read last in place of `old`, with the settings of `like`. */
+static int put(const struct record_set *set, struct vdns_object *old,
+	       const struct vdns_object *like)
+{
+	struct edit *edit = set->edit;
 	struct vdns_object *target = NULL;
-	AUTO_FREE char *name = NULL;
+	AUTO_FREE char *name =
+		old ? xstrdup(vdns_text(old, FIELD_NAME))
+		    : xformat("%s-%08x", type_text(set->wanted.type).text, random_u32());
 
-	if (conflict)
-		return error_set(
-			edit->error,
-			"%s has a record of type %s, and a name with a CNAME can have no other",
-			name_text(wanted->name).text, type_text(conflict).text);
-	if (edit->old && !edit_storage_of(edit, edit->old))
-		return -EINVAL;
-	if (wanted->is_to_server && find_server(edit, edit_argument(edit, "data"), &target))
-		return -EINVAL;
-	if (edit->old)
-		vdns_encode_spec(edit->old, edit->spec);
+	if (set->wanted.is_to_server && find_server(edit, set->text, &target))
+		return error_in_field(edit->error, "data");
+	if (like)
+		vdns_encode_spec(like, edit->spec);
 	edit_apply_arguments(edit);
-	name = edit->old ? xstrdup(vdns_text(edit->old, FIELD_NAME))
-			 : xformat("%s-%08x", type_text(wanted->type).text, random_u32());
 	json_set_text(edit->spec, "name", name);
-	json_set_text(edit->spec, "vdns", vdns_key(server));
-	if (target)
-		json_set_text(edit->spec, "data", vdns_key(target));
-	return edit_store(edit);
+	json_set_text(edit->spec, "vdns", vdns_key(set->server));
+	json_set_text(edit->spec, "data", target ? vdns_key(target) : set->text);
+	edit->old = old;
+	return edit_replace(edit);
 }
 
-/* Each deletion changes the model, so the server is looked up again for the next. */
-static int delete_records(struct edit *edit, const struct vdns_object *server,
-			  const struct static_record *wanted)
+static int add_record(struct record_set *set)
 {
-	AUTO_FREE char *key = xstrdup(vdns_key(server));
-	int err;
+	struct vdns_object *same = NULL;
 
-	find_record(edit, server, wanted);
-	err = edit->old ? 0
-			: error_set(edit->error, "%s has no such record",
-				    name_text(wanted->name).text);
-	while (!err && edit->old) {
-		err = edit_delete_old(edit);
-		vdns_resolve(edit->model);
-		edit->old = NULL;
-		server = vdns_find(edit->model, VDNS_SERVER, key);
-		if (server)
-			find_record(edit, server, wanted);
+	vector_for_each (object, &set->present) {
+		if (is_wanted(set, *object))
+			same = same ? same : *object;
+		else if (check_beside(set, *object))
+			return -EINVAL;
 	}
-	return err;
+	return check_hosts(set) ? -EINVAL : put(set, same, same);
+}
+
+static int find_replaced(const struct record_set *set, vdns_objects *replaced)
+{
+	struct edit *edit = set->edit;
+
+	vector_for_each (object, &set->present) {
+		struct vdns_storage *storage;
+
+		if (!type_replaces(set->wanted.type, type_of(*object))) {
+			if (check_beside(set, *object))
+				return -EINVAL;
+			continue;
+		}
+		if (!(storage = edit_storage_of(edit, *object)))
+			return -EINVAL;
+		edit->storage = edit->storage ? edit->storage : storage;
+		vector_push(replaced, *object);
+	}
+	return 0;
+}
+
+/* Unless the command says otherwise, a set keeps its TTL and stays hidden from outside. */
+static void keep_settings(const struct edit *edit, const vdns_objects *replaced)
+{
+	uint64_t lowest = UINT64_MAX;
+
+	vector_for_each (old, replaced) {
+		if ((*old)->is_staged)
+			continue;
+		if (vdns_has(*old, FIELD_TTL) && vdns_number(*old, FIELD_TTL) < lowest) {
+			lowest = vdns_number(*old, FIELD_TTL);
+			json_set_number(edit->spec, vdns_fields[FIELD_TTL].key, lowest);
+		}
+		if (!vdns_is_on(*old, FIELD_EXTERNAL))
+			json_set_bool(edit->spec, vdns_fields[FIELD_EXTERNAL].key, false);
+	}
+}
+
+static int set_records(struct record_set *set)
+{
+	size_t count = json_text_count(set->data);
+	AUTO_VECTOR vdns_objects replaced = { 0 };
+	struct edit *edit = set->edit;
+
+	if (count > 1 && set->wanted.type == DNS_CNAME)
+		return error_set_in(edit->error, "data", "a name can have only one CNAME");
+	if (count > FIELD_ITEMS_MAX)
+		return error_set_in(edit->error, "data", "a vdns's set is limited to %d records",
+				    FIELD_ITEMS_MAX);
+	if (find_replaced(set, &replaced) || check_hosts(set))
+		return -EINVAL;
+	if (count == 1 && replaced.count == 1 && !replaced.items[0]->is_staged)
+		return put(set, replaced.items[0], replaced.items[0]);
+	keep_settings(edit, &replaced);
+	for (size_t i = 0; i < count; i++) {
+		if (read_item(set, i) || put(set, NULL, NULL))
+			return -EINVAL;
+	}
+	vector_for_each (old, &replaced) {
+		if (edit_delete(edit, *old))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+static int delete_records(struct record_set *set)
+{
+	struct edit *edit = set->edit;
+
+	vector_for_each (object, &set->present) {
+		if (is_wanted(set, *object) && edit_delete(edit, *object))
+			return -EINVAL;
+	}
+	return edit->changes.count ? 0
+				   : error_set(edit->error, "%s has no such record",
+					       name_text(set->wanted.name).text);
+}
+
+static int make_changes(struct record_set *set)
+{
+	enum vdns_verb verb = set->edit->request->verb;
+
+	if (read_item(set, 0))
+		return -EINVAL;
+	find_present(set);
+	if (verb == VERB_DEL)
+		return delete_records(set);
+	return verb == VERB_ADD ? add_record(set) : set_records(set);
 }
 
 int edit_records(struct edit *edit)
 {
-	const char *vdns = edit_argument(edit, "vdns"), *type = edit_argument(edit, "type"),
-		   *data = edit_argument(edit, "data");
-	bool adds = edit->request->verb == VERB_ADD;
-	AUTO_VECTOR struct static_record wanted = { 0 };
+	struct record_set set = { edit, .data = json_get(edit->request->arguments, "data") };
+	const char *vdns = edit_argument(edit, "vdns");
+	enum vdns_verb verb = edit->request->verb;
+	size_t count = json_text_count(set.data);
 	struct vdns_object *server;
+	int err;
 
-	if (data ? !type : adds)
+	if ((set.data || verb != VERB_DEL) &&
+	    (!edit_argument(edit, "type") || !count || (count > 1 && verb != VERB_SET)))
 		return error_set(edit->error, "a record is a name, a type and data");
 	if (find_server(edit, vdns, &server))
-		return -EINVAL;
+		return error_in_field(edit->error, "vdns");
 	if (!server)
-		return error_set(edit->error, "there is no vdns %s", vdns);
-	if (static_record_parse(&wanted, server, edit_argument(edit, "name"), type, data,
-				edit->error))
-		return -EINVAL;
-	return adds ? add_record(edit, server, &wanted) : delete_records(edit, server, &wanted);
+		return error_set_in(edit->error, "vdns", "there is no vdns %s", vdns);
+	set.server = server;
+	err = edit_commit(edit, make_changes(&set));
+	vector_free(&set.wanted.rdata);
+	vector_free(&set.present);
+	return err;
 }

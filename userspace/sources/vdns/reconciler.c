@@ -46,6 +46,7 @@ static void reconcile(void *context)
 	if (current->request) {
 		vdns_request_run(current->request, model, &reconciler->storages);
 		resolve(reconciler);
+		vdns_request_review(current->request, model);
 	}
 	current->update =
 		vdns_publish(&reconciler->published, model, &current->next_servers_have_changed);

@@ -1,6 +1,7 @@
 #include "sources/vdns/request.h"
 
 #include "sources/vdns/edit_records.h"
+#include "sources/vdns/model/unserved.h"
 
 #define PAGE 1024
 
@@ -75,4 +76,16 @@ void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 			request->kind == VDNS_RECORD ? edit_records(&edit) : edit_object(&edit);
 		json_object_put(edit.json);
 	}
+}
+
+void vdns_request_review(struct vdns_request *request, const struct vdns_model *model)
+{
+	vector_for_each (key, &request->stored) {
+		const struct vdns_object *object = vdns_find(model, request->kind, *key);
+
+		if (object && !request->err)
+			vdns_find_unserved(model, object, request->arguments,
+					   request->verb == VERB_SET, &request->warnings);
+	}
+	string_vector_free(&request->stored);
 }

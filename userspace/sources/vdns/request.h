@@ -13,14 +13,17 @@ enum vdns_verb {
 struct vdns_request {
 	enum vdns_kind kind;
 	enum vdns_verb verb;
-	json_object *arguments; /* texts, by keyword */
+	json_object *arguments; /* texts, by keyword; a set's data is an array */
 	uint64_t cursor;        /* then the next page's, or 0 */
-	/* Is called once a change is stored and served. The result is the callee's. */
+	/* Is called once a change is stored and served. The result and warnings are the callee's.
+	 */
 	void (*done)(struct vdns_request *request);
 
 	struct list member;
 	struct vdns_selector selector; /* from the kind and the arguments */
+	string_vector stored;          /* the keys of the objects that it asked for */
 	json_object *result;
+	string_vector warnings; /* what of that is not served, and why */
 	struct error error;
 	int err;
 };
@@ -28,3 +31,5 @@ struct vdns_request {
 /* In the model's thread. An edit leaves the model unresolved, even if it fails. */
 void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 		      const vdns_storages *storages);
+/* After that, once the model is resolved and the VMs are bound. */
+void vdns_request_review(struct vdns_request *request, const struct vdns_model *model);

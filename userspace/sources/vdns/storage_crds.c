@@ -40,8 +40,9 @@ static int send_object(struct crd_storage *crds, const char *method,
 	AUTO_PUT json_object *sent = body;
 
 	if (!is_new)
-		json_set_text(json_set_object(body, place), "resourceVersion",
-			      vdns_text(object, FIELD_VERSION));
+		json_set_text(json_get(body, place) ? json_get(body, place)
+						    : json_set_object(body, place),
+			      "resourceVersion", vdns_text(object, FIELD_VERSION));
 	return kube_session_call(crds->session, method, path, sent, reply, error);
 }
 
@@ -55,6 +56,7 @@ static json_object *make_patch(const struct vdns_object *object)
 			json_set_text(spec, vdns_fields[field].key, NULL);
 	}
 	vdns_encode_spec(object, spec);
+	vdns_encode_labels(object, json_set_object(patch, "metadata"));
 	return patch;
 }
 

@@ -1,28 +1,44 @@
 #include "sources/vdns/model/chains.h"
 
+#include "core/store/next_server.h"
+#include "lib/base/text.h"
 #include "sources/vdns/model/host_services.h"
 #include "sources/vdns/model/static_record.h"
 
 #define LOOP_NAMES_LISTED 6
 
-bool vdns_next_is_address(const struct vdns_object *server, union sockaddr_any *address)
+sockaddr_vector vdns_next_addresses(const struct vdns_object *server)
 {
+	AUTO_STRINGS string_vector items = { 0 };
+	sockaddr_vector addresses = { 0 };
+	union sockaddr_any address;
 	struct error ignored;
 
-	return !sockaddr_parse(vdns_text(server, FIELD_NEXT), DNS_PORT, address, &ignored);
+	text_split(vdns_text(server, FIELD_NEXT), &items);
+	vector_for_each (item, &items) {
+		if (sockaddr_parse(*item, DNS_PORT, &address, &ignored)) {
+			vector_free(&addresses);
+			break;
+		}
+		vector_push(&addresses, address);
+	}
+	return addresses;
 }
 
 bool vdns_next_is_refused(const struct vdns_model *model, const struct vdns_object *server)
 {
-	union sockaddr_any address;
-	struct ip ip;
+	AUTO_VECTOR sockaddr_vector addresses = { 0 };
 
 	if (!vdns_has(server, FIELD_NEXT) || !vdns_is_tenants(server))
 		return false;
-	if (!vdns_next_is_address(server, &address))
-		return !strcmp(vdns_text(server, FIELD_NEXT), NEXT_HOST);
-	ip = sockaddr_ip(&address);
-	return vdns_is_host_service(model, &ip);
+	addresses = vdns_next_addresses(server);
+	vector_for_each (address, &addresses) {
+		struct ip ip = sockaddr_ip(address);
+
+		if (vdns_is_host_service(model, &ip))
+			return true;
+	}
+	return !strcmp(vdns_text(server, FIELD_NEXT), NEXT_HOST);
 }
 
 static void note_leads_to(struct vdns_model *model, struct vdns_object *object,
@@ -34,17 +50,24 @@ static void note_leads_to(struct vdns_model *model, struct vdns_object *object,
 void vdns_find_next(struct vdns_model *model, struct vdns_object *server)
 {
 	const char *next = vdns_text(server, FIELD_NEXT);
-	union sockaddr_any address;
+	AUTO_VECTOR sockaddr_vector addresses = vdns_next_addresses(server);
 
 	if (*next && vdns_is_tenants(server))
 		vdns_index_add(&model->index, server, INDEX_HOST_ADDRESSES);
 	if (vdns_next_is_refused(model, server))
-		vdns_diagnostic(server, VERDICT_INVALID, "next: %s " HOST_SERVICE_REFUSAL, next);
-	if (!*next || !strcmp(next, NEXT_HOST) || vdns_next_is_address(server, &address))
+		vdns_diagnostic(server, VERDICT_INVALID, "next: %s%s " HOST_SERVICE_REFUSAL,
+				addresses.count > 1 ? "one of " : "", next);
+	if (addresses.count > NEXT_ADDRESSES_MAX)
+		vdns_diagnostic(server, VERDICT_INVALID, "next: only %d addresses can be asked",
+				NEXT_ADDRESSES_MAX);
+	if (!*next || !strcmp(next, NEXT_HOST) || addresses.count)
 		return;
 	server->parent = vdns_look_up_for(model, server, VDNS_SERVER, next, vdns_key(server));
 	if (server->parent)
 		note_leads_to(model, server, server->parent);
+	else if (strchr(next, ','))
+		vdns_diagnostic(server, VERDICT_INVALID,
+				"next: %s is neither one vdns nor a list of addresses", next);
 	else
 		vdns_diagnostic(server, VERDICT_INVALID,
 				"next: %s is no address, and there is no vdns of that name", next);

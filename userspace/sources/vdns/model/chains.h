@@ -3,7 +3,8 @@
 
 #include "sources/vdns/model/model.h"
 
-MUST_CHECK bool vdns_next_is_address(const struct vdns_object *server, union sockaddr_any *address);
+/* Empty unless its `next` is all addresses. The caller frees the vector. */
+sockaddr_vector vdns_next_addresses(const struct vdns_object *server);
 /* Whether a tenant has pointed it at the host. */
 bool vdns_next_is_refused(const struct vdns_model *model, const struct vdns_object *server);
 void vdns_find_next(struct vdns_model *model, struct vdns_object *server);

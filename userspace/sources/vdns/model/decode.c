@@ -48,9 +48,13 @@ static int keep_number(struct decoder *decoder, enum vdns_field field, uint64_t 
 
 static int read_text(struct decoder *decoder, enum vdns_field field, const char *text)
 {
-	size_t max = field == FIELD_DATA ? FIELD_DATA_MAX : FIELD_TEXT_MAX;
+	size_t max = field == FIELD_DATA ? FIELD_DATA_MAX : FIELD_TEXT_MAX, length = strlen(text);
 
-	if (strlen(text) > max)
+	if (vdns_fields[field].form == FORM_TEXTS) {
+		max = FIELD_TEXTS_MAX;
+		length += decoder->at[field] ? strlen(text_of(decoder, field)) + 1 : 0;
+	}
+	if (length > max)
 		return error_set(&decoder->error, "it is longer than %zu bytes", max);
 	for (const char *at = text; *at; at++) {
 		if (iscntrl((unsigned char)*at))
@@ -172,7 +176,9 @@ static int read_value(struct decoder *decoder, enum vdns_field field, json_objec
 
 static int read_field(struct decoder *decoder, enum vdns_field field, json_object *value)
 {
-	if (vdns_fields[field].form < FORM_ADDRESSES ||
+	enum field_form form = vdns_fields[field].form;
+
+	if ((form < FORM_ADDRESSES && form != FORM_TEXTS) ||
 	    !json_object_is_type(value, json_type_array))
 		return value ? read_value(decoder, field, value) : 0;
 	if (json_length(value) > FIELD_ITEMS_MAX)
@@ -316,6 +322,8 @@ struct vdns_object *vdns_decode(enum vdns_kind kind, json_object *json, const ch
 			    hash_bytes(decoder.at, sizeof(decoder.at), kind));
 	keep(&decoder, FIELD_UID, json_get_text(metadata, "uid"));
 	keep(&decoder, FIELD_VERSION, json_get_text(metadata, "resourceVersion"));
+	keep(&decoder, FIELD_AFTER, json_text_at(metadata, "labels", LABEL_AFTER));
+	keep(&decoder, FIELD_UNTIL, json_text_at(metadata, "labels", LABEL_UNTIL));
 	object = finish(&decoder, id);
 	object->digest = digest;
 	read_age(object, metadata);

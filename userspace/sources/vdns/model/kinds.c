@@ -40,7 +40,7 @@ const struct vdns_field_schema vdns_fields[SPEC_FIELD_COUNT] = {
 	[FIELD_NEGATIVE_TTL] = { "negativeTTL", "negative-ttl", FORM_SECONDS, SERVER,
 				 .default_value = "30" },
 	[FIELD_ORDER] = { "order", "order", FORM_CHOICE, SERVER, 0, "random", orders },
-	[FIELD_NEXT] = { "next", "next", FORM_TEXT, .kinds = SERVER },
+	[FIELD_NEXT] = { "next", "next", FORM_TEXTS, .kinds = SERVER },
 	[FIELD_DYNAMIC] = { "dynamic", "dynamic", FORM_BOOLEAN, SERVER, .default_value = "true" },
 	[FIELD_REVERSE] = { "reverse", "reverse", FORM_BOOLEAN, SERVER, .default_value = "true" },
 	[FIELD_VISIBLE] = { "external", "external", FORM_BOOLEAN, SERVER,

@@ -70,12 +70,15 @@ enum vdns_field {
 	FIELD_ID,                     /* within its origin; a KubeVirt VM's interfaces share one */
 	FIELD_UID,
 	FIELD_VERSION,
+	FIELD_AFTER, /* a record is served only once its server has no record of this name, */
+	FIELD_UNTIL, /* or only while it has one: see staged_write.h */
 	FIELD_FAULT,
 	FIELD_COUNT,
 };
 
 enum field_form {
 	FORM_TEXT,
+	FORM_TEXTS, /* one text with commas, which may also be given as a list */
 	FORM_DOMAIN,
 	FORM_SECONDS,
 	FORM_TIME, /* microseconds since 1970 */

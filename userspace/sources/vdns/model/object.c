@@ -1,8 +1,13 @@
 #include "sources/vdns/model/object.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "lib/base/text.h"
+#include "lib/dns/ldns.h"
+#include "lib/dns/wire.h"
+
+#define API_NAME_HINT_MAX 40
 
 void vdns_diagnostic(struct vdns_object *object, enum verdict verdict, const char *format, ...)
 {
@@ -134,11 +139,23 @@ void vdns_encode_spec(const struct vdns_object *object, json_object *spec)
 	}
 }
 
+void vdns_encode_labels(const struct vdns_object *object, json_object *metadata)
+{
+	json_object *labels;
+
+	if (!vdns_has(object, FIELD_AFTER) && !vdns_has(object, FIELD_UNTIL))
+		return;
+	labels = json_set_object(metadata, "labels");
+	json_set_text(labels, LABEL_AFTER, vdns_text(object, FIELD_AFTER));
+	json_set_text(labels, LABEL_UNTIL, vdns_text(object, FIELD_UNTIL));
+}
+
 json_object *vdns_encode(const struct vdns_object *object, const char *name)
 {
 	json_object *spec, *json = vdns_json_new(object->kind, name, &spec);
 
 	vdns_encode_spec(object, spec);
+	vdns_encode_labels(object, json_get(json, "metadata"));
 	return json;
 }
 
@@ -147,6 +164,35 @@ char *vdns_label(const struct vdns_object *object)
 	return object->is_refused
 		       ? xstrdup(vdns_text(object, FIELD_ID))
 		       : xformat("%s %s", vdns_kinds[object->kind].kind, vdns_key(object));
+}
+
+char *vdns_make_id(const struct vdns_object *object)
+{
+	const char *key = vdns_key(object);
+	const char *last = strrchr(key, ':') ? strrchr(key, ':') + 1 : key;
+	unsigned char digest[LDNS_SHA256_DIGEST_LENGTH];
+	char hint[API_NAME_HINT_MAX + 1] = "x";
+	size_t length = 0;
+
+	for (; *last && length < API_NAME_HINT_MAX; last++) {
+		if (isalnum((unsigned char)*last))
+			hint[length++] = (char)tolower((unsigned char)*last);
+		else if (length)
+			hint[length++] = '-';
+	}
+	ldns_sha256((const unsigned char *)key, (unsigned)strlen(key), digest);
+	return xformat("%s %s-%08x%08x", vdns_kinds[object->kind].kind, hint, wire_get_u32(digest),
+		       wire_get_u32(digest + 4));
+}
+
+const char *vdns_short_name(const char *key)
+{
+	static const char domain[] = DEFAULT_DOMAIN ":", project[] = DEFAULT_PROJECT ":";
+
+	if (strncmp(key, domain, strlen(domain)) != 0)
+		return key;
+	key += strlen(domain);
+	return strncmp(key, project, strlen(project)) != 0 ? key : key + strlen(project);
 }
 
 bool key_ends_with(const char *key, const char *name)

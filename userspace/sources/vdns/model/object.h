@@ -10,7 +10,10 @@
 
 #define DEFAULT_DOMAIN "default-domain"
 #define DEFAULT_PROJECT "default-project"
+#define LABEL_AFTER VDNS_GROUP "/after"
+#define LABEL_UNTIL VDNS_GROUP "/until"
 #define FIELD_TEXT_MAX 255
+#define FIELD_TEXTS_MAX 512
 #define FIELD_DATA_MAX 4096
 #define FIELD_ITEMS_MAX 64
 
@@ -43,6 +46,7 @@ struct vdns_object {
 	bool is_active;  /* it is neither refused, removed nor a duplicate */
 	bool is_visible; /* to outside clients */
 	bool is_in_loop; /* a delegation, which so leads nowhere */
+	bool is_staged;  /* a record of a set that is being replaced, which is not served now */
 	bool was_invalid;
 	struct vdns_object *parent; /* its server, IPAM, network, or next server */
 	struct vdns_object *target; /* a floating IP's VM; the server that an NS record names */
@@ -133,6 +137,9 @@ bool vdns_list_covers(const char *prefixes, const struct ip *ip);
 /* Completes a colon-joined name from the left: as `scope` has it, or with none by the defaults. */
 NEVER_NULL char *vdns_whole_name(const char *name, unsigned parts, const char *scope);
 
+/* A key without the default domain and project, as people type it. */
+NEVER_NULL const char *vdns_short_name(const char *key);
+
 /* Whether the key is the name, or ends in it after a colon. */
 bool key_ends_with(const char *key, const char *name);
 
@@ -147,7 +154,11 @@ NEVER_NULL json_object *vdns_json_new(enum vdns_kind kind, const char *name, jso
 void vdns_set_list(json_object *json, const char *key, const char *list);
 /* Adds the fields that it has. */
 void vdns_encode_spec(const struct vdns_object *object, json_object *spec);
+void vdns_encode_labels(const struct vdns_object *object, json_object *metadata);
 NEVER_NULL json_object *vdns_encode(const struct vdns_object *object, const char *name);
+
+/* Its name in a storage has letters and digits from its key, for people, and then a hash. */
+NEVER_NULL char *vdns_make_id(const struct vdns_object *object);
 
 /* Its kind and whole name, or else its ID. */
 NEVER_NULL char *vdns_label(const struct vdns_object *object);

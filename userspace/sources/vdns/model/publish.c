@@ -66,7 +66,7 @@ static uint64_t next_digest_of(const struct vdns_object *owner)
 	vdns_for_each_in (member, &owner->members, of_view) {
 		uint32_t view = member->target && !member->is_in_loop ? member->target->view : 0;
 
-		if (vdns_is_ns_record(member))
+		if (vdns_is_ns_record(member) && !member->is_staged)
 			digest += hash_bytes(&view, sizeof(view), member->digest);
 	}
 	return digest;

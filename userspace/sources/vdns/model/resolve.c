@@ -19,7 +19,7 @@ static void reset(struct vdns_model *model, struct vdns_object *object)
 	object->parent = object->target = NULL;
 	object->view = 0;
 	object->lease = NULL;
-	object->is_visible = object->is_in_loop = false;
+	object->is_visible = object->is_in_loop = object->is_staged = false;
 	vdns_index_drop(&model->index, object, object->own_entries);
 	model->active_counts[object->kind] -= object->is_active;
 	object->is_active = !object->is_refused && first == object;
@@ -71,6 +71,18 @@ static struct vdns_object *resolve_server(struct vdns_model *model, struct vdns_
 	return NULL;
 }
 
+static bool has_marker(struct vdns_model *model, struct vdns_object *record, enum vdns_field field)
+{
+	return vdns_look_up_for(model, record, VDNS_RECORD, vdns_text(record, field),
+				vdns_key(record));
+}
+
+static bool is_staged(struct vdns_model *model, struct vdns_object *record)
+{
+	return (vdns_has(record, FIELD_AFTER) && has_marker(model, record, FIELD_AFTER)) ||
+	       (vdns_has(record, FIELD_UNTIL) && !has_marker(model, record, FIELD_UNTIL));
+}
+
 static struct vdns_object *resolve_record(struct vdns_model *model, struct vdns_object *object)
 {
 	AUTO_VECTOR struct static_record record = { 0 };
@@ -79,6 +91,12 @@ static struct vdns_object *resolve_record(struct vdns_model *model, struct vdns_
 	object->parent = follow(model, object, FIELD_VDNS, VDNS_SERVER);
 	if (!object->parent)
 		return NULL;
+	if ((object->is_staged = is_staged(model, object))) {
+		vdns_diagnostic(object, VERDICT_PENDING,
+				"`record set %s` has not finished: if this stays, run it again",
+				vdns_text(object, FIELD_DNS_NAME));
+		return object->parent;
+	}
 	if (static_record_of(&record, object, &error))
 		vdns_diagnostic(object, VERDICT_INVALID, "%s", error.text);
 	else if (record.is_to_server)

@@ -85,11 +85,12 @@ int static_record_parse(struct static_record *record, const struct vdns_object *
 	uint8_t domain[DNS_NAME_MAX];
 
 	*record = (struct static_record){ 0 };
-	if ((type && type_parse(type, &record->type, error)) ||
-	    read_name(record, name, vdns_domain(server, domain), error))
-		return -EINVAL;
+	if (type && type_parse(type, &record->type, error))
+		return error_in_field(error, "type");
+	if (read_name(record, name, vdns_domain(server, domain), error))
+		return error_in_field(error, "name");
 	if (record->type == DNS_SOA || record->type == DNS_DNAME || record->type >= PRIVATE_TYPES)
-		return error_set(error, "a virtual DNS server has no %s records", type);
+		return error_set_in(error, "type", "a virtual DNS server has no %s records", type);
 	if (!data)
 		return 0;
 	if (record->type == DNS_NS) {
@@ -99,10 +100,12 @@ int static_record_parse(struct static_record *record, const struct vdns_object *
 	}
 	if (name_equal(record->name, domain) &&
 	    (record->type == DNS_CNAME || record->is_to_address || record->is_to_server))
-		return error_set(error, "the domain itself can be neither an alias nor delegated");
-	return record->is_to_address || record->is_to_server
-		       ? 0
-		       : read_data(record, data, domain, error);
+		return error_set_in(error, "name",
+				    "the domain itself can be neither an alias nor delegated");
+	if (!record->is_to_address && !record->is_to_server &&
+	    read_data(record, data, domain, error))
+		return error_in_field(error, "data");
+	return 0;
 }
 
 int static_record_of(struct static_record *record, const struct vdns_object *object,

@@ -43,6 +43,18 @@ static void add_reverse_zones(struct hashmap *zones, const struct prefix *subnet
 	}
 }
 
+bool network_has_reverse_name(const struct vdns_object *network, const uint8_t *name)
+{
+	struct hashmap zones = { 0 };
+	bool has_it;
+
+	vdns_for_each_item (subnet, vdns_text(network, FIELD_SUBNETS))
+		add_reverse_zones(&zones, &subnet.value);
+	has_it = name_set_covers(&zones, name);
+	name_set_free(&zones);
+	return has_it;
+}
+
 static bool is_free(const struct builder *builder, const uint8_t *name)
 {
 	return !name_set_has(&builder->link_local, name) &&
@@ -93,23 +105,26 @@ static void add_host(struct builder *builder, const struct vdns_object *host, co
 }
 
 /* The tenant is the VM's project, not the floating network's. */
-static void add_floating_ip(struct builder *builder, const struct vdns_object *floating)
+char *floating_ip_name(const struct vdns_object *floating)
 {
 	const char *address = vdns_text(floating, FIELD_ADDRESS);
 	const char *project = strchr(vdns_key(floating->target), ':') + 1;
-	int format = vdns_choice(builder->owner, FIELD_FLOATING_NAME);
+	int format = vdns_choice(floating->server, FIELD_FLOATING_NAME);
 	bool has_tenant = format & FLOATING_WITH_TENANT;
+	struct prefix item = { 0 };
 
-	vdns_for_each_item (item, address) {
-		AUTO_FREE char *name =
-			xformat("%s%s%.*s",
-				format & FLOATING_BY_VM ? vm_host_name(floating->target)
-							: address_to_label(&item.value.ip).text,
-				has_tenant ? "." : "", has_tenant ? (int)strcspn(project, ":") : 0,
-				project);
+	return xformat("%s%s%.*s",
+		       !(format & FLOATING_BY_VM) && vdns_next_item(&address, &item)
+			       ? address_to_label(&item.ip).text
+			       : vm_host_name(floating->target),
+		       has_tenant ? "." : "", has_tenant ? (int)strcspn(project, ":") : 0, project);
+}
 
-		add_host(builder, floating, name, address);
-	}
+static void add_floating_ip(struct builder *builder, const struct vdns_object *floating)
+{
+	AUTO_FREE char *name = floating_ip_name(floating);
+
+	add_host(builder, floating, name, vdns_text(floating, FIELD_ADDRESS));
 }
 
 static struct next_server next_server_at(const struct vdns_object *server)
@@ -168,7 +183,8 @@ static void add_static(struct builder *builder, const struct vdns_object *object
 	AUTO_VECTOR struct static_record record = { 0 };
 	struct error error;
 
-	if (static_record_of(&record, object, &error) || !is_free(builder, record.name))
+	if (object->is_staged || static_record_of(&record, object, &error) ||
+	    !is_free(builder, record.name))
 		return;
 	if (record.is_to_address || record.is_to_server)
 		add_delegation(builder, object, &record, ttl);
@@ -234,6 +250,7 @@ static void add_next_server(struct builder *builder)
 {
 	const struct vdns_object *owner = builder->owner;
 	struct next_server next = next_server_at(owner->parent);
+	AUTO_VECTOR sockaddr_vector addresses = vdns_next_addresses(owner);
 
 	if (!vdns_has(owner, FIELD_NEXT))
 		next.kind = NEXT_IS_UPSTREAM;
@@ -241,11 +258,18 @@ static void add_next_server(struct builder *builder)
 		next.kind = NEXT_IS_NONE;
 	else if (!strcmp(vdns_text(owner, FIELD_NEXT), NEXT_HOST))
 		next = (struct next_server){ .kind = NEXT_IS_VIEW, .view = VIEW_HOST };
-	else if (vdns_next_is_address(owner, &next.address))
+	else if (addresses.count)
 		next.kind = NEXT_IS_ADDRESS;
 	if (owner->kind == VDNS_SERVER)
 		name_copy(next.domain, builder->domain);
-	changeset_add_next_server(builder->changeset, NAME_ROOT, &next);
+	if (next.kind != NEXT_IS_ADDRESS) {
+		changeset_add_next_server(builder->changeset, NAME_ROOT, &next);
+		return;
+	}
+	vector_for_each (address, &addresses) {
+		next.address = *address;
+		changeset_add_next_server(builder->changeset, NAME_ROOT, &next);
+	}
 }
 
 static void add_inside_names(struct builder *builder)

@@ -18,3 +18,8 @@ struct view_job {
 
 /* Makes the two changesets. Several jobs may run at once. */
 void view_build(struct view_job *job);
+
+/* For one that is in a server's view. It is relative to the domain. */
+NEVER_NULL char *floating_ip_name(const struct vdns_object *floating);
+/* Whether the name is in one of its reverse zones. */
+bool network_has_reverse_name(const struct vdns_object *network, const uint8_t *name);

@@ -1,0 +1,326 @@
+#include "sources/vdns/model/unserved.h"
+
+#include "core/store/claim.h"
+#include "sources/vdns/model/static_record.h"
+#include "sources/vdns/model/view.h"
+
+/* The name that one object asks for in a server's view. A host counts as an A record. */
+struct entry {
+	const struct vdns_object *object;
+	struct static_record record;
+};
+
+typedef VECTOR(struct entry) entries;
+
+struct review {
+	const struct vdns_model *model;
+	const struct vdns_object *subject;
+	json_object *given;
+	bool is_set;
+	string_vector *warnings;
+};
+
+static const char *name_of(const struct vdns_object *object)
+{
+	return vdns_short_name(vdns_key(object));
+}
+
+/* As a command would name it. */
+static char *title_of(const struct vdns_object *object)
+{
+	if (object->kind == VDNS_RECORD)
+		return xformat("record %s %s", vdns_text(object, FIELD_DNS_NAME),
+			       vdns_text(object, FIELD_TYPE));
+	return xformat("%s %s", vdns_kinds[object->kind].word, name_of(object));
+}
+
+/* The text follows the object's title. */
+PRINTF_LIKE(3)
+static void warn(const struct review *review, const struct vdns_object *object, const char *format,
+		 ...)
+{
+	AUTO_FREE char *title = title_of(object), *rest = NULL, *text = NULL;
+	string_vector *warnings = review->warnings;
+	va_list arguments;
+
+	va_start(arguments, format);
+	rest = xvformat(format, arguments);
+	va_end(arguments);
+	text = warnings->count < WARNINGS_MAX ? xformat("%s%s", title, rest)
+					      : xstrdup("there is more that is not served.");
+	vector_for_each (known, warnings) {
+		if (!strcmp(*known, text))
+			return;
+	}
+	vector_push(warnings, xstrdup(text));
+}
+
+static bool is_host(const struct vdns_object *object)
+{
+	return object->kind == VDNS_VM || object->kind == VDNS_FLOATING_IP;
+}
+
+static bool host_is_up(const struct vdns_object *host)
+{
+	return host->kind == VDNS_VM ? vm_is_running(host) && *vm_addresses(host)
+				     : vm_is_running(host->target);
+}
+
+/* Returns false if it asks for no name. The entry's record needs to be freed either way. */
+static bool read_entry(const struct vdns_object *server, const struct vdns_object *object,
+		       struct entry *entry)
+{
+	AUTO_FREE char *floating =
+		object->kind == VDNS_FLOATING_IP ? floating_ip_name(object) : NULL;
+	uint8_t domain[DNS_NAME_MAX];
+	struct error ignored;
+
+	*entry = (struct entry){ object, .record.type = DNS_A };
+	if (object->kind == VDNS_RECORD)
+		return !object->is_staged && !static_record_of(&entry->record, object, &ignored);
+	if (object->kind == VDNS_LINK_LOCAL
+		    ? !object->is_active
+		    : !is_host(object) || !vdns_is_on(server, FIELD_DYNAMIC))
+		return false;
+	return !vdns_name_in(floating ? floating : vm_host_name(object),
+			     vdns_domain(server, domain), entry->record.name, &ignored);
+}
+
+const struct vdns_object *vdns_host_named(const struct vdns_object *server, const uint8_t *name)
+{
+	struct entry entry;
+
+	vdns_for_each_in (member, &server->members, of_view) {
+		if (is_host(member) && host_is_up(member) && read_entry(server, member, &entry) &&
+		    name_equal(entry.record.name, name))
+			return member;
+	}
+	return NULL;
+}
+
+static void add_entry(entries *all, const struct vdns_object *server,
+		      const struct vdns_object *object)
+{
+	struct entry entry;
+
+	if (read_entry(server, object, &entry))
+		vector_push(all, entry);
+	else
+		vector_free(&entry.record.rdata);
+}
+
+static bool is_glue_of(const struct entry *entry, const struct entry *ns)
+{
+	return ns->record.type == DNS_NS && ns->record.rdata.count &&
+	       type_is_address(entry->record.type) &&
+	       name_equal(ns->record.rdata.items, entry->record.name);
+}
+
+static bool is_glue(const entries *all, const struct entry *entry)
+{
+	vector_for_each (ns, all) {
+		if (is_glue_of(entry, ns))
+			return true;
+	}
+	return false;
+}
+
+static bool delegates(const struct entry *entry)
+{
+	uint8_t domain[DNS_NAME_MAX];
+
+	return entry->record.type == DNS_NS &&
+	       !name_equal(entry->record.name, vdns_domain(entry->object->server, domain));
+}
+
+/* What `winner` does to keep `loser` from being served, or NULL. */
+static const char *how_it_hides(const entries *all, const struct entry *winner,
+				const struct entry *loser)
+{
+	const struct static_record *own = &winner->record, *other = &loser->record;
+	bool is_same_name = name_equal(own->name, other->name);
+	bool is_older = vdns_by_age(&winner->object, &loser->object) < 0;
+
+	if (winner == loser || loser->object->kind == VDNS_LINK_LOCAL)
+		return NULL;
+	if (is_same_name && winner->object->kind == VDNS_LINK_LOCAL)
+		return "has that name in every tenant";
+	if (is_same_name && (own->type == DNS_CNAME || other->type == DNS_CNAME))
+		return is_older ? "had that name first, and a CNAME cannot share one" : NULL;
+	if (!delegates(winner) || !name_is_within(other->name, own->name))
+		return NULL;
+	if (is_same_name && other->type == DNS_NS)
+		return own->is_to_server && (is_older || !other->is_to_server) &&
+				       winner->object->target != loser->object->target
+			       ? "delegates it to a vdns, which leaves no room for other servers"
+			       : NULL;
+	return is_glue(all, loser) ? NULL : "delegates that name to another server";
+}
+
+static void check_pair(const struct review *review, const entries *all, const struct entry *winner,
+		       const struct entry *loser)
+{
+	const char *how = how_it_hides(all, winner, loser);
+	AUTO_FREE char *title = how ? title_of(winner->object) : NULL;
+	bool is_later = is_host(winner->object) && !host_is_up(winner->object);
+
+	if (how)
+		warn(review, loser->object, " is not served as %s%s: %s %s. Rename or delete one.",
+		     name_text(loser->record.name).text,
+		     is_later ? " once the VM is running with an address" : "", title, how);
+}
+
+static void check_ptr(const struct review *review, const struct entry *ptr)
+{
+	const struct vdns_object *server = ptr->object->server;
+
+	if (!vdns_is_on(server, FIELD_REVERSE)) {
+		warn(review, ptr->object, " is not served until you run: vdns set %s reverse on",
+		     name_of(server));
+		return;
+	}
+	vdns_for_each_in (member, &server->members, of_view) {
+		if (member->kind == VDNS_NETWORK &&
+		    network_has_reverse_name(member, ptr->record.name))
+			return;
+	}
+	warn(review, ptr->object, " is not served until a network of vdns %s has that address.",
+	     name_of(server));
+}
+
+static uint64_t ttl_of(const struct review *review, const struct vdns_object *object)
+{
+	const struct vdns_object *from = vdns_has(object, FIELD_TTL) ? object : object->server;
+
+	return vdns_has(from, FIELD_TTL) ? vdns_number(from, FIELD_TTL)
+					 : review->model->settings->default_ttl;
+}
+
+/* Others may have a part in the set that a record belongs to. */
+static void check_set(const struct review *review, const struct entry *own,
+		      const struct entry *other)
+{
+	if (own->object->kind != VDNS_RECORD || !name_equal(own->record.name, other->record.name))
+		return;
+	if (review->is_set && type_is_address(own->record.type) && is_host(other->object))
+		warn(review, other->object, " adds its own addresses to %s",
+		     name_text(own->record.name).text);
+	if (json_get(review->given, "ttl") && other->object->kind == VDNS_RECORD &&
+	    own->record.type == other->record.type &&
+	    ttl_of(review, other->object) < ttl_of(review, own->object))
+		warn(review, own->object,
+		     " gets the lowest TTL of its set. To raise them all, use `record set`.");
+}
+
+static void check_subject(const struct review *review, const entries *all, const struct entry *own)
+{
+	bool lacks_glue =
+		own->object->kind == VDNS_RECORD && delegates(own) && own->record.rdata.count;
+
+	vector_for_each (other, all) {
+		check_pair(review, all, other, own);
+		check_pair(review, all, own, other);
+		check_set(review, own, other);
+		lacks_glue &= !is_glue_of(other, own);
+	}
+	if (lacks_glue)
+		warn(review, own->object,
+		     " does not lead to %s, which has no address in this vdns. Add one, or give "
+		     "the "
+		     "address as the data.",
+		     vdns_text(own->object, FIELD_DATA));
+}
+
+/* A change of the server or of a network may take any PTR's zone away. */
+static void check_view(const struct review *review, const struct vdns_object *server)
+{
+	bool checks_ptrs = (review->subject == server && json_get(review->given, "reverse")) ||
+			   (review->subject->kind == VDNS_NETWORK && review->is_set);
+	AUTO_VECTOR entries all = { 0 };
+
+	vdns_for_each (service, review->model, VDNS_LINK_LOCAL)
+		add_entry(&all, server, service);
+	vdns_for_each_in (member, &server->members, of_view)
+		add_entry(&all, server, member);
+	vector_for_each (entry, &all) {
+		if (entry->object == review->subject)
+			check_subject(review, &all, entry);
+		if (entry->record.type == DNS_PTR &&
+		    (checks_ptrs || entry->object == review->subject))
+			check_ptr(review, entry);
+	}
+	vector_for_each (entry, &all)
+		vector_free(&entry->record.rdata);
+}
+
+static void check_host(const struct review *review, const struct vdns_object *host)
+{
+	const struct vdns_object *server = host->server;
+	bool is_vm = host->kind == VDNS_VM;
+	struct entry entry;
+
+	if (!host->parent ||
+	    (is_vm ? !json_get(review->given, "address") && !json_get(review->given, "hostname") &&
+			     vdns_has(host, FIELD_DEV)
+		   : !host->target))
+		return;
+	if (!server)
+		warn(review, host, " gets no name until network %s has an ipam in virtual mode.",
+		     name_of(host->parent));
+	else if (!vdns_is_on(server, FIELD_DYNAMIC))
+		warn(review, host, " gets no name until you run: vdns set %s dynamic on",
+		     name_of(server));
+	else if (!read_entry(server, host, &entry))
+		warn(review, host,
+		     " gets no name: it does not fit in %s. Give the VM another hostname.",
+		     vdns_text(server, FIELD_DOMAIN));
+	else if (is_vm && !*vm_addresses(host) && !vdns_has(host, FIELD_MAC))
+		warn(review, host, " gets no name until it has an address, or a mac with a lease.");
+	else if (!is_vm && !host_is_up(host))
+		warn(review, host, " gets no name until vm %s is running.", name_of(host->target));
+}
+
+static void check_ipam(const struct review *review, const struct vdns_object *ipam)
+{
+	static const struct {
+		enum vdns_field field;
+		unsigned modes; /* a bit for each that uses it */
+	} uses[] = {
+		{ FIELD_VDNS, 1 << DNS_MODE_VIRTUAL },
+		{ FIELD_SERVERS, 1 << DNS_MODE_TENANT },
+		{ FIELD_DOMAIN, 1 << DNS_MODE_DEFAULT | 1 << DNS_MODE_TENANT },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(uses); i++) {
+		const char *keyword = vdns_fields[uses[i].field].keyword;
+
+		if (json_get(review->given, keyword) && vdns_has(ipam, uses[i].field) &&
+		    !(uses[i].modes >> vdns_choice(ipam, FIELD_MODE) & 1))
+			warn(review, ipam, " makes no use of its %s in %s mode. Set another mode.",
+			     keyword, vdns_text(ipam, FIELD_MODE));
+	}
+}
+
+void vdns_find_unserved(const struct vdns_model *model, const struct vdns_object *object,
+			json_object *given, bool is_set, string_vector *warnings)
+{
+	const struct review review = { model, object, given, is_set, warnings };
+	const struct vdns_object *server = object->kind == VDNS_SERVER ? object : object->server;
+
+	if (object->diagnostic)
+		warn(&review, object, ": %s", object->diagnostic);
+	if (object->server && json_get(given, "external") && vdns_is_on(object, FIELD_EXTERNAL) &&
+	    !vdns_is_on(server, FIELD_VISIBLE))
+		warn(&review, object, " is not seen outside until you run: vdns set %s external on",
+		     name_of(server));
+	if (is_host(object))
+		check_host(&review, object);
+	if (object->kind == VDNS_IPAM)
+		check_ipam(&review, object);
+	if (server)
+		check_view(&review, server);
+	if (object->kind == VDNS_LINK_LOCAL) {
+		vdns_for_each (each, model, VDNS_SERVER)
+			check_view(&review, each);
+	}
+}
