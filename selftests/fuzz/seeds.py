@@ -122,6 +122,9 @@ SEEDS = {
         '[{"key": "g", "operator": "In", "values": ["2"]}]}')],
     "policy": [json.dumps([each, *ON_A_NODE]).encode() + b"\0" + edits
                for each in POLICIES for edits in (b"", b"\x50", b"\x9d\xfe\xf3")],
+    "etcd_reply": [bytes.fromhex(each) for each in (
+        "00000000160a021802120c0a01611002180220012a016218012001",
+        "00000000140a0218035a0e120c0a01611002180320022a0163", "00000000070a021803120174")],
     "leases": ["0 02:00:00:00:00:0A 10.0.0.5 m 01:02\nduid 00:01\n1 02:00:00:00:00:0b 10.0.0.6 *\n"
                "99999999999 7 fd00::5 m 00:01\n",
                json.dumps([{"mac-address": "02:00:00:00:00:0a", "ip-address": address,

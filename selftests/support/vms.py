@@ -77,8 +77,8 @@ class Vm:
     def get(self, name, kind="A", server=DNS[4], **options):
         return outcome(self.namespace, server, name, kind, **options)
 
-    def expect(self, name, wanted, kind="A"):
-        eventually(lambda: self.get(name, kind, seconds=0.5) == wanted, 10, 0.02)
+    def expect(self, name, wanted, kind="A", server=DNS[4]):
+        eventually(lambda: self.get(name, kind, server, seconds=0.5) == wanted, 10, 0.02)
 
 
 class Hypervisor(contextlib.ExitStack):

@@ -12,6 +12,7 @@
 	X(datapath) \
 	X(cluster) \
 	X(openshift) \
+	X(etcd) \
 	X(vdns) \
 	X(records) \
 	X(files) \

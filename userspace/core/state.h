@@ -4,6 +4,7 @@
  *   format        the number STATE_FORMAT
  *   objects/      a JSON object for each name added with wirednsctl
  *   last-good/    a copy of each records file as it last parsed, and of remote vdns objects
+ *   etcd-records  a copy of the added names that etcd has
  *   links.json    what `link attach` and `link detach` said
  *   bypass        there while `bypass on` holds
  *   owners        which object holds each --source name: see sources/externaldns/owner_set.h
@@ -19,6 +20,7 @@
 #define STATE_FORMAT 1
 #define STATE_OBJECTS "objects"
 #define STATE_LAST_GOOD "last-good"
+#define STATE_ETCD_RECORDS "etcd-records"
 #define STATE_LINKS "links.json"
 #define STATE_BYPASS "bypass"
 #define STATE_CACHE "cache"

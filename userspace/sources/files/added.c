@@ -2,14 +2,11 @@
 
 #include "core/state.h"
 #include "core/store/answer.h"
+#include "sources/files/added_copy.h"
+#include "sources/files/added_etcd.h"
 #include "sources/files/added_folder.h"
 #include "sources/files/dnsendpoint.h"
 #include "sources/files/unserved.h"
-
-struct added {
-	struct env *env;
-	struct added_storage *folder;
-};
 
 /* One edit, from its arguments to its storage. */
 struct job {
@@ -26,10 +23,14 @@ struct job {
 	struct changeset *changeset;
 };
 
-struct added *added_open(struct env *env)
+struct added *added_open(struct env *env, const zone_names *zones)
 {
-	struct added added = { env, added_folder_open(env) };
+	struct added added = { env, .folder = added_folder_open(env) };
 
+	if (etcd_of(env))
+		added.etcd = added_etcd_open(env, etcd_of(env), zones);
+	else if (!env->report)
+		added_copy_remove(env);
 	return xmemdup(&added, sizeof(added));
 }
 
@@ -37,6 +38,8 @@ void added_close(struct added *added)
 {
 	if (!added)
 		return;
+	if (added->etcd)
+		added->etcd->close(added->etcd);
 	added->folder->close(added->folder);
 	free(added);
 }
@@ -278,6 +281,18 @@ static void on_begun(struct added_write *write)
 		write->storage->commit(write);
 }
 
+/* A name is changed where it is. */
+static struct added_storage *choose_storage(const struct added *added, const uint8_t *name)
+{
+	const struct node *node = store_find(&added->env->store, VIEW_HOST, name);
+
+	node_for_each_claim (claim, node) {
+		if (!strcmp(claim_owner(claim)->origin->name, added->folder->origin))
+			return added->folder;
+	}
+	return added->etcd ? added->etcd : added->folder;
+}
+
 static void begin(struct job *job)
 {
 	struct added_write *write = &job->write;
@@ -289,7 +304,7 @@ static void begin(struct job *job)
 	}
 	vector_push(&write->changes,
 		    (struct added_change){ .name = xstrdup(name_text(job->name).text) });
-	write->storage = job->added->folder;
+	write->storage = choose_storage(job->added, job->name);
 	write->done = on_begun;
 	write->storage->begin(write);
 }

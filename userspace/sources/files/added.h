@@ -3,7 +3,10 @@
 
 #include "core/env.h"
 
-struct added;
+struct added {
+	struct env *env;
+	struct added_storage *folder, *etcd; /* the latter may be NULL */
+};
 
 /* The text of a command's arguments; NULL where it gave none. */
 struct record_edit {
@@ -21,7 +24,7 @@ struct record_edit {
 typedef void added_done_fn(void *context, const struct error *error, const char *warning);
 
 /* Returns with the stored records in the store. A damaged file is reported and left alone. */
-NEVER_NULL struct added *added_open(struct env *env);
+NEVER_NULL struct added *added_open(struct env *env, const zone_names *zones);
 void added_close(struct added *added);
 
 /*

@@ -55,6 +55,33 @@ static void load(struct added_folder *folder)
 	updater_drain(folder->env->updater);
 }
 
+int added_folder_read(struct added_storage *storage, added_changes *all, struct error *error)
+{
+	AUTO_FREE char *objects = state_path(folder_of(storage)->env, STATE_OBJECTS);
+	AUTO_STRINGS string_vector paths = { 0 };
+	int err = objects ? folder_list(objects, &paths, error) : 0;
+
+	for (size_t i = 0; i < paths.count && !err; i++) {
+		struct problems problems = { .origin = paths.items[i] };
+		struct changeset *changeset = NULL;
+		AUTO_FREE char *text = NULL;
+
+		err = file_read_text(paths.items[i], STATE_FILE_MAX, &text, error);
+		if (!err)
+			changeset =
+				added_decode(text, folder_of(storage)->env->default_ttl, &problems);
+		if (problems.refusals)
+			err = error_set(error, "%s; remove the file, or repair it",
+					problems.messages.items[0]);
+		else if (changeset)
+			vector_push(all, (struct added_change){ xstrdup(changeset->object),
+								xstrdup(text) });
+		changeset_free(changeset);
+		problems_clear(&problems);
+	}
+	return err;
+}
+
 static int check_name(const struct added_folder *folder, const char *name, struct error *error)
 {
 	AUTO_FREE char *path = NULL;

@@ -5,8 +5,10 @@
 #include "core/store/next_server.h"
 #include "lib/base/text.h"
 #include "lib/control/ask.h"
+#include "lib/control/print.h"
 #include "sources/files/added.h"
 #include "sources/files/blocklist.h"
+#include "sources/files/import.h"
 #include "sources/files/zone.h"
 #include "sources/vdns/component.h"
 
@@ -50,7 +52,7 @@ static int open_records(void *self, struct error *error UNUSED)
 		records->blocked = NULL;
 	}
 	updater_submit(env->updater, update, NULL, NULL);
-	records->added = added_open(env);
+	records->added = added_open(env, &records->zones);
 	return 0;
 }
 
@@ -108,6 +110,11 @@ static void edit(void *self, struct call *call)
 		call_fail(call, "only a vdns's records can be hidden from outside");
 	else
 		added_edit(records->added, &change, on_edited, call);
+}
+
+static void import(void *self, struct call *call)
+{
+	import_to_etcd(((struct records *)self)->added, call);
 }
 
 static void describe_record(json_object *rows, const struct record *record,
@@ -201,6 +208,9 @@ static const struct command commands[] = {
 	  .changes_state = true },
 	{ "record del", "NAME [TYPE [DATA]] [vdns NAME]",
 	  "Remove records that were added with this tool", .run = edit, .changes_state = true },
+	{ "etcd import", "", "Move this host's added records and virtual DNS objects into etcd",
+	  .summary = "Share what this host has stored with the others", .run = import,
+	  .changes_state = true, .print = print_tree },
 	{ 0 },
 };
 

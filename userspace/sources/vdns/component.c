@@ -41,6 +41,11 @@ void vdns_run_command(const struct env *env, struct call *call)
 	vdns_command_run(env_find(env, &vdns_component), call);
 }
 
+void vdns_submit(const struct env *env, struct vdns_request *request)
+{
+	reconciler_submit(env_find(env, &vdns_component), request);
+}
+
 static const char *view_name(void *snapshot, uint32_t view)
 {
 	return vdns_snapshot_view_name(snapshot, view);

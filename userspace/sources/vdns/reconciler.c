@@ -12,6 +12,7 @@
 #include "sources/vdns/model/host_services.h"
 #include "sources/vdns/model/resolve.h"
 #include "sources/vdns/storage_crds.h"
+#include "sources/vdns/storage_etcd.h"
 #include "sources/vdns/storage_folder.h"
 
 #define TICK_MS 250
@@ -30,6 +31,28 @@ static void resolve(struct reconciler *reconciler)
 	current->host_has_changed = false;
 }
 
+static int catch_up(struct reconciler *reconciler, struct error *error)
+{
+	vector_for_each (storage, &reconciler->storages) {
+		if (storage->catch_up &&
+		    storage->catch_up(storage->context, &reconciler->model, error))
+			return -EINVAL;
+	}
+	resolve(reconciler);
+	return 0;
+}
+
+/* When another host has written first, the edit is checked anew. The storage limits how often. */
+static void run_request(struct reconciler *reconciler, struct vdns_request *request)
+{
+	do {
+		request->err =
+			request->verb == VERB_SHOW ? 0 : catch_up(reconciler, &request->error);
+		if (!request->err)
+			vdns_request_run(request, &reconciler->model, &reconciler->storages);
+	} while (request->err == -EAGAIN);
+}
+
 static void reconcile(void *context)
 {
 	struct reconciler *reconciler = context;
@@ -44,7 +67,7 @@ static void reconcile(void *context)
 		leases_read(&reconciler->leases, &settings->leases, model);
 	resolve(reconciler);
 	if (current->request) {
-		vdns_request_run(current->request, model, &reconciler->storages);
+		run_request(reconciler, current->request);
 		resolve(reconciler);
 		vdns_request_review(current->request, model);
 	}
@@ -239,6 +262,10 @@ static int open_backends(struct reconciler *reconciler, struct error *error)
 	struct vdns_storage folder = folder_storage_open(&reconciler->model, reconciler->state);
 	int err = 0;
 
+	if (etcd_of(reconciler->env))
+		vector_push(&reconciler->storages,
+			    etcd_storage_open(add_remote_origin(reconciler, ETCD_ORIGIN),
+					      &reconciler->inbox, etcd_of(reconciler->env)));
 	if (reconciler->env->watcher && cluster->kube &&
 	    (settings->reads_crds || settings->reads_kubevirt))
 		err = open_kubernetes(reconciler, cluster, error);

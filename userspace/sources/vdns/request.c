@@ -1,6 +1,7 @@
 #include "sources/vdns/request.h"
 
 #include "sources/vdns/edit_records.h"
+#include "sources/vdns/import.h"
 #include "sources/vdns/model/unserved.h"
 
 #define PAGE 1024
@@ -57,6 +58,16 @@ static void show(struct vdns_request *request, const struct vdns_model *model)
 		request->cursor = 0;
 }
 
+static void import(struct vdns_request *request, struct vdns_model *model,
+		   const vdns_storages *storages)
+{
+	uint64_t moved;
+
+	request->err = vdns_import(model, &storages->items[storages->count - 1], storages->items,
+				   &moved, &request->error);
+	request->result = request->err ? NULL : json_object_new_uint64(moved);
+}
+
 void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 		      const vdns_storages *storages)
 {
@@ -68,6 +79,8 @@ void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 		(struct vdns_selector){ request->kind, name, edit_argument(&edit, "network") };
 	if (request->verb == VERB_SHOW) {
 		show(request, model);
+	} else if (request->verb == VERB_IMPORT) {
+		import(request, model, storages);
 	} else if (!name) {
 		request->err = error_set(edit.error, "its name is missing");
 	} else {

@@ -8,6 +8,8 @@ enum vdns_verb {
 	VERB_ADD,
 	VERB_SET,
 	VERB_DEL,
+	VERB_IMPORT, /* all objects, from the last storage to the first; the result is their number
+		      */
 };
 
 struct vdns_request {

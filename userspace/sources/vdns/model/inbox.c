@@ -61,3 +61,13 @@ vdns_batches vdns_inbox_take(struct vdns_inbox *inbox, unsigned ms)
 	pthread_mutex_unlock(&inbox->lock);
 	return batches;
 }
+
+bool vdns_inbox_is_empty(struct vdns_inbox *inbox)
+{
+	bool is_empty;
+
+	pthread_mutex_lock(&inbox->lock);
+	is_empty = !inbox->batches.count;
+	pthread_mutex_unlock(&inbox->lock);
+	return is_empty;
+}

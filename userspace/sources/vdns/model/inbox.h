@@ -11,6 +11,7 @@ struct vdns_batch {
 		BATCH_ALL,    /* all that the origin has */
 		BATCH_ONE,    /* all that it has of one ID */
 		BATCH_SYNCED, /* it has listed all, so its restored objects can go */
+		BATCH_STALE,  /* its source is cut off, so it is syncing again */
 	} type;
 	char *origin, *id;
 	vdns_objects objects;
@@ -39,3 +40,4 @@ void vdns_inbox_free(struct vdns_inbox *inbox);
 void vdns_inbox_post(struct vdns_inbox *inbox, vdns_batches *batches);
 /* Waits up to `ms` for any. */
 vdns_batches vdns_inbox_take(struct vdns_inbox *inbox, unsigned ms);
+bool vdns_inbox_is_empty(struct vdns_inbox *inbox);

@@ -167,6 +167,10 @@ static void apply(struct vdns_model *model, struct vdns_batch *batch)
 	struct vdns_origin *origin = vdns_origin(model, batch->origin);
 	AUTO_VECTOR vdns_objects replaced = { 0 }, added = { 0 };
 
+	if (batch->type == BATCH_STALE) {
+		origin->is_syncing = true;
+		return;
+	}
 	collect_replaced(model, origin, batch, &replaced);
 	vector_for_each (object, &batch->objects) {
 		if ((*object)->is_refused)

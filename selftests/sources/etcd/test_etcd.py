@@ -1,0 +1,165 @@
+"""Two hosts and a real etcd of one member, over TLS."""
+import concurrent.futures
+import json
+
+import pytest
+
+from support.etcd import Site
+from support.net import eventually
+from support.vms import ADDRESS, Hypervisor, add_tenant, problems, run, vdns_object
+from support.wiredns import HTTP, dnsendpoint, endpoint, run as run_program
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("etcd"), 1, has_tls=True) as made:
+        made.leader()
+        for host in made.add_host(), made.add_host():
+            host.start(*made.flags(host), "--http", HTTP).await_etcd()
+        yield made
+
+
+@pytest.mark.threads
+def test_every_host_serves_what_one_stores(site):
+    one, two = site.hosts
+    run(one, "record add db.corp.test A 192.0.2.7", "vdns add blue domain blue.test")
+    assert one.answer("db.corp.test") == ["192.0.2.7"]
+    # An edit sees every earlier one, without waiting for it.
+    run(two, "record add db.corp.test A 192.0.2.8", "record add www A 10.0.0.9 vdns blue")
+    eventually(lambda: one.answer("db.corp.test") == ["192.0.2.7", "192.0.2.8"])
+    eventually(lambda: ("www.blue.test.", "A", "10.0.0.9") in one.served_in("blue"))
+    assert not [*one.state.glob("objects/*"), *one.state.glob("vdns/*")]
+    keys = site.members[0].keys()
+    assert json.loads(keys["head"])["format"] == 1 and "records/db.corp.test." in keys
+    run(one, "record del db.corp.test", "record del www vdns blue", "vdns del blue")
+    eventually(lambda: two.answer("db.corp.test") == "NXDOMAIN" and not two.served_in("blue"))
+
+    count = len(site.members[0].keys())
+    eventually(lambda: two.etcd()["objects"] == count)
+    metrics = two.metrics()
+    assert metrics['source_never_read{source="etcd"}'] == 0 and metrics["etcd_writes_total"] >= 2
+    assert metrics['source_objects{source="etcd"}'] == count
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("before, first, second, refusal", [
+    (["vdns add s# domain s#.test"], "vdns del s#", "record add www A 10.0.0.1 vdns s#",
+     ("still", "no vdns")),
+    (["vdns add a# domain a#.test", "vdns add b# domain b#.test"],
+     "vdns set a# next b#", "vdns set b# next a#", ("loop",)),
+    (["vdns add c# domain c#.test"], "record add www CNAME db vdns c#",
+     "record add www A 10.0.0.1 vdns c#", ("CNAME",)),
+    ([], "record add n#.corp.test CNAME db.corp.test", "record add n#.corp.test A 10.0.0.1",
+     ("CNAME",)),
+], ids=["dangling", "loop", "cname-in-vdns", "cname"])
+def test_of_two_clashing_writes_one_is_refused(site, before, first, second, refusal):
+    """It goes on until both have passed their checks at once, and etcd has had to decide."""
+    def conflicts():
+        return sum(host.metrics()["etcd_conflicts_total"] for host in site.hosts)
+
+    def race():
+        number = str(next(numbers))
+        run(site.hosts[0], *(each.replace("#", number) for each in before))
+        results = list(pool.map(lambda host, text: host.try_ctl(*text.replace("#", number).split()),
+                                site.hosts, (first, second)))
+        refused, = [each.stderr for each in results if each.returncode]
+        assert any(word in refused for word in refusal), refused
+        return conflicts() > known
+
+    known, numbers = conflicts(), iter(range(10000))
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        eventually(race, 120)
+    assert [problems(host) for host in site.hosts] == ["", ""]
+
+
+def test_a_bad_value_leaves_the_last_good_one(site):
+    etcd, host = site.members[0], site.hosts[0]
+    record, server = "/wiredns/records/kept.corp.test.", "/wiredns/vdns/VirtualDNS/kept"
+    other = "/wiredns/records/other.corp.test."
+    good = dnsendpoint(endpoint("kept.corp.test", "A", "192.0.2.1"), name="kept.corp.test.")
+    etcd.put(record, good)
+    etcd.put(server, json.dumps(vdns_object("VirtualDNS", "kept", domain="kept.test")))
+    etcd.put(other, good.replace('"name": "kept', '"name": "other'))
+    etcd.put("/wiredns-too/records/kept.corp.test.", good.replace("192.0.2.1", "192.0.2.2"))
+    etcd.put(record, good.replace("v1alpha1", "v2"))
+    etcd.put(server, "{")
+    eventually(lambda: problems(host).count("invalid") == 3)
+    assert "it has a record of another name" in problems(host)
+    assert host.answer("kept.corp.test") == ["192.0.2.1"] and host.served_in("kept")
+    for key in record, server, other:
+        etcd.delete(key)
+    eventually(lambda: not problems(host) and host.answer("kept.corp.test") == "NXDOMAIN")
+
+
+def test_a_migrated_vm_keeps_its_name(site):
+    old, new = site.hosts
+    add_tenant(old, "red", domain="red.test")
+    with Hypervisor(old) as source, Hypervisor(new) as target:
+        before, after = source.vm("db", "red"), target.boot()
+        run(new, f"vm set db dev {after.dev}")
+        assert "not on" in old.error("vm", "del", "db", "dev", before.dev)
+        before.close()
+        run(old, "record add www CNAME db vdns red")
+        after.expect("www.red.test", ["db.red.test.", ADDRESS[4]])
+        assert ("db.red.test.", "A", ADDRESS[4]) in old.served_in("red")
+    # Its host tells the others when it stops.
+    eventually(lambda: old.ctl("vm", "show", "db")[0]["state"] == "stopped")
+    assert ("db.red.test.", "A", ADDRESS[4]) not in old.served_in("red")
+
+
+def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
+    other, host = site.hosts[0], site.add_host()
+    alike = ("vdns add green domain green.test", "record add www CNAME web vdns green",
+             "record add both.corp.test A 192.0.2.1")
+    host.start(*host.own_flags)
+    assert "--etcd" in host.error("etcd", "import")
+    run(host, *alike, "ipam add green mode virtual vdns green", "vdns add odd domain mine.test",
+        "network add green ipam green subnet 10.0.0.0/24 gateway 10.0.0.1",
+        "record add odd.corp.test A 192.0.2.2", "record add own.corp.test A 192.0.2.3")
+    run(other, *alike, "vdns add odd domain theirs.test", "record add odd.corp.test A 192.0.2.4")
+    with Hypervisor(host) as hypervisor:
+        vm = hypervisor.boot()
+        run(host, f"vm add web network green address {ADDRESS[4]} dev {vm.dev}")
+        host.stop()
+        for number in range(200):  # more than etcd's 128 operations
+            name = f"m{number}.corp.test."
+            host.stored_file(name).write_text(
+                dnsendpoint(endpoint(name, "A", "192.0.2.5"), name=name))
+        host.start(*site.flags(host)).await_etcd()
+        assert "odd is in etcd already, with another domain" in host.error("etcd", "import")
+        run(other, "vdns del odd")
+        assert "odd.corp.test. is in etcd already" in host.error("etcd", "import")
+        run(host, "record del odd.corp.test")
+        assert host.ctl("etcd", "import") == {"vdns_objects": 0, "names": 202}
+        assert not [*host.state.glob("objects/*"), *host.state.glob("vdns/*"), *problems(host)]
+        eventually(lambda: other.answer("own.corp.test") == ["192.0.2.3"])
+        eventually(lambda: other.served_in("green") == host.served_in("green"))
+        assert other.ctl("vm", "show", "web")[0]["host"] == host.name
+        vm.expect("www.green.test", ["web.green.test.", ADDRESS[4]], server="10.0.0.1")
+
+        host.stop()
+        host.start(*host.own_flags, "--etcd", "http://127.0.0.1:1")
+        assert host.answer("m199.corp.test") == ["192.0.2.5"]
+        assert host.answer("new.corp.test") == "SERVFAIL"
+        vm.expect("www.green.test", ["web.green.test.", ADDRESS[4]], server="10.0.0.1")
+        vm.expect("new.green.test", "SERVFAIL", server="10.0.0.1")
+        eventually(lambda: "http://127.0.0.1:1: " in problems(host))
+        host.stop()
+    # Without the flag the copies go, since they would be stale by the next time.
+    host.start(*host.own_flags)
+    assert host.answer("m199.corp.test") == "NXDOMAIN" and not [*host.state.rglob("*etcd*")]
+    host.stop()
+
+
+@pytest.mark.parametrize("flags, said", [
+    ("--etcd 192.0.2.1:2379", "is not like https://"),
+    ("--etcd https://me:secret@192.0.2.1", "see --etcd-user-file"),
+    ("--etcd-ca /dev/null", "--etcd-ca needs --etcd"),
+    ("--etcd http://192.0.2.1 --etcd-ca /dev/null", "has no TLS"),
+    ("--etcd https://192.0.2.1 --etcd-key /dev/null", "need each other"),
+    ("--etcd https://192.0.2.1 --etcd-ca /missing", "--etcd-ca: "),
+    ("--etcd https://192.0.2.1 --etcd-user-file /dev/null", "--etcd-user-file: "),
+])
+def test_bad_flags(flags, said):
+    done = run_program("wirednsd", "--check", *flags.split())
+    assert done.returncode and said in done.stderr and "secret" not in done.stderr, done.stderr

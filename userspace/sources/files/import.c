@@ -1,0 +1,122 @@
+#include "sources/files/import.h"
+
+#include "sources/files/added_etcd.h"
+#include "sources/files/added_folder.h"
+#include "sources/vdns/component.h"
+
+struct import {
+	const struct added *added;
+	struct call *call;
+	struct vdns_request objects;
+	added_changes all;
+	struct added_write write;
+};
+
+static void finish(struct added_write *write)
+{
+	AUTO_FREE struct import *import = container_of(write, struct import, write);
+
+	if (write->err) {
+		call_fail(import->call, "%s", write->error.text);
+	} else {
+		json_object *result = json_object_new_object();
+
+		json_share(result, "vdns_objects", import->objects.result);
+		json_set_number(result, "names", import->all.count);
+		call_succeed(import->call, result);
+	}
+	json_object_put(import->objects.result);
+	added_changes_free(&import->all);
+	vector_free(&write->changes);
+}
+
+/* Checks all names, and takes the first of those that etcd lacks. */
+static int choose_batch(struct import *import)
+{
+	struct added_write *write = &import->write;
+	size_t bytes = 0;
+
+	vector_for_each (change, &import->all) {
+		AUTO_FREE char *stored = added_etcd_get(import->added->etcd, change->name);
+
+		if (stored && strcmp(stored, change->text) != 0)
+			return error_set(&write->error,
+					 "%s is in etcd already, with other records: make them "
+					 "alike, or delete this host's",
+					 change->name);
+		if (stored || bytes >= ETCD_BATCH_BYTES || write->changes.count == ETCD_CHANGES_MAX)
+			continue;
+		bytes += strlen(change->name) + strlen(change->text);
+		vector_push(&write->changes, *change);
+	}
+	return 0;
+}
+
+static void on_begun(struct added_write *write);
+
+static void begin(struct added_write *write)
+{
+	if (write->err && write->err != -EAGAIN) {
+		finish(write);
+		return;
+	}
+	write->changes.count = 0;
+	write->done = on_begun;
+	write->storage->begin(write);
+}
+
+static void on_begun(struct added_write *write)
+{
+	struct import *import = container_of(write, struct import, write);
+
+	if (write->err || (write->err = choose_batch(import))) {
+		finish(write);
+		return;
+	}
+	write->done = write->changes.count ? begin : finish;
+	if (!write->changes.count) {
+		write->storage = import->added->folder;
+		vector_for_each (change, &import->all)
+			vector_push(&write->changes, (struct added_change){ .name = change->name });
+	}
+	write->storage->commit(write);
+}
+
+static void read_folder(void *context)
+{
+	struct import *import = context;
+
+	import->write.err =
+		added_folder_read(import->added->folder, &import->all, &import->write.error);
+}
+
+static void on_read(void *import)
+{
+	begin(&((struct import *)import)->write);
+}
+
+static void on_objects_moved(struct vdns_request *request)
+{
+	struct import *import = container_of(request, struct import, objects);
+
+	import->write.err = request->err;
+	import->write.error = request->error;
+	if (request->err)
+		finish(&import->write);
+	else
+		worker_submit(import->added->env->disk, read_folder, on_read, import);
+}
+
+void import_to_etcd(const struct added *added, struct call *call)
+{
+	struct import import = { added,
+				 call,
+				 { .verb = VERB_IMPORT, .done = on_objects_moved },
+				 .write.storage = added->etcd };
+
+	if (added->etcd)
+		vdns_submit(added->env,
+			    &((struct import *)xmemdup(&import, sizeof(import)))->objects);
+	else
+		call_fail(call, "the daemon has no etcd: start it with --etcd");
+}
