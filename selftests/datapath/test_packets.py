@@ -1,7 +1,6 @@
 """Packet fixtures through BPF_PROG_TEST_RUN. Each reply is known to the byte."""
 import collections
 import dataclasses
-import json
 import random
 import socket
 import struct
@@ -41,19 +40,9 @@ moved DNAME web
 DOT1Q, DOT1AD = 0x8100, 0x88a8
 
 
-class DirectDaemon(Daemon):
-    def stats(self):
-        """Without wirednsctl, whose start would take most of each test's time in a guest."""
-        with socket.socket(socket.AF_UNIX) as client, client.makefile() as replies:
-            client.settimeout(30)
-            client.connect(str(self.socket))
-            client.sendall(b'{"command": "stats show"}\n')
-            return json.loads(replies.readline())["result"]
-
-
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with Network() as net, DirectDaemon(net.node, tmp_path_factory.mktemp("packets")) as daemon:
+    with Network() as net, Daemon(net.node, tmp_path_factory.mktemp("packets")) as daemon:
         daemon.write("z.test.zone", ZONE + f"huge TXT {'z' * 1300}\nfull TXT {'z' * 1175}\n")
         daemon.start(*SERVE, "--listen", f"{NODE[4]}:5353", "--attach", "veth0",
                      "--allow-query", "10.0.0.0/8", "--allow-query", "fd00::/8",

@@ -13,6 +13,7 @@ from support.net import INTERCEPTED, NODE, eventually
 
 TOP = pathlib.Path(__file__).resolve().parents[2]
 BUILD = TOP / os.environ.get("WIREDNS_BUILD", "build")
+SANITIZED = ("sanitize", "tsan")  # folders in the plain build
 TEST_BPF = TOP / "build/bpf/selftests/bpf"
 LAYOUT = "v3"  # the folder of the pinned maps and programs
 UPSTREAM = "127.0.0.53"
@@ -121,7 +122,9 @@ class Daemon:
         return run("wirednsctl", "--socket", self.socket, *words, build=self.build)
 
     def ctl(self, *words):
-        done = self.try_ctl("-j", *words)
+        """JSON is only relayed, so the plain client will do, and it starts much sooner."""
+        done = run("wirednsctl", "--socket", self.socket, "-j", *words,
+                   build=self.build.parent if self.build.name in SANITIZED else self.build)
         assert done.returncode == 0, done.stdout
         return json.loads(done.stdout)
 
@@ -164,7 +167,12 @@ class Daemon:
         return self.ctl("stats", "show")
 
     def counters(self):
-        stats = self.stats()
+        """Without wirednsctl, whose start would take most of many tests' time."""
+        with socket.socket(socket.AF_UNIX) as client, client.makefile() as replies:
+            client.settimeout(30)
+            client.connect(str(self.socket))
+            client.sendall(b'{"command": "stats show"}\n')
+            stats = json.loads(replies.readline())["result"]
         passed = stats["kernel"]["passed"]
         del passed["not_udp"]  # the links' own chatter
         return {"kernel": stats["kernel"]["answered"], "daemon": stats["daemon"]["answered"],
