@@ -12,6 +12,10 @@ pytestmark = [pytest.mark.guest, pytest.mark.as_built]
 # The first three spend up to a minute each in emulated Python, and the last needs bpftool.
 BULK = "checksum_of_zero or negative_answers_do_not_grow or each_length or only_frames"
 
+# Those that resize frames, or depend on the size of a page.
+SOCKETS = ("every_size and veth0 and not plain or vlan_tags and one-tag and hit or linear_part "
+           "or merged_queries and 4-3")
+
 
 @pytest.fixture
 def run(tmp_path):
@@ -40,4 +44,4 @@ def test_sockets_and_units_with_16_kib_pages(run):
     cases = {name for source in units for name in cases_in(source)}
     assert {"test_replies_of_every_size", "test_vlan_tags_come_back", *cases} <= run(
         "6.12", "arm64-16k", 16384, *units, "selftests/datapath/test_sockets.py",
-        "-k", "not (every_size and (tap0 or plain) or two-tags)")
+        "-k", f"not test_sockets.py or {SOCKETS}")
