@@ -321,6 +321,33 @@ TEST(a_tenants_server_gets_no_loop_probe)
 	assert_true(ended && count);
 }
 
+/* The second answers. Returns whether the first was asked before it. */
+static bool asks_the_first(void)
+{
+	static const struct forward_handlers handlers = { .done = note_end };
+	struct query question = query_make((const uint8_t *)"\006tenant", DNS_A, DNS_FLAG_RD);
+	bool ended = false, was_asked;
+
+	assert_non_null(forwarder_ask_at(forwarder, addresses, 2, &question, &handlers, &ended));
+	was_asked = hears(0, &first);
+	if (was_asked)
+		pass(400);
+	assert_true(hears(1, &first));
+	reply(&first, DNS_NOERROR, 1, 60);
+	assert_true(ended);
+	return was_asked;
+}
+
+TEST(a_tenants_silent_server_is_asked_last_for_a_while)
+{
+	start_with(1, 0);
+	forwarder_set_zones(forwarder, &(forward_zones){ 0 });
+	assert_true(asks_the_first());
+	assert_false(asks_the_first());
+	timers_skip(timers, 30000);
+	assert_true(asks_the_first());
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -343,6 +370,7 @@ int main(void)
 		cmocka_unit_test_teardown(only_the_question_that_loops_goes_past_the_upstream,
 					  stop),
 		cmocka_unit_test_teardown(a_tenants_server_gets_no_loop_probe, stop),
+		cmocka_unit_test_teardown(a_tenants_silent_server_is_asked_last_for_a_while, stop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

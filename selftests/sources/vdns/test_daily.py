@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from support.former import outcome
-from support.net import NODE
+from support.net import NODE, eventually
 from support.queries import ask, lines
 from support.servers import failing, reply_with, scripted
 from support.vms import ADDRESS, add_tenant, check_sets, documents, problems, run, vdns_object
@@ -186,8 +186,10 @@ def test_next_addresses_are_asked_in_turn(net, daemon, host, upstream):
     with (scripted(net.node, silent, lambda *_: []) as unanswered,
           scripted(net.node, broken, failing("SERVFAIL")) as failed,
           scripted(net.node, good, lambda asked, _: [reply_with(asked, "192.0.2.4")], 54)):
-        assert vm.get("far.example") == ["192.0.2.4"] and failed
-    assert unanswered and not upstream
+        assert vm.get("far.example") == ["192.0.2.4"]
+        eventually(lambda: unanswered and failed)
+    assert not upstream
+    assert "not served on lo: it is not an Ethernet" in warnings(daemon, "vm set a dev lo")
     assert "only 8 addresses" in daemon.error("vdns", "set", "red", "next", *[good] * 9)
 
 

@@ -28,10 +28,11 @@ size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_
 	return count;
 }
 
+/* Of two forms of one keyword, the later is the more general. */
 static const struct parameter *find_keyword(const struct parameter *parameters, size_t count,
 					    const char *word)
 {
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = count; i--;) {
 		if (parameters[i].is_keyword && !strcmp(parameters[i].name, word))
 			return &parameters[i];
 	}

@@ -9,11 +9,17 @@
 #include "lib/base/list.h"
 #include "lib/base/timers.h"
 
+#define SILENT_SERVERS 256
+
 /* What all upstreams draw on. */
 struct network {
 	struct timers *timers;
 	size_t sockets, sockets_max;
 	struct bucket fresh_ports;
+	/* Tenants' servers that did not reply of late. Their upstreams last only while asked. */
+	struct silent_server {
+		uint64_t hash, until_ms;
+	} silent[SILENT_SERVERS];
 };
 
 void network_init(struct network *network, struct timers *timers, size_t sockets_max);

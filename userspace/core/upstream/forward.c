@@ -6,6 +6,7 @@
 #include "core/upstream/loops.h"
 #include "core/upstream/upstream_set.h"
 #include "lib/base/clock.h"
+#include "lib/base/hashmap.h"
 
 /* After this long an upstream is probed, and the next may be asked. A late reply still counts. */
 #define TIMEOUT_MS 400
@@ -21,6 +22,8 @@
 #define DEADLINE_MS 4000
 /* For a negative answer that an earlier upstream might not have given. */
 #define FALLBACK_NEGATIVE_TTL 5
+/* For which a tenant's server that did not reply is asked last, since no probe tells of it. */
+#define SILENT_MS 30000
 
 struct attempt {
 	struct exchange exchange;
@@ -72,6 +75,35 @@ static void note_failure(const struct attempt *attempt, const char *why)
 		forward->handlers->failed(forward->context, attempt->exchange.upstream, why);
 }
 
+static struct silent_server *silent_slot(const struct upstream *upstream, uint64_t *hash)
+{
+	const union sockaddr_any *address = &upstream->spec.address;
+
+	*hash = hash_bytes(address, sockaddr_size(address), 0);
+	return &upstream->network->silent[*hash % SILENT_SERVERS];
+}
+
+static void note_silence(const struct attempt *attempt)
+{
+	uint64_t hash;
+	struct silent_server *slot = silent_slot(attempt->exchange.upstream, &hash);
+
+	if (has_replied_since(attempt) && slot->hash == hash)
+		slot->until_ms = 0;
+	else if (!has_replied_since(attempt) && has_timed_out(attempt))
+		*slot = (struct silent_server){ hash,
+						timers_now(attempt->forward->timers) + SILENT_MS };
+}
+
+static bool goes_last(const struct forward *forward, const struct upstream *upstream)
+{
+	uint64_t hash;
+	const struct silent_server *slot = forward->zone ? NULL : silent_slot(upstream, &hash);
+
+	return upstream->is_down ||
+	       (slot && slot->hash == hash && timers_now(forward->timers) < slot->until_ms);
+}
+
 static void end_attempts(struct forward *forward)
 {
 	timer_cancel(forward->timers, &forward->timer);
@@ -80,6 +112,8 @@ static void end_attempts(struct forward *forward)
 
 		if (has_timed_out(attempt))
 			note_failure(attempt, "it did not reply in time");
+		if (!forward->zone && i < forward->started)
+			note_silence(attempt);
 		exchange_cancel(&attempt->exchange, has_timed_out(attempt));
 		upstream_release(attempt->exchange.upstream);
 	}
@@ -309,11 +343,10 @@ struct forward *forward_start(const struct forward_plan *plan, const struct quer
 	forward->relation = plan->relation;
 	forward->first_choice = plan->upstreams[0];
 	forward->started_ms = timers_now(forward->timers);
-	/* Those that are down go last. */
 	for (size_t i = 0; i < 2 * plan->count; i++) {
 		struct upstream *upstream = plan->upstreams[i % plan->count];
 
-		if (upstream->is_down != (i >= plan->count))
+		if (goes_last(forward, upstream) != (i >= plan->count))
 			continue;
 		upstream->references++;
 		forward->attempts[forward->count++] =

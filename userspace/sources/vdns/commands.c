@@ -1,6 +1,8 @@
 /* The objects of virtual DNS. A name may be colon-joined, as in Contrail. */
 #include "sources/vdns/commands.h"
 
+#include <net/if.h>
+
 #include "datapath/component.h"
 #include "lib/base/text.h"
 #include "sources/vdns/reconciler.h"
@@ -11,10 +13,31 @@ struct pending_request {
 	struct call *call;
 };
 
+/* The VM is bound by now, so only the link or the kernel can be at fault. */
+static void on_links_synced(void *call)
+{
+	const struct datapath *datapath = datapath_of(((struct reconciler *)call_self(call))->env);
+	const char *dev = call_argument(call, "dev");
+	const struct link_state *link =
+		link_states_find(&datapath->attach.links, if_nametoindex(dev));
+	const char *cause = link ? link->error : datapath->failure;
+	AUTO_FREE char *text =
+		cause ? xformat("vm %s is not served on %s: %s. See `wirednsctl link show`.",
+				call_argument(call, "name"), dev, cause)
+		      : NULL;
+
+	if (text)
+		call_warn(call, text);
+	call_done(call);
+}
+
 static void on_done(struct vdns_request *request)
 {
 	struct pending_request *pending = container_of(request, struct pending_request, request);
 	struct call *call = pending->call;
+	const char *dev = call_argument(call, "dev");
+	bool binds = request->kind == VDNS_VM && request->verb != VERB_DEL && dev &&
+		     strcmp(dev, "none") != 0;
 
 	vector_for_each (warning, &request->warnings)
 		call_warn(call, *warning);
@@ -24,7 +47,8 @@ static void on_done(struct vdns_request *request)
 	else if (request->verb == VERB_SHOW)
 		call_succeed_page(call, request->result, request->cursor);
 	else
-		datapath_await_links(datapath_of(pending->reconciler->env), call_done, call);
+		datapath_await_links(datapath_of(pending->reconciler->env),
+				     binds ? on_links_synced : call_done, call);
 	free(pending);
 }
 
@@ -59,9 +83,9 @@ void vdns_command_run(void *reconciler, struct call *call)
 }
 
 #define SERVER_OPTIONS \
-	"[ttl N] [order fixed|round-robin|random] [next NAME|ADDR...] [dynamic on|off] [reverse " \
-	"on|off] " \
-	"[external on|off] [floating-name FORMAT] [negative-ttl N]"
+	"[ttl N] [order fixed|round-robin|random] [next NAME|ADDR] [next ADDR...] " \
+	"[dynamic on|off] [reverse on|off] [external on|off] [floating-name FORMAT] " \
+	"[negative-ttl N]"
 #define IPAM_OPTIONS "[vdns NAME] [server ADDR]... [domain DOMAIN]"
 #define NETWORK_OPTIONS "[gateway ADDR...] [dns ADDR...] [dhcp-tag TAG]"
 #define VM_OPTIONS \
