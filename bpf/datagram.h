@@ -96,6 +96,8 @@ static __always_inline enum verdict pass_up(struct scratch *s, enum reason *why)
 		failure = queue_miss(s);
 	if (failure != REASON_NONE)
 		*why = failure;
+	if (failure != REASON_NONE && is_from_tenant(s))
+		return VERDICT_DROP;
 	return failure != REASON_NONE || *why == REASON_SHADOW ? VERDICT_PASS : VERDICT_QUEUED;
 }
 
@@ -113,7 +115,7 @@ VERIFIED_ALONE int conclude(struct scratch *s, enum reason why)
 	if (s->is_traced)
 		trace_outcome(s, why, verdict == VERDICT_QUEUED);
 
-	if (verdict == VERDICT_REPLY || verdict == VERDICT_DROP)
+	if (verdict == VERDICT_REPLY || why == REASON_RATE_DROPPED)
 		finish(verdict,
 		       QUERY_SLOT(s->query.type,
 				  verdict == VERDICT_DROP ? RCODE_DROPPED : s->answer.rcode));

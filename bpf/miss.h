@@ -3,22 +3,31 @@
 
 #include "bpf/state.h"
 
+/*
+ * A tenant's names are private, and the kernel cannot tell them all from others. So whatever it
+ * sends to an intercepted address waits for a daemon, and is never passed on.
+ */
+static __always_inline bool is_from_tenant(const struct scratch *s)
+{
+	return s->client.view > VIEW_EXTERNAL;
+}
+
 /* Returns REASON_NONE once the copy is in the ring. */
 VERIFIED_ALONE int queue_miss(struct scratch *s)
 {
 	const struct owner *owner = map_element(&wiredns_owner, 0);
 	struct shared *shared = map_element(&wiredns_shared, 0);
 	void *ring = map_element(&wiredns_ring, 0);
-	__u64 size, budget;
+	__u64 size, budget, deadline;
 
 	if (!s || !owner || !shared)
 		return REASON_INTERNAL;
 	s->packet.view = s->client.view;
 	s->packet.generation = s->client.generation;
 	s->packet.time_ns = bpf_ktime_get_ns();
-	if (!ring ||
-	    s->packet.time_ns > (s->packet.kind == MISS_SEGMENT ? READ_ONCE(shared->flows_until_ns)
-								: READ_ONCE(owner->alive_until_ns)))
+	deadline = s->packet.kind == MISS_SEGMENT ? READ_ONCE(shared->flows_until_ns)
+						  : READ_ONCE(owner->alive_until_ns);
+	if (!ring || (s->packet.time_ns > deadline && !is_from_tenant(s)))
 		return REASON_DAEMON_LATE;
 
 	size = MISS_SIZE(s->packet.frame.message_length & MESSAGE_MASK);

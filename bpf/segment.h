@@ -1,4 +1,4 @@
-/* TCP for an intercepted address. A connection stays with whoever got its SYN. */
+/* TCP for an intercepted address. But for a tenant's, it stays with whoever got its SYN. */
 #pragma once
 
 #include "bpf/admit.h"
@@ -34,6 +34,8 @@ VERIFIED_ALONE int admit_segment(struct scratch *s)
 		return REASON_BYPASS;
 	if (s->client.link_flags & (LINK_NO_TCP | LINK_OWN_NAMES | LINK_NO_MISSES | LINK_SHADOW))
 		return REASON_NOT_INTERCEPTED;
+	if (is_from_tenant(s))
+		return REASON_NONE;
 	if (frame_opens_connection(&s->packet.frame))
 		return daemon_is_alive() ? REASON_NONE : REASON_DAEMON_LATE;
 	return bpf_map_lookup_elem(&wiredns_flows, &key) ? REASON_NONE : REASON_NOT_UDP;

@@ -17,7 +17,8 @@ static __always_inline enum verdict serve_segment(const struct hook *hook, struc
 	if (why == REASON_NONE)
 		return finish(VERDICT_QUEUED, REASON_TCP);
 	/* Another server resets a connection that is not its own: right only if ours is gone. */
-	if (why == REASON_DAEMON_LATE || frame_opens_connection(&s->packet.frame))
+	if (!is_from_tenant(s) &&
+	    (why == REASON_DAEMON_LATE || frame_opens_connection(&s->packet.frame)))
 		return finish(VERDICT_PASS, why);
 	return finish(VERDICT_DROP, why);
 }

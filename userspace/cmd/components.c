@@ -27,7 +27,8 @@
 	X(problems) \
 	X(stats) \
 	X(status) \
-	X(control)
+	X(control) \
+	X(service)
 
 #define DECLARE(name) extern const struct component name##_component;
 #define LIST(name) &name##_component,

@@ -17,10 +17,11 @@ enum env_event {
 	/* The stages of a graceful stop. Each lasts while any component is busy. */
 	EVENT_STOPPING,
 	EVENT_FALLING_BACK,
-	EVENT_DRAINING,
+	EVENT_CLOSING_CONNECTIONS,
+	EVENT_DRAINING, /* no query is taken any more */
 };
 
-/* How long a component may hold up the last stage for the sake of clients. */
+/* How long a component may hold up each of the last two stages for the sake of clients. */
 #define DRAIN_TIMEOUT_MS 2000
 
 typedef VECTOR(const struct problems *) problem_lists;
@@ -55,6 +56,8 @@ struct component {
 	void (*stop)(void *self);
 	void (*close)(void *self);
 
+	/* Takes one changed setting from `fresh`, which is only configured. False: it cannot. */
+	bool (*reload)(void *self, void *fresh, const char *setting);
 	void (*notify)(void *self, enum env_event event);
 	bool (*is_busy)(void *self, uint64_t stage_ms);
 

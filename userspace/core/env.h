@@ -26,6 +26,7 @@ struct view_names {
 struct env {
 	VECTOR(struct instance) instances;
 	size_t opened;
+	void (*reload)(struct env *env, struct call *call); /* the config file */
 
 	/* From the settings. */
 	int (*report)(struct env *env); /* runs in place of serving, and nothing is written */
@@ -58,6 +59,7 @@ struct env {
 	} kernel;
 
 	uint64_t started_ms;
+	bool may_have_backlog; /* of queries that came while there was no daemon */
 	bool is_serving, is_ready, is_closing;
 	enum env_event stop_stage; /* 0 while it runs */
 	bool is_uninstalling;      /* so nothing is left for a next daemon */

@@ -70,13 +70,15 @@ static void notify(void *self, enum env_event event)
 	struct datapath *datapath = self;
 
 	if (event == EVENT_STARTED && !datapath->is_held)
-		datapath_release(datapath);
+		datapath_release_when_loaded(datapath);
 	else if (event == EVENT_READY)
 		datapath_sync_links(datapath);
 	else if (event == EVENT_HOST_CHANGED)
 		datapath_reconcile(datapath);
 	else if (event == EVENT_FALLING_BACK)
 		datapath_fall_back(datapath);
+	else if (event == EVENT_DRAINING)
+		miss_handler_stop(datapath->misses);
 }
 
 static bool is_busy(void *self, uint64_t stage_ms)
@@ -85,7 +87,8 @@ static bool is_busy(void *self, uint64_t stage_ms)
 
 	if (datapath->env->stop_stage == EVENT_FALLING_BACK)
 		return miss_handler_has_connection(datapath->misses, FIRST_QUERY_MS);
-	return datapath->env->stop_stage == EVENT_DRAINING && stage_ms < DRAIN_TIMEOUT_MS &&
+	return datapath->env->stop_stage == EVENT_CLOSING_CONNECTIONS &&
+	       stage_ms < DRAIN_TIMEOUT_MS &&
 	       miss_handler_has_connection(datapath->misses, UINT64_MAX);
 }
 

@@ -6,6 +6,8 @@
 
 /* The loop's clock is coarser than ours. */
 #define TIMER_SLACK_MS 5
+#define SOURCES_WAIT_MS 2000
+#define SOURCES_POLL_MS 10
 
 /* Takes what the worker has installed. */
 static int open_misses(struct datapath *datapath)
@@ -43,6 +45,8 @@ static void on_reconciled(void *context)
 	datapath->is_reconciling = false;
 
 	/* Only now do the link entries have generations that we know. */
+	if (!datapath->env->stop_stage)
+		miss_handler_start(datapath->misses);
 	datapath->heartbeat.takes_misses = datapath->misses;
 	datapath->heartbeat.takes_tcp =
 		datapath->misses && !miss_handler_tcp_failure(datapath->misses);
@@ -275,6 +279,26 @@ void datapath_release(struct datapath *datapath)
 		datapath_sync(datapath, env_set_ready, datapath->env);
 }
 
+static void on_source_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *datapath)
+{
+	datapath_release_when_loaded(datapath);
+}
+
+void datapath_release_when_loaded(struct datapath *datapath)
+{
+	const struct env *env = datapath->env;
+
+	if (!datapath->source_timer) {
+		datapath->source_timer = must(evtimer_new(env->loop, on_source_timer, datapath));
+		datapath->sources_due_ms = clock_now_ms() + SOURCES_WAIT_MS;
+	}
+	if (env->may_have_backlog && env->store.incomplete_count &&
+	    clock_now_ms() < datapath->sources_due_ms)
+		evtimer_add(datapath->source_timer, AFTER_MS(SOURCES_POLL_MS));
+	else
+		datapath_release(datapath);
+}
+
 static void add_new(sockaddr_vector *list, const sockaddr_vector *more)
 {
 	vector_for_each (address, more) {
@@ -303,6 +327,7 @@ void datapath_fall_back(struct datapath *datapath)
 {
 	datapath->heartbeat.is_stopping = true;
 	heartbeat_beat(&datapath->heartbeat);
+	miss_handler_fall_back(datapath->misses);
 }
 
 void datapath_set_fallback(struct datapath *datapath, bool has_fallback)
@@ -395,6 +420,8 @@ void datapath_stop(struct datapath *datapath)
 	callbacks_run(&datapath->waiting);
 	attach_forget_links(&datapath->attach);
 	event_free(datapath->resync_timer);
+	if (datapath->source_timer)
+		event_free(datapath->source_timer);
 }
 
 void datapath_trace(struct datapath *datapath, struct trace_sink sink)

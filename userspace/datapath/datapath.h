@@ -41,7 +41,8 @@ struct datapath {
 	char *overrides_path;        /* NULL: `link attach` and `link detach` cannot be stored */
 
 	struct worker *worker; /* from the start on */
-	struct event *resync_timer;
+	struct event *resync_timer, *source_timer;
+	uint64_t sources_due_ms;
 	enum phase phase;
 	bool is_released, is_closing, is_reconciling, reconcile_again;
 	callback_vector waiting, syncing; /* for the next reconcile, and for the one under way */
@@ -58,6 +59,8 @@ struct datapath {
 void datapath_start(struct datapath *datapath);
 /* Loads and attaches, and makes the daemon ready. Until then an earlier daemon's programs stay. */
 void datapath_release(struct datapath *datapath);
+/* The same, but first gives remote sources a moment, or a backlog would get SERVFAIL. */
+void datapath_release_when_loaded(struct datapath *datapath);
 /* Stops taking misses and new connections. Hits go on, now and after datapath_stop(). */
 void datapath_fall_back(struct datapath *datapath);
 void datapath_stop(struct datapath *datapath);

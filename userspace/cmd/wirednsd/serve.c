@@ -42,7 +42,7 @@ static void on_stop_timer(evutil_socket_t fd UNUSED, short events UNUSED, void *
 	} else {
 		enter_stage(run, env->stop_stage + 1);
 		evtimer_add(run->stop_timer,
-			    AFTER_MS(env->stop_stage == EVENT_DRAINING ? 0 : POLL_MS));
+			    AFTER_MS(env->stop_stage == EVENT_FALLING_BACK ? POLL_MS : 0));
 	}
 }
 

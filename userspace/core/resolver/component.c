@@ -167,6 +167,7 @@ const struct component forwarding_component = {
 	.start = start,
 	.stop = stop,
 	.close = close_resolver,
+	.reload = forwarding_reload,
 	.notify = notify,
 	.is_busy = is_busy,
 	.status = describe,

@@ -189,16 +189,67 @@ void forwarding_suggest_limits(struct forwarding *forwarding, const struct cache
 	forwarding->cache->limits = choose_limits(forwarding);
 }
 
+static void apply_limits_and_logging(struct forwarding *forwarding)
+{
+	struct cache_limits limits = choose_limits(forwarding);
+
+	cache_set_limits(forwarding->cache, &limits);
+	forwarding->query_log.which = MAX(forwarding->override.logged, forwarding->logged);
+}
+
 void forwarding_set_override(struct forwarding *forwarding, struct forwarding_override override)
 {
-	struct cache_limits limits;
-
 	string_vector_free(&forwarding->override.faults);
 	forwarding->override = override;
-	limits = choose_limits(forwarding);
-	cache_set_limits(forwarding->cache, &limits);
-	forwarding->query_log.which =
-		override.logged > forwarding->logged ? override.logged : forwarding->logged;
+	apply_limits_and_logging(forwarding);
+}
+
+/* The resolver is built for the cluster's DNS or not, and resolv.conf is read only if needed. */
+static bool can_change_upstreams(const struct forwarding *now, const struct forwarding *fresh)
+{
+	return now->to_cluster == fresh->to_cluster &&
+	       (fresh->root.upstreams.count || now->resolv_conf_timer.fire);
+}
+
+static bool take_setting(struct forwarding *now, struct forwarding *fresh, const char *setting)
+{
+	if (!strcmp(setting, "upstream") && can_change_upstreams(now, fresh)) {
+		SWAP(now->root.upstreams, fresh->root.upstreams);
+	} else if (!strcmp(setting, "upstream-policy")) {
+		now->root.policy = fresh->root.policy;
+	} else if (!strcmp(setting, "upstream-ca")) {
+		SWAP(now->root.authority, fresh->root.authority);
+	} else if (!strcmp(setting, "forward")) {
+		SWAP(now->zones, fresh->zones);
+	} else if (!strcmp(setting, "allow-query")) {
+		SWAP(now->stated_access.query, fresh->stated_access.query);
+		now->stated_access.query_has_private = fresh->stated_access.query_has_private;
+	} else if (!strcmp(setting, "allow-recursion")) {
+		SWAP(now->stated_access.recursion, fresh->stated_access.recursion);
+	} else if (!strcmp(setting, "cache-ttl")) {
+		now->limits.ttl = fresh->limits.ttl;
+		now->given.ttl = fresh->given.ttl;
+	} else if (!strcmp(setting, "cache-negative-ttl")) {
+		now->limits.negative_ttl = fresh->limits.negative_ttl;
+		now->given.negative_ttl = fresh->given.negative_ttl;
+	} else if (!strcmp(setting, "serve-stale")) {
+		now->limits.stale_seconds = fresh->limits.stale_seconds;
+		now->given.stale_seconds = fresh->given.stale_seconds;
+	} else if (!strcmp(setting, "log-queries")) {
+		now->logged = fresh->logged;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+bool forwarding_reload(void *self, void *fresh, const char *setting)
+{
+	if (!take_setting(self, fresh, setting))
+		return false;
+	apply_limits_and_logging(self);
+	forwarding_choose_upstreams(self);
+	return true;
 }
 
 void forwarding_set_cluster_dns(struct forwarding *forwarding, sockaddr_vector *servers)

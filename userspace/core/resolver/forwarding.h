@@ -62,6 +62,8 @@ extern const struct metric forwarding_metrics[];
 
 /* Chooses the upstreams, and from now on follows resolv.conf. */
 void forwarding_start(struct forwarding *forwarding);
+/* As a component's `reload`. */
+bool forwarding_reload(void *self, void *fresh, const char *setting);
 /* Takes its faults. The rest must stay in place until the next call. */
 void forwarding_set_override(struct forwarding *forwarding, struct forwarding_override override);
 /* For what no setting gives. It must stay in place until the next call. */

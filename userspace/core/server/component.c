@@ -5,12 +5,19 @@
 #include "core/resolver/component.h"
 #include "core/server/server.h"
 #include "lib/base/acceptor.h"
+#include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/host/privileges.h"
+#include "lib/host/systemd.h"
 
 #define LISTEN_DEFAULT "127.0.0.1"
 #define LISTENS_MAX 256
 #define OTHER_LISTENS_MAX 16
+/* systemd closes a socket that we give up a moment later, and its port is taken until then. */
+#define PORT_WAIT_MS 2000
+#define PORT_POLL_US 5000
+/* A client that has just connected is about to ask. */
+#define FIRST_QUERY_MS 1000
 
 struct server {
 	struct env *env;
@@ -69,31 +76,53 @@ static int configure(void *self, struct error *error)
 	return 0;
 }
 
-static int bind_sockets(struct server *server, const sockaddr_vector *addresses,
-			enum listener_kind kind, struct error *error)
+static void add_listeners(struct server *server, const sockaddr_vector *addresses,
+			  enum listener_kind kind)
 {
-	static const int types[] = { SOCK_DGRAM, SOCK_STREAM };
-
 	vector_for_each (address, addresses) {
-		struct ip ip = sockaddr_ip(address);
-		/* A new IPv6 address cannot be bound until it has been checked for duplicates. */
-		bool may_be_tentative =
-			ip.is_ipv6 && host_owns(watcher_host(server->env->watcher), &ip);
-
-		for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-			int fd = server_socket(address, types[i], may_be_tentative, error);
-
-			/* So one setting serves hosts with and without IPv6. */
-			if (fd == -EAFNOSUPPORT && ip.is_ipv6 && ip_is_unspecified(&ip)) {
-				log_warning("%s", error->text);
-				break;
-			}
-			if (fd < 0)
-				return fd;
-			vector_push(&server->sockets,
-				    (struct listener){ .fd = fd, .type = types[i], .kind = kind });
-		}
+		vector_push(
+			&server->sockets,
+			(struct listener){ .address = *address, .type = SOCK_DGRAM, .kind = kind });
+		vector_push(&server->sockets, (struct listener){ .address = *address,
+								 .type = SOCK_STREAM,
+								 .kind = kind });
 	}
+}
+
+/* In systemd's descriptor store, which allows no colon. */
+static char *stored_name(const struct listener *listener)
+{
+	char *name = xformat("%s-%s", listener->type == SOCK_DGRAM ? "udp" : "tcp",
+			     sockaddr_text(&listener->address).text);
+
+	for (char *at = name; (at = strchr(at, ':'));)
+		*at = '_';
+	return name;
+}
+
+static int bind_socket(const struct server *server, struct listener *listener, uint64_t due_ms,
+		       struct error *error)
+{
+	AUTO_FREE char *name = stored_name(listener);
+	struct ip ip = sockaddr_ip(&listener->address);
+	/* A new IPv6 address cannot be bound until it has been checked for duplicates. */
+	bool may_be_tentative = ip.is_ipv6 && host_owns(watcher_host(server->env->watcher), &ip);
+	int fd;
+
+	while ((fd = server_socket(&listener->address, listener->type, may_be_tentative, error)) ==
+		       -EADDRINUSE &&
+	       clock_now_ms() < due_ms)
+		usleep(PORT_POLL_US);
+	/* So one setting serves hosts with and without IPv6. */
+	if (fd == -EAFNOSUPPORT && ip.is_ipv6 && ip_is_unspecified(&ip)) {
+		if (listener->type == SOCK_DGRAM)
+			log_warning("%s", error->text);
+		return 0;
+	}
+	if (fd < 0)
+		return fd;
+	listener->fd = fd;
+	systemd_store(name, fd);
 	return 0;
 }
 
@@ -101,11 +130,24 @@ static int bind_sockets(struct server *server, const sockaddr_vector *addresses,
 static int open_sockets(void *self, struct error *error)
 {
 	struct server *server = self;
+	stored_descriptors stored = systemd_receive();
+	uint64_t due_ms;
 
-	if (bind_sockets(server, &server->listen, LISTENER_HOST, error) ||
-	    bind_sockets(server, &server->stub_listen, LISTENER_CLUSTER_DNS, error))
-		return -EINVAL;
-	return bind_sockets(server, &server->external_listen, LISTENER_EXTERNAL, error);
+	add_listeners(server, &server->listen, LISTENER_HOST);
+	add_listeners(server, &server->stub_listen, LISTENER_CLUSTER_DNS);
+	add_listeners(server, &server->external_listen, LISTENER_EXTERNAL);
+	vector_for_each (listener, &server->sockets) {
+		AUTO_FREE char *name = stored_name(listener);
+
+		listener->fd = systemd_take(&stored, name);
+		server->env->may_have_backlog |= listener->fd >= 0;
+	}
+	due_ms = systemd_discard(&stored) ? clock_now_ms() + PORT_WAIT_MS : 0;
+	vector_for_each (listener, &server->sockets) {
+		if (listener->fd < 0 && bind_socket(server, listener, due_ms, error))
+			return -EINVAL;
+	}
+	return 0;
 }
 
 static void start(void *self)
@@ -124,20 +166,28 @@ static void notify(void *self, enum env_event event)
 	struct server *server = self;
 
 	vector_for_each (listener, &server->sockets) {
-		if (event == EVENT_SERVING && !listener->server) {
+		if (event == EVENT_SERVING && listener->fd >= 0) {
 			if (listener->type == SOCK_DGRAM)
 				udp_server_add(server->udp, listener);
 			else
 				tcp_server_add(server->tcp, listener);
-		} else if (event == EVENT_DRAINING) {
-			if (listener->readable)
-				udp_listener_stop(listener);
+		} else if (event == EVENT_FALLING_BACK) {
 			acceptor_free(listener->acceptor);
 			listener->acceptor = NULL;
+		} else if (event == EVENT_DRAINING && listener->readable) {
+			udp_listener_stop(listener);
 		}
 	}
-	if (event == EVENT_DRAINING)
+	if (event == EVENT_CLOSING_CONNECTIONS || event == EVENT_DRAINING)
 		tcp_server_stop(server->tcp);
+}
+
+static bool is_busy(void *self, uint64_t stage_ms)
+{
+	const struct server *server = self;
+
+	return server->env->stop_stage == EVENT_FALLING_BACK && stage_ms < FIRST_QUERY_MS &&
+	       tcp_server_awaits_query(server->tcp, FIRST_QUERY_MS);
 }
 
 static void close_sockets(void *self)
@@ -189,5 +239,6 @@ const struct component server_component = {
 	.start = start,
 	.close = close_sockets,
 	.notify = notify,
+	.is_busy = is_busy,
 	.status = describe,
 };

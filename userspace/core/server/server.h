@@ -20,6 +20,7 @@ enum listener_kind {
 
 /* A bound socket. Its owner keeps it in place while it is served, and frees what it holds. */
 struct listener {
+	union sockaddr_any address;
 	int fd, type;
 	enum listener_kind kind;
 	void *server;
@@ -52,6 +53,8 @@ struct tcp_client {
 
 /* Takes a connection that was accepted elsewhere. */
 void tcp_server_adopt(struct tcp_server *server, int fd, const struct tcp_client *client);
+/* Whether a connection that began within the last `ms` has not asked yet. */
+bool tcp_server_awaits_query(const struct tcp_server *server, uint64_t ms);
 /* Its connections take no more queries. */
 void tcp_server_stop(struct tcp_server *server);
 void tcp_server_free(struct tcp_server *server);

@@ -30,8 +30,9 @@ struct connection {
 	struct bufferevent *stream;
 	struct event *idle_timer;
 	struct tcp_client client;
+	uint64_t began_ms;
 	unsigned pending;
-	bool is_busy, client_finished;
+	bool has_asked, is_busy, client_finished;
 };
 
 static void connection_close(struct connection *connection)
@@ -106,6 +107,7 @@ static bool answer_next(struct connection *connection)
 	wire = evbuffer_pullup(input, (ssize_t)request.size + 2);
 	if (!wire)
 		return false;
+	connection->has_asked = true;
 	request.wire = wire + 2;
 	size = resolver_resolve(server->resolver, &request, server->reply);
 	evbuffer_drain(input, request.size + 2);
@@ -175,6 +177,7 @@ void tcp_server_adopt(struct tcp_server *server, int fd, const struct tcp_client
 	list_append(&server->connections, &connection->member);
 	connection->server = server;
 	connection->client = *client;
+	connection->began_ms = clock_now_ms();
 	connection->idle_timer = must(evtimer_new(server->loop, on_idle, connection));
 	connection->stream = must(bufferevent_socket_new(server->loop, fd, BEV_OPT_CLOSE_ON_FREE));
 	bufferevent_setcb(connection->stream, serve, serve, on_event, connection);
@@ -216,6 +219,17 @@ void tcp_server_add(struct tcp_server *server, struct listener *listener)
 	listener->server = server;
 	listener->acceptor = acceptor_new(server->loop, listener->fd, on_accepted, listener);
 	listener->fd = -1;
+}
+
+bool tcp_server_awaits_query(const struct tcp_server *server, uint64_t ms)
+{
+	list_for_each (member, &server->connections) {
+		const struct connection *each = container_of(member, struct connection, member);
+
+		if (!each->has_asked && clock_now_ms() - each->began_ms < ms)
+			return true;
+	}
+	return false;
 }
 
 void tcp_server_stop(struct tcp_server *server)

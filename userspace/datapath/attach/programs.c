@@ -184,7 +184,7 @@ static int take_ownership(struct programs *programs, const struct owner *former,
 	programs->owner_id = map_id(programs->fds[OWNER_MAP]);
 	programs->shared = map_value(programs->fds[SHARED_MAP], sizeof(*programs->shared));
 	if (owner) {
-		owner->alive_until_ns = 0; /* a killed daemon's ring has no reader */
+		owner->alive_until_ns = 0; /* the ring has no reader yet */
 		owner->layout_version = LAYOUT_VERSION;
 		owner->made_libxdp_folder = former->made_libxdp_folder;
 		owner->programs_hash = build_hash();

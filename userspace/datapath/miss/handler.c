@@ -28,8 +28,9 @@ struct miss_handler {
 	struct event *readable;
 	int map;
 	unsigned budget;
-	size_t references; /* the owner's, and one for each pending reply */
-	struct miss reply;
+	uint64_t started_ns; /* 0 until then */
+	size_t references;   /* the owner's, and one for each pending reply */
+	struct miss reply, inherited;
 };
 
 /* All of a miss but its message. */
@@ -109,9 +110,12 @@ static void echo_probe(struct miss_handler *handler, const struct miss *miss)
 	send_reply(handler, miss->frame.message_length);
 }
 
-static void dispatch(struct miss_handler *handler, const struct miss *miss,
-		     const struct host_link *link)
+static void dispatch(struct miss_handler *handler, const struct miss *miss)
 {
+	const struct host_link *link = miss_link(handler->egress.watcher, miss);
+
+	if (!link)
+		return;
 	if (miss->kind == MISS_QUERY)
 		answer(handler, miss, link);
 	else if (miss->kind == MISS_SEGMENT && handler->tcp_proxy)
@@ -123,16 +127,30 @@ static void dispatch(struct miss_handler *handler, const struct miss *miss,
 			       miss->frame.message_length);
 }
 
+/* Each daemon numbers links anew. What came before us is ours if its link has the same view. */
+static const struct miss *inherit(struct miss_handler *handler, const struct miss *miss,
+				  size_t size)
+{
+	struct link_entry entry;
+
+	if (miss->time_ns >= handler->started_ns ||
+	    bpf_map_lookup_elem(handler->programs->fds[LINKS_MAP], &miss->ifindex, &entry) ||
+	    entry.view != miss->view)
+		return miss;
+	memcpy(&handler->inherited, miss, size);
+	handler->inherited.generation = entry.generation;
+	return &handler->inherited;
+}
+
 static int on_miss(void *context, void *data, size_t size)
 {
 	const struct miss *miss = data;
 	struct miss_handler *handler = context;
-	const struct host_link *link = miss_link(handler->egress.watcher, miss);
 	uint32_t *drained = &handler->programs->shared->drained[miss->ifindex % RING_BUDGETS];
 
 	__atomic_store_n(drained, *drained + (uint32_t)size, __ATOMIC_RELAXED);
-	if (link && clock_now_ns() < miss->time_ns + MISS_AGE_MAX_MS * NS_PER_MS)
-		dispatch(handler, miss, link);
+	if (clock_now_ns() < miss->time_ns + MISS_AGE_MAX_MS * NS_PER_MS)
+		dispatch(handler, inherit(handler, miss, size));
 	/* libbpf would read on for as long as a flood lasts. An error stops it, after this one. */
 	return --handler->budget ? 0 : -EAGAIN;
 }
@@ -145,25 +163,36 @@ static void on_readable(evutil_socket_t fd UNUSED, short events UNUSED, void *co
 	ring_buffer__consume(handler->reader);
 }
 
-struct miss_handler *miss_handler_install(const struct programs *programs, struct error *error)
+static int open_ring(const struct programs *programs, struct error *error)
 {
-	int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "wiredns_misses", 0, 0, RING_SIZE, NULL);
-	struct miss_handler *handler;
-	int err;
+	uint32_t id;
+	int err, fd = -1;
 
-	if (fd < 0) {
-		error_format(error, -fd, "cannot create the ring");
-		return NULL;
-	}
+	if (!bpf_map_lookup_elem(programs->fds[RING_MAP], &(uint32_t){ 0 }, &id))
+		fd = bpf_map_get_fd_by_id(id);
+	if (fd >= 0)
+		return fd;
+	fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "wiredns_misses", 0, 0, RING_SIZE, NULL);
+	if (fd < 0)
+		return error_system(error, fd, "cannot create the ring");
 	err = bpf_map_update_elem(programs->fds[RING_MAP], &(uint32_t){ 0 }, &fd, BPF_ANY);
 	if (err) {
 		close(fd);
-		error_format(error, -err, "cannot hand the ring to the programs");
-		return NULL;
+		return error_system(error, err, "cannot hand the ring to the programs");
 	}
-	/* What an earlier daemon left unread no longer counts against any link. */
+	/* What is left in a ring that we could not open no longer counts against any link. */
 	memcpy(programs->shared->drained, programs->shared->queued,
 	       sizeof(programs->shared->drained));
+	return fd;
+}
+
+struct miss_handler *miss_handler_install(const struct programs *programs, struct error *error)
+{
+	int fd = open_ring(programs, error);
+	struct miss_handler *handler;
+
+	if (fd < 0)
+		return NULL;
 	handler = xzalloc(sizeof(*handler));
 	handler->programs = programs;
 	handler->map = fd;
@@ -199,16 +228,37 @@ int miss_handler_open(struct miss_handler *handler, const struct env *env, struc
 				      &handler->egress, tcp_server_of(env));
 	handler->readable = must(
 		event_new(env->loop, handler->map, EV_READ | EV_PERSIST, on_readable, handler));
-	event_add(handler->readable, NULL);
 	return 0;
+}
+
+void miss_handler_start(struct miss_handler *handler)
+{
+	if (!handler || handler->started_ns)
+		return;
+	handler->started_ns = clock_now_ns();
+	event_add(handler->readable, NULL);
+}
+
+void miss_handler_fall_back(struct miss_handler *handler)
+{
+	if (handler && handler->tcp_proxy)
+		tcp_proxy_fall_back(handler->tcp_proxy);
+}
+
+void miss_handler_stop(struct miss_handler *handler)
+{
+	if (!handler || !event_pending(handler->readable, EV_READ, NULL))
+		return;
+	event_del(handler->readable);
+	handler->budget = RING_SIZE / MISS_SIZE(0);
+	ring_buffer__consume(handler->reader);
 }
 
 void miss_handler_close(struct miss_handler *handler)
 {
 	if (!handler)
 		return;
-	handler->budget = RING_SIZE;
-	ring_buffer__consume(handler->reader);
+	miss_handler_stop(handler);
 	event_free(handler->readable);
 	ring_buffer__free(handler->reader);
 	close(handler->map);

@@ -7,13 +7,19 @@
 
 struct miss_handler;
 
-/* Hands the programs a new ring. It blocks for a grace period. NULL on failure. */
+/* Takes over an earlier daemon's ring, or else makes one. It blocks. NULL on failure. */
 struct miss_handler *miss_handler_install(const struct programs *programs, struct error *error);
-/* Then in the loop. Nothing comes until the heartbeat says so. On failure the handler is closed. */
+/* Then in the loop. On failure the handler is closed. */
 MUST_CHECK int miss_handler_open(struct miss_handler *handler, const struct env *env,
 				 struct shadow *shadow, struct error *error);
 
-/* These take NULL. What is in the ring is still answered, and pending replies go out later. */
+/* The rest take NULL. This one is for when the links' entries are ours, and may be repeated. */
+void miss_handler_start(struct miss_handler *handler);
+/* Tenants' new connections are left to the next daemon. */
+void miss_handler_fall_back(struct miss_handler *handler);
+/* Answers what is in the ring. Whatever comes later stays there for the next daemon. */
+void miss_handler_stop(struct miss_handler *handler);
+/* It stops first. Pending replies go out later. */
 void miss_handler_close(struct miss_handler *handler);
 /* NULL unless TCP could not be set up. */
 const char *miss_handler_tcp_failure(const struct miss_handler *handler);

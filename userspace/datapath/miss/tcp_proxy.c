@@ -22,6 +22,7 @@ struct tcp_proxy {
 	struct tcp_server *server;
 	struct acceptor *acceptor;
 	struct event *readable, *expiry;
+	bool is_stopping;
 	struct flows flows;
 	struct packet packet;
 	struct miss reply;
@@ -87,6 +88,22 @@ static void inject(struct tcp_proxy *proxy, const struct flow *flow, const struc
 		return; /* as good as lost on the wire */
 }
 
+static struct flow *flow_of(struct tcp_proxy *proxy, const struct miss *segment)
+{
+	bool opens = frame_opens_connection(&segment->frame);
+	struct flow *flow = opens ? NULL : flows_find(&proxy->flows, segment);
+
+	/* A tenant's unknown connection has nobody else to reset it, so our stack does. */
+	if (segment->view > VIEW_EXTERNAL ? flow || proxy->is_stopping : !opens)
+		return flow;
+	return flows_begin(&proxy->flows, segment);
+}
+
+void tcp_proxy_fall_back(struct tcp_proxy *proxy)
+{
+	proxy->is_stopping = true;
+}
+
 void tcp_proxy_take(struct tcp_proxy *proxy, const struct miss *segment)
 {
 	size_t length = sizeof(segment->frame.udp) + segment->frame.message_length;
@@ -95,8 +112,7 @@ void tcp_proxy_take(struct tcp_proxy *proxy, const struct miss *segment)
 
 	if (!checksum_holds(segment, length))
 		return;
-	flow = frame_opens_connection(&segment->frame) ? flows_begin(&proxy->flows, segment)
-						       : flows_find(&proxy->flows, segment);
+	flow = flow_of(proxy, segment);
 	if (!flow)
 		return;
 	if ((flags & TCP_FLAG_RST) || flow->state == FLOW_OPEN)

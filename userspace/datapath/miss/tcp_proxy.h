@@ -18,6 +18,8 @@ NEVER_NULL struct tcp_proxy *tcp_proxy_new(struct event_base *loop, struct proxy
 void tcp_proxy_close(struct tcp_proxy *proxy);
 
 void tcp_proxy_take(struct tcp_proxy *proxy, const struct miss *segment);
+/* From now on it ignores tenants' new connections. The next daemon gets their repeated SYNs. */
+void tcp_proxy_fall_back(struct tcp_proxy *proxy);
 
 /* Whether a connection that is not closed yet began within the last `ms`. */
 bool tcp_proxy_has_connection(const struct tcp_proxy *proxy, uint64_t ms);

@@ -27,6 +27,10 @@ static enum answerer answerer_of(const struct trace_ring *ring, const struct tra
 
 	if (reason_has_reply(event->reason) || event->reason == REASON_RATE_DROPPED)
 		return BY_KERNEL;
+	/* A tenant's query that finds no room in the ring is dropped. */
+	if (event->is_intercepted && !event->is_queued &&
+	    ((const struct miss *)(event + 1))->view > VIEW_EXTERNAL)
+		return BY_KERNEL;
 	return event->is_queued || (!event->is_intercepted &&
 				    host_owns(watcher_host(ring->watcher), &server))
 		       ? BY_DAEMON

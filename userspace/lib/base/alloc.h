@@ -17,6 +17,12 @@
 #define OFFSET_OF_TYPE(owner, field, type) \
 	_Generic(((owner *)0)->field, type : offsetof(owner, field))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define SWAP(a, b) \
+	do { \
+		__typeof__(a) swapped_ = (a); \
+		(a) = (b); \
+		(b) = swapped_; \
+	} while (0)
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define NEVER_NULL __attribute__((returns_nonnull))

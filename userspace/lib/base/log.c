@@ -14,8 +14,8 @@
 #define LINES_PER_SECOND 10
 #define FORMATS 509
 
-static enum log_level threshold = LOG_LEVEL_INFO;
-static bool writes_json;
+static _Atomic enum log_level threshold = LOG_LEVEL_INFO;
+static _Atomic bool writes_json;
 static pthread_mutex_t limits_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct limit {
 	const char *format;

@@ -161,18 +161,22 @@ static int read_key(const struct config *config, const char *key, json_object *v
 {
 	struct owned_setting found = find_key(config, key);
 	const struct setting *setting = found.setting;
+	json_object *texts;
 	bool is_list;
 
 	if (!setting)
 		return error_set(error, "%u: \"%s\" is not a setting", line, key);
 	if (!value || is_given(config, setting))
 		return 0;
+	texts = json_object_object_get(config->values, setting->name);
+	texts = texts ? texts : json_set_array(config->values, setting->name);
 	is_list = setting->repeats && json_object_is_type(value, json_type_array);
 	for (size_t i = 0; i < (is_list ? json_length(value) : 1); i++) {
 		json_object *item = is_list ? json_object_array_get_idx(value, i) : value;
 
 		if (read_value(setting, found.owner, item, error))
 			return error_wrap(error, "%u: %s", item ? document_line(item) : line, key);
+		json_append_text(texts, json_text(item));
 	}
 	return 0;
 }
@@ -195,11 +199,27 @@ int config_read_file(struct config *config, const char *path, struct error *erro
 	struct error cause;
 	int err = file_read(path, CONFIG_FILE_MAX, &text, error);
 
+	config->values = json_object_new_object();
 	if (!err && text_normalize(&text, error))
 		err = error_wrap(error, "%s", path);
 	if (!err && document_parse((char *)text.items, read_document, config, &cause))
 		err = error_set(error, "%s:%s", path, cause.text);
 	return err;
+}
+
+bool config_differs(const struct config *config, const struct config *other,
+		    const struct setting *setting)
+{
+	return !json_object_equal(json_object_object_get(config->values, setting->name),
+				  json_object_object_get(other->values, setting->name));
+}
+
+void config_copy_values(struct config *config, const struct config *from,
+			const struct setting *setting)
+{
+	json_object_object_add(
+		config->values, setting->name,
+		json_object_get(json_object_object_get(from->values, setting->name)));
 }
 
 void config_free(struct config *config)
@@ -210,6 +230,7 @@ void config_free(struct config *config)
 	}
 	vector_free(&config->groups);
 	vector_free(&config->given);
+	json_object_put(config->values);
 }
 
 static void print(const struct config *config, void (*heading)(const char *text),

@@ -1,6 +1,7 @@
 /* Reads flags and the config file into the structs that own their settings. */
 #pragma once
 
+#include "lib/base/json.h"
 #include "lib/config/setting.h"
 
 struct setting_group {
@@ -12,12 +13,19 @@ struct setting_group {
 struct config {
 	VECTOR(struct setting_group) groups;
 	VECTOR(const struct setting *) given; /* by a flag */
+	json_object *values;                  /* the file's, as a list of texts for each setting */
 };
 
 /* Sets the initial values first. */
 MUST_CHECK int config_read_flags(struct config *config, int argc, char **argv, struct error *error);
 /* A flag replaces the file's key of the same name. */
 MUST_CHECK int config_read_file(struct config *config, const char *path, struct error *error);
+/* Whether the two have read different values for it from their files. */
+bool config_differs(const struct config *config, const struct config *other,
+		    const struct setting *setting);
+/* Then they no longer do. */
+void config_copy_values(struct config *config, const struct config *from,
+			const struct setting *setting);
 /* Frees the fields that SET_ and ADD_ macros filled, too. */
 void config_free(struct config *config);
 

@@ -110,9 +110,13 @@ static int open_vdns(void *self, struct error *error)
 	return reconciler_open(reconciler, error);
 }
 
-static int load(void *env, struct error *error UNUSED)
+static int load(void *self, struct error *error UNUSED)
 {
-	reconciler_load(env_find(env, &vdns_component));
+	struct env *env = self;
+	struct reconciler *reconciler = env_find(env, &vdns_component);
+
+	reconciler_load(reconciler);
+	env->may_have_backlog |= reconciler->snapshot.links.count > 0;
 	return 0;
 }
 
