@@ -10,8 +10,8 @@ import subprocess
 
 from support.certificates import Authority
 from support.cluster import PROGRAMS
+from support.former import outcome
 from support.net import Namespace, eventually, firewall
-from support.queries import ask, rcode
 from support.wiredns import Daemon
 
 GATEWAY_PORT = 2381  # on each member's loopback, for the test itself
@@ -73,16 +73,18 @@ class Member:
         return {base64.b64decode(each["key"]).decode()[len(prefix):]:
                 base64.b64decode(each["value"]).decode() for each in found.get("kvs", [])}
 
+    def revision(self):
+        return int(self.call("kv/range", key=encode("any"))["header"]["revision"])
+
     def is_leader(self):
         status = self.try_call("maintenance/status") if self.process else None
         return status and status.get("leader") == status["header"]["member_id"]
 
 
 class Host(Daemon):
-    def answer(self, name, kind="A"):
-        """The data of the answer, or else its rcode."""
-        reply = ask(self.namespace, "127.0.0.1", name, kind)
-        return sorted(str(data) for rrset in reply.answer for data in rrset) or rcode(reply)
+    def answer(self, name, kind="A", **options):
+        found = outcome(self.namespace, "127.0.0.1", name, kind, **options)
+        return sorted(found) if isinstance(found, list) else found
 
     def served_in(self, vdns):
         done = self.try_ctl("-j", "record", "show", "vdns", vdns)

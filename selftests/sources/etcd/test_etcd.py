@@ -6,7 +6,7 @@ import pytest
 
 from support.etcd import Site
 from support.net import eventually
-from support.vms import ADDRESS, Hypervisor, add_tenant, problems, run, vdns_object
+from support.vms import ADDRESS, Hypervisor, add_tenant, check_sets, problems, run, vdns_object
 from support.wiredns import HTTP, dnsendpoint, endpoint, run as run_program
 
 
@@ -70,6 +70,17 @@ def test_of_two_clashing_writes_one_is_refused(site, before, first, second, refu
     with concurrent.futures.ThreadPoolExecutor() as pool:
         eventually(race, 120)
     assert [problems(host) for host in site.hosts] == ["", ""]
+
+
+def test_several_keys_change_in_one_step(site):
+    etcd, (one, two) = site.members[0], site.hosts
+    run(one, "vdns add sets domain sets.test external on")
+    check_sets(one, "sets.test", "vdns sets", two.answer)
+    for name in "a", "b", "c":  # more than the 128 operations that etcd takes
+        one.ctl("record", "set", name, "A", *(f"10.0.0.{n}" for n in range(50)), "vdns", "sets")
+    before = etcd.revision()
+    run(two, "vdns del sets recursive")
+    assert etcd.revision() == before + 1 and "sets" not in str(etcd.keys())
 
 
 def test_a_bad_value_leaves_the_last_good_one(site):

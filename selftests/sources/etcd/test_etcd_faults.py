@@ -49,7 +49,7 @@ def test_three_hosts_and_three_members(tmp_path):
             write(writer, "record del gone.corp.test")
             write(writer, "record add new.corp.test A 192.0.2.4")
             write(writer, "record add new A 192.0.2.5 vdns blue")
-            leader.call("kv/compaction", revision=leader.put("x", "y")["header"]["revision"])
+            leader.call("kv/compaction", revision=leader.revision())
             all_serve([misled], "new.blue.test", ["192.0.2.5"])
             assert misled.etcd()["failures"]
 

@@ -75,6 +75,7 @@ void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 	const char *name =
 		edit_argument(&edit, request->kind == VDNS_FLOATING_IP ? "address" : "name");
 
+	string_vector_free(&request->stored); /* of an earlier try */
 	request->selector =
 		(struct vdns_selector){ request->kind, name, edit_argument(&edit, "network") };
 	if (request->verb == VERB_SHOW) {
