@@ -138,7 +138,9 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
                 dnsendpoint(endpoint(name, "A", "192.0.2.5"), name=name))
         host.start(*site.flags(host)).await_etcd()
         assert "odd is in etcd already, with another domain" in host.error("etcd", "import")
-        run(other, "vdns del odd")
+        run(other, "vdns del odd", "record set www A 10.0.0.1 vdns green")
+        assert "www of vdns default-domain:green has another" in host.error("etcd", "import")
+        run(other, "record set www CNAME web vdns green")
         assert "odd.corp.test. is in etcd already" in host.error("etcd", "import")
         run(host, "record del odd.corp.test")
         assert host.ctl("etcd", "import") == {"vdns_objects": 0, "names": 202}

@@ -1,6 +1,7 @@
 """Real etcd through partitions, deaths, restores and expired tokens."""
 import concurrent.futures
 import re
+import shutil
 
 import pytest
 
@@ -98,7 +99,7 @@ def test_lost_packets(tmp_path):
         assert "records/lost.corp.test." not in site.members[0].keys("/mute/")
 
 
-def test_a_restore_and_a_newer_format(tmp_path):
+def test_a_restore_a_newer_format_and_lost_data(tmp_path):
     with Site(tmp_path, 1) as site:
         etcd, host = site.leader(), site.add_host()
         host.start(*site.flags(host)).await_etcd()
@@ -118,6 +119,19 @@ def test_a_restore_and_a_newer_format(tmp_path):
         assert host.answer("old.corp.test") == ["192.0.2.1"]
         etcd.delete("/wiredns/head")
         all_serve([host], "old.corp.test", "NXDOMAIN")
+
+        run(host, "record add kept.corp.test A 192.0.2.3")
+        etcd.kill()
+        shutil.rmtree(etcd.data)
+        etcd.start()
+        for restart in False, True:
+            if restart:
+                host.stop()
+                host.start()
+            eventually(lambda: "it has lost all keys below /wiredns/" in problems(host), 30)
+            assert host.answer("kept.corp.test") == ["192.0.2.3"]
+        etcd.put("/wiredns/head", '{"format": 1}')
+        all_serve([host], "kept.corp.test", "NXDOMAIN")
 
 
 def add_user(etcd, name, permission):

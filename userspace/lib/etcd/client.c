@@ -66,6 +66,7 @@ static void on_changed(void *context, const etcd_changes *changes, bool is_all)
 	vector_for_each (change, changes)
 		report->objects += (uint64_t)(change->is_new - !change->value);
 	report->objects = is_all ? changes->count : report->objects;
+	client->session.expects_keys = report->objects;
 	report->events += is_all ? 0 : changes->count;
 	report->lists += is_all;
 	report->has_synced = true;
@@ -132,8 +133,7 @@ static void give_up(struct etcd_client *client, struct job *job, const char *why
 	static const char *const outcomes[] = {
 		[UNSENT] = "nothing was changed, since etcd cannot be used",
 		[REFUSED] = "etcd refused the change",
-		[MAYBE_MADE] = "it is unknown whether etcd has made the change, so look before you "
-			       "repeat it",
+		[MAYBE_MADE] = "it is unknown whether etcd has made the change, so check it",
 		[MADE] = "etcd has made the change, but this host does not serve it yet",
 	};
 
@@ -198,7 +198,9 @@ static int advance(struct etcd_client *client, struct job *job, struct error *er
 	    job->edit->head_digest == session->head_digest)
 		return send_changes(client, job, error);
 	pthread_mutex_lock(&client->lock);
-	job->edit->head_digest = session->head_digest;
+	/* An edit may commit again, if nobody else has written. */
+	if (!job->changes || session->head_write_id == session->write_id)
+		job->edit->head_digest = session->head_digest;
 	if (!job->changes || is_made)
 		finish(client, job, 0);
 	else if (job->progress == UNSENT)
@@ -339,6 +341,7 @@ struct etcd_client *etcd_client_new(const struct etcd_options *options)
 void etcd_client_listen(struct etcd_client *client, struct etcd_listener listener)
 {
 	vector_push(&client->listeners, listener);
+	client->session.expects_keys |= listener.has_copy;
 }
 
 void etcd_client_start(struct etcd_client *client)

@@ -12,6 +12,7 @@ struct etcd_listener {
 	etcd_changed_fn *changed;
 	callback_fn *cut_off;
 	void *context;
+	bool has_copy; /* of any keys, from before the start */
 };
 
 /* The options must stay in place. */

@@ -10,7 +10,7 @@
 /* By default etcd takes 128 operations, of which those of nested transactions share what is left.
  */
 #define ETCD_GROUP_CHANGES 64
-#define ETCD_CHANGES_MAX (63 * ETCD_GROUP_CHANGES)
+#define ETCD_CHANGES_MAX 4032 /* 63 groups */
 
 struct etcd_change {
 	char *key;

@@ -46,7 +46,8 @@ static int read_head(struct etcd_session *session, const struct etcd_change *hea
 				 session->options->prefix, FORMAT);
 	session->head_digest = digest_of(head);
 	session->head_revision = head->value ? head->revision : 0;
-	session->has_seen_write |= json && json_get_number(json, "write") == session->write_id;
+	session->head_write_id = json_get_number(json, "write");
+	session->has_seen_write |= session->head_write_id == session->write_id;
 	return 0;
 }
 
@@ -235,6 +236,13 @@ static int list(struct etcd_session *session, uint64_t revision, struct error *e
 		key = page.next_key;
 		page.next_key = NULL;
 	}
+	/* We never delete the head. */
+	if (!all.count && session->expects_keys)
+		return error_set(
+			error,
+			"it has lost all keys below %s: restore them, or start afresh with "
+			"etcdctl put %s" HEAD_KEY " '{\"format\": %d}'",
+			session->options->prefix, session->options->prefix, FORMAT);
 	session->revision = revision;
 	return deliver(session, &all, true, error);
 }

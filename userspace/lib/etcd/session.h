@@ -25,12 +25,13 @@ struct etcd_session {
 	void *context;
 	int wake_fd; /* an eventfd */
 	const _Atomic bool *is_stopping;
+	bool expects_keys; /* so a list of none is an error */
 
 	/* As far as `changed` has been told: */
 	uint64_t revision;
 	uint64_t head_digest; /* 0: there is no head */
 	bool has_seen_write;  /* the one with `write_id` */
-	uint64_t write_id;
+	uint64_t write_id, head_write_id;
 
 	/* Only for session.c: */
 	struct grpc_channel channel;

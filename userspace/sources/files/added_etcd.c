@@ -1,9 +1,5 @@
 #include "sources/files/added_etcd.h"
 
-#include <pthread.h>
-
-#include "core/state.h"
-#include "lib/base/clock.h"
 #include "lib/base/mailbox.h"
 #include "lib/base/text.h"
 #include "sources/files/added_copy.h"
@@ -239,9 +235,10 @@ struct added_storage *added_etcd_open(struct env *env, struct etcd_client *clien
 				     added_copy_open(env, &restored),
 				     .worker = worker_new(env->loop, "etcd-records") };
 	take_all(etcd, &restored, true);
-	added_changes_free(&restored);
 	mailbox_drain(etcd->mailbox);
 	updater_drain(env->updater);
-	etcd_client_listen(client, (struct etcd_listener){ on_changed, on_cut_off, etcd });
+	etcd_client_listen(client,
+			   (struct etcd_listener){ on_changed, on_cut_off, etcd, restored.count });
+	added_changes_free(&restored);
 	return &etcd->storage;
 }

@@ -283,11 +283,7 @@ int edit_commit(struct edit *edit, int err)
 		err = dry_run(edit);
 	for (size_t i = 0; !err && i < edit->storages->count; i++)
 		err = write_changes(edit, &edit->storages->items[i]);
-	vector_for_each (change, &edit->changes) {
-		free(change->id);
-		free((void *)change->object);
-	}
-	vector_free(&edit->changes);
+	vdns_changes_free(&edit->changes);
 	edit->storage = NULL;
 	return err;
 }

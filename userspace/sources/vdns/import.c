@@ -1,12 +1,10 @@
 #include "sources/vdns/import.h"
 
 #include "sources/vdns/model/decode.h"
-#include "sources/vdns/model/resolve.h"
 #include "sources/vdns/model/static_record.h"
-#include "sources/vdns/news.h"
 
 /* Few enough for etcd, even if each is as large as can be. */
-#define BATCH_OBJECTS 256
+#define BATCH_OBJECTS 128
 
 /* A shared VM says whose it is. */
 static struct vdns_object *make_shared(const struct vdns_model *model,
@@ -42,34 +40,54 @@ static int check_namesake(const struct vdns_model *model, const struct vdns_orig
 	return twin ? -EEXIST : 0;
 }
 
-/* The same for a record, whose name as an object is random. */
-static int check_record(const struct vdns_origin *shared, const struct vdns_object *object,
+/* A shared record, by its server and its DNS name. */
+struct known_record {
+	struct hash_member member;
+	const struct vdns_object *object;
+	uint16_t type;
+};
+
+/* Returns false for anything but a record that is served. */
+static bool describe_record(const struct vdns_object *object, struct known_record *known)
+{
+	AUTO_VECTOR struct static_record record = { 0 };
+	struct error ignored;
+
+	if (object->kind != VDNS_RECORD || !object->parent ||
+	    static_record_of(&record, object, &ignored))
+		return false;
+	*known = (struct known_record){ .object = object, .type = record.type };
+	known->member.hash =
+		hash_bytes(record.name, name_length(record.name), (uintptr_t)object->parent);
+	return true;
+}
+
+/* As check_namesake(), for a record, whose name as an object is random. */
+static int check_record(const struct hashmap *records, const struct vdns_object *object,
 			struct error *error)
 {
-	AUTO_VECTOR struct static_record ours = { 0 };
+	struct known_record ours;
 
-	if (!object->parent || static_record_of(&ours, object, error))
+	if (!describe_record(object, &ours))
 		return 0;
-	vdns_for_each_in (other, &object->parent->members, of_view) {
-		AUTO_VECTOR struct static_record theirs = { 0 };
-
-		if (other->origin != shared || other->kind != VDNS_RECORD ||
-		    static_record_of(&theirs, other, error) || !name_equal(ours.name, theirs.name))
-			continue;
-		if (ours.type == theirs.type &&
-		    !strcmp(vdns_text(object, FIELD_DATA), vdns_text(other, FIELD_DATA)))
+	hashmap_for_each_match (struct known_record, theirs, records, ours.member.hash) {
+		if (ours.type == theirs->type &&
+		    !strcmp(vdns_text(object, FIELD_DATA), vdns_text(theirs->object, FIELD_DATA)))
 			return -EEXIST;
-		if (ours.type == DNS_CNAME || theirs.type == DNS_CNAME)
-			return error_set(error,
-					 "%s has another record in %s, and a name with a CNAME "
-					 "can have no other: delete one",
-					 name_text(ours.name).text, shared->name);
+		if (ours.type == DNS_CNAME || theirs->type == DNS_CNAME)
+			return error_set(
+				error,
+				"%s of vdns %s has another record in %s, and a name with a "
+				"CNAME can have no other: delete one",
+				vdns_text(object, FIELD_DNS_NAME), vdns_key(object->parent),
+				theirs->object->origin->name);
 	}
 	return 0;
 }
 
 static int plan(const struct vdns_model *model, const struct vdns_origin *shared,
-		const struct vdns_object *object, vdns_changes *missing, struct error *error)
+		const struct hashmap *records, const struct vdns_object *object,
+		vdns_changes *missing, struct error *error)
 {
 	struct vdns_object *copy;
 	int err;
@@ -82,8 +100,8 @@ static int plan(const struct vdns_model *model, const struct vdns_origin *shared
 	}
 	copy = make_shared(model, object);
 	err = check_namesake(model, shared, copy, error);
-	if (!err && object->kind == VDNS_RECORD)
-		err = check_record(shared, object, error);
+	if (!err)
+		err = check_record(records, object, error);
 	if (err)
 		free(copy);
 	else
@@ -97,14 +115,23 @@ static int copy_all(struct vdns_model *model, const struct vdns_storage *from,
 		    const struct vdns_storage *to, struct error *error)
 {
 	vdns_changes missing = { 0 };
+	struct hashmap records = { 0 };
+	struct known_record known;
 	int err = 0;
 
+	vdns_for_each_in (object, &to->origin->objects, of_origin) {
+		if (describe_record(object, &known))
+			hashmap_insert(&records, xmemdup(&known, sizeof(known)), known.member.hash);
+	}
 	for (enum vdns_kind kind = 0; kind < VDNS_KIND_COUNT; kind++) {
 		vdns_for_each (object, model, kind) {
 			if (!err && object->origin == from->origin)
-				err = plan(model, to->origin, object, &missing, error);
+				err = plan(model, to->origin, &records, object, &missing, error);
 		}
 	}
+	hashmap_for_each (struct known_record, record, &records)
+		free(record);
+	hashmap_free(&records);
 	for (size_t at = 0; !err && at < missing.count; at += BATCH_OBJECTS) {
 		size_t left = missing.count - at;
 		vdns_changes batch = { missing.items + at,
@@ -112,7 +139,7 @@ static int copy_all(struct vdns_model *model, const struct vdns_storage *from,
 
 		err = vdns_storage_write(to, model, &batch, error);
 	}
-	vdns_news_free(&missing);
+	vdns_changes_free(&missing);
 	return err;
 }
 
@@ -129,6 +156,6 @@ int vdns_import(struct vdns_model *model, const struct vdns_storage *from,
 							     .old = object });
 	*moved = removals.count;
 	err = vdns_storage_write(from, model, &removals, error);
-	vdns_news_free(&removals);
+	vdns_changes_free(&removals);
 	return err;
 }

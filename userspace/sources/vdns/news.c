@@ -31,12 +31,3 @@ vdns_changes vdns_news_collect(const struct vdns_model *model, const struct vdns
 	}
 	return news;
 }
-
-void vdns_news_free(vdns_changes *news)
-{
-	vector_for_each (change, news) {
-		free(change->id);
-		free((void *)change->object);
-	}
-	vector_free(news);
-}

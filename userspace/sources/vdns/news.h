@@ -5,5 +5,3 @@
 
 /* Of a resolved model. A great many come a part at a time. */
 vdns_changes vdns_news_collect(const struct vdns_model *model, const struct vdns_origin *shared);
-/* Also frees their IDs and new objects. */
-void vdns_news_free(vdns_changes *news);

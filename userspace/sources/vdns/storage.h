@@ -14,6 +14,16 @@ struct vdns_change {
 
 typedef VECTOR(struct vdns_change) vdns_changes;
 
+/* With their IDs and new objects. */
+static inline void vdns_changes_free(vdns_changes *changes)
+{
+	vector_for_each (change, changes) {
+		free(change->id);
+		free((void *)change->object);
+	}
+	vector_free(changes);
+}
+
 struct vdns_storage {
 	struct vdns_origin *origin; /* of its objects */
 	void *context;

@@ -8,13 +8,16 @@
 
 #define FOLDER "vdns/"
 #define RETRY_MS 2000
+/* Two hosts that disagree about a VM must not keep etcd busy. */
+#define PAUSE_MS 200
 
 struct etcd_storage {
 	struct vdns_origin *origin;
 	struct vdns_inbox *inbox;
 	struct etcd_client *client;
 	struct etcd_edit edit;
-	uint64_t next_flush_ms; /* 0 unless the last one failed */
+	uint64_t next_flush_ms;
+	bool has_failed; /* the last flush */
 };
 
 static char *replace_first(char *text, char from, char to)
@@ -115,7 +118,8 @@ static int replace_all(void *context, struct vdns_model *model, const vdns_chang
 /* News holds only for the model that it was made from, so that must be as etcd is. */
 static int tell(struct etcd_storage *etcd, const vdns_changes *news, struct error *error)
 {
-	if (etcd_client_report(etcd->client).watch.state != WATCH_WATCHING)
+	if (clock_now_ms() < etcd->next_flush_ms ||
+	    etcd_client_report(etcd->client).watch.state != WATCH_WATCHING)
 		return -EAGAIN;
 	if (etcd_begin(etcd->client, &etcd->edit, error))
 		return -EINVAL;
@@ -125,22 +129,21 @@ static int tell(struct etcd_storage *etcd, const vdns_changes *news, struct erro
 static bool flush(void *context, const struct vdns_model *model)
 {
 	struct etcd_storage *etcd = context;
-	vdns_changes news;
+	vdns_changes news = vdns_news_collect(model, etcd->origin);
 	struct error error;
 	int err;
 
-	if (clock_now_ms() < etcd->next_flush_ms)
-		return true;
-	news = vdns_news_collect(model, etcd->origin);
-	err = news.count ? tell(etcd, &news, &error) : 0;
-	vdns_news_free(&news);
+	if (!news.count)
+		return false;
+	err = tell(etcd, &news, &error);
+	vdns_changes_free(&news);
 	if (err == -EAGAIN)
 		return true;
-	if (err)
-		log_write(etcd->next_flush_ms ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING,
-			  "other hosts cannot be told of this one's VMs: %s; trying again",
-			  error.text);
-	etcd->next_flush_ms = err ? clock_now_ms() + RETRY_MS : 0;
+	if (err && !etcd->has_failed)
+		log_warning("other hosts cannot be told of this one's VMs: %s; trying again",
+			    error.text);
+	etcd->has_failed = err;
+	etcd->next_flush_ms = clock_now_ms() + (err ? RETRY_MS : PAUSE_MS);
 	return err;
 }
 
@@ -150,7 +153,8 @@ struct vdns_storage etcd_storage_open(struct vdns_origin *origin, struct vdns_in
 	struct etcd_storage *etcd = xzalloc(sizeof(*etcd));
 
 	*etcd = (struct etcd_storage){ origin, inbox, .client = client };
-	etcd_client_listen(client, (struct etcd_listener){ on_changed, on_cut_off, etcd });
+	etcd_client_listen(client, (struct etcd_listener){ on_changed, on_cut_off, etcd,
+							   !list_is_empty(&origin->objects) });
 	return (struct vdns_storage){ .origin = origin,
 				      .context = etcd,
 				      .probe = probe,
