@@ -55,6 +55,9 @@ spec:
                   description: Set by wirednsctl. Microseconds since 1970.
                   format: int64
                   type: integer
+                fallthrough:
+                  description: Names that its domain lacks go to the next server.
+                  type: boolean
                 floatingName:
                   description: The default is dashed-ip-tenant-name.
                   enum:

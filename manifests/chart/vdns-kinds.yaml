@@ -27,6 +27,7 @@ kinds:
         description: "Where other names go: a VirtualDNS, @host, an address, or a list of up to 8 addresses."
       dynamic: {type: boolean, description: VMs and floating IPs get records. The default.}
       reverse: {type: boolean, description: Its networks have PTR records. The default.}
+      fallthrough: {type: boolean, description: Names that its domain lacks go to the next server.}
       external: {type: boolean, description: Outside clients see its zones.}
       floatingName:
         type: string

@@ -129,6 +129,17 @@ SEEDS = {
                "99999999999 7 fd00::5 m 00:01\n",
                json.dumps([{"mac-address": "02:00:00:00:00:0a", "ip-address": address,
                             "expiry-time": 99999999999} for address in ("10.0.0.5", "fd00::5")])],
+    "libvirt": ["""<a><network><name>n</name><bridge name='b'/>
+<domain name='n.test' localOnly='yes'/>
+<dns><txt name='t' value='a,"'/><srv service='s' protocol='tcp' target='h' port='1'/>
+<forwarder domain='f.test'/><host ip='10.0.0.9'><hostname>h</hostname></host></dns>
+<ip address='10.0.0.1' netmask='255.0.0.0'><dhcp><host mac='02:00:00:00:00:0a' ip='10.0.0.5'/>
+</dhcp></ip><ip address='fd00::1' prefix='64'/>
+<lease mac='02:00:00:00:00:0a' ip='fd00::5' name='l' expiry='9'/></network>
+<domain><name>d</name><interface type='bridge'><mac address='02:00:00:00:00:0a'/>
+<source bridge='b'/><ip address='10.0.0.6'/></interface><interface type='network'>
+<mac address='02:00:00:00:00:0b'/><source network='n'/><vlan><tag id='1'/></vlan></interface>
+</domain></a>"""],
     "corefile": [""".:53 {
   kubernetes cluster.local in-addr.arpa { pods verified\n ttl 30\n fallthrough }
   rewrite name suffix "a.test" b.cluster.local # c

@@ -71,7 +71,7 @@ TEST(changes_are_appended_until_the_copy_is_written_whole)
 
 	assert_int_equal(folder_make(copies, 0700, &error), 0);
 	vdns_model_init(&model, &settings);
-	vdns_origin(&model, ORIGIN)->is_remote = true;
+	vdns_origin(&model, ORIGIN)->is_kept = true;
 	for (char name[] = "a"; *name < 'a' + SERVERS; ++*name)
 		set_server(&model, name, "old.test");
 	assert_int_equal(save(&folder, &model, path, false), SERVERS);

@@ -136,7 +136,8 @@ static bool is_answered_here(const struct location *at, uint16_t type)
 {
 	if (at->redirect || at->zone)
 		return !at->is_delegated;
-	return at->node && (node_rrset(at->node, type) || overlay_is_nodata(at, type));
+	return at->node && (node_rrset(at->node, type) || node_rrset(at->node, DNS_CNAME) ||
+			    overlay_is_nodata(at, type));
 }
 
 /*
@@ -295,9 +296,16 @@ void store_answer(const struct question *question, struct answer *answer)
 		pass_from_start(question, answer);
 	if (answer->step_count && answer->steps[0].owner == answer->qualified)
 		answer->steps[0].owner = question->name;
-	/* Another server's records would be for a name that the client did not ask for. */
-	if (answer->forward_name == answer->qualified)
-		answer_fail(answer);
+	/*
+	 * Another server's records would be for a name that the client did not ask for. But one
+	 * that shares the domain with us may know the single label too.
+	 */
+	if (answer->forward_name == answer->qualified) {
+		if (store_locate(question, answer->qualified).zone)
+			answer_fail(answer);
+		else
+			answer->forward_name = question->name;
+	}
 	if (answer->forward_name && view_is_tenant(question->view))
 		block_forwarding(question, answer);
 }

@@ -4,12 +4,14 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "lib/host/netns.h"
+#include "lib/host/boot.h"
+#include "sources/vdns/model/nics.h"
 #include "sources/vdns/model/queue.h"
 #include "sources/vdns/model/resolve.h"
 
 #define FORMAT 1
-#define BOOT_ID "/proc/sys/kernel/random/boot_id"
+/* Ends the key of a binding that `vm set` gave to a VM of a file. */
+#define GIVEN " *"
 
 struct binding {
 	char *key;
@@ -31,17 +33,8 @@ struct binder {
 	vm_links *links;
 	VECTOR(struct named_link) by_name;
 	binding_vector next;
+	vdns_objects given;
 };
-
-static char *identify_boot(void)
-{
-	struct error error;
-	AUTO_FREE char *id = NULL;
-
-	if (file_read_text(BOOT_ID, 64, &id, &error))
-		log_debug("%s", error.text);
-	return xformat("%.36s/%llu", id, (unsigned long long)netns_identify().cookie);
-}
 
 static void decode(struct bindings *bindings, json_object *entries)
 {
@@ -68,7 +61,7 @@ void bindings_load(struct bindings *bindings, const char *folder)
 	int err;
 
 	*bindings =
-		(struct bindings){ .boot = identify_boot(), .saved_digest = hash_text("{}", 0) };
+		(struct bindings){ .boot = boot_identify(), .saved_digest = hash_text("{}", 0) };
 	if (!folder)
 		return;
 	bindings->path = xformat("%s/" STATE_BINDINGS, folder);
@@ -157,13 +150,18 @@ static void set_link(const struct binder *binder, struct vdns_object *vm, enum l
 	vm->ifindex = ifindex;
 }
 
-static void take_link(struct binder *binder, struct vdns_object *vm, const struct host_link *link)
+static void serve_link(struct binder *binder, struct vdns_object *vm, const struct host_link *link)
 {
 	struct named_link *named = must(sorted_find(&binder->by_name, link->name));
 
 	named->link = NULL;
 	set_link(binder, vm, LINK_NOT_MISSED, link->ifindex);
 	vector_push(binder->links, vm_link_of(vm, link));
+}
+
+static void take_link(struct binder *binder, struct vdns_object *vm, const struct host_link *link)
+{
+	serve_link(binder, vm, link);
 	if (!vm->has_unique_dev)
 		vector_push(&binder->next, (struct binding){ key_of(vm), true, true, link->ifindex,
 							     link->generation, link->mac });
@@ -229,6 +227,65 @@ static void bind_by_name(struct binder *binder, struct vdns_object *vm)
 		leave_unbound(binder, vm, false);
 }
 
+/*
+ * Its UID is its tap's identity, so it needs no stored binding. A NIC in no network of ours is left
+ * to whoever served it before.
+ */
+static void bind_nic(struct binder *binder, struct vdns_object *nic)
+{
+	const struct host_link *link = find_free_link(binder, vdns_text(nic, FIELD_DEV));
+	AUTO_FREE char *id = link_identify(binder->bindings->boot, link ? link->ifindex : 0);
+	struct vdns_object *declared = vdns_counterpart(binder->model, nic);
+	struct vdns_object *vm = declared ? declared : nic;
+	bool is_there = link && !strcmp(id, vdns_text(nic, FIELD_UID));
+
+	set_link(binder, nic, is_there ? LINK_NOT_MISSED : LINK_AWAITED, 0);
+	set_link(binder, vm, declared ? LINK_NOT_MISSED : nic->link, 0);
+	if (is_there && vm->parent)
+		serve_link(binder, vm, link);
+}
+
+static void give_link(struct binder *binder, struct vdns_object *vm, const struct host_link *link)
+{
+	set_link(binder, vm, LINK_NOT_MISSED, 0);
+	if (!link || !find_free_link(binder, link->name))
+		return;
+	serve_link(binder, vm, link);
+	vector_push(&binder->given, vm);
+	vector_push(&binder->next, (struct binding){ xformat("%s" GIVEN, vdns_key(vm)), true, true,
+						     link->ifindex, link->generation, link->mac });
+}
+
+static void bind_given(struct binder *binder)
+{
+	struct vdns_model *model = binder->model;
+
+	vector_for_each (binding, &binder->bindings->entries) {
+		AUTO_FREE char *key = NULL;
+		struct vdns_object *vm;
+
+		if (!text_ends_with(binding->key, GIVEN))
+			continue;
+		key = must(strndup(binding->key, strlen(binding->key) - strlen(GIVEN)));
+		vm = vdns_find(model, VDNS_VM, key);
+		if (vm && vm != model->given_vm && !vm->nic)
+			give_link(binder, vm, find_bound_link(binder, binding));
+	}
+	if (model->given_vm)
+		give_link(binder, model->given_vm,
+			  host_find_link(binder->host, model->given_ifindex));
+	model->given_vm = NULL;
+}
+
+static bool has_other_link(const struct binder *binder, const struct vdns_object *vm)
+{
+	vector_for_each (given, &binder->given) {
+		if (*given == vm)
+			return true;
+	}
+	return vm->nic;
+}
+
 bool bindings_update(struct bindings *bindings, struct vdns_model *model, const struct host *host,
 		     vm_links *links)
 {
@@ -239,10 +296,21 @@ bool bindings_update(struct bindings *bindings, struct vdns_model *model, const 
 	vector_for_each (link, &host->links)
 		vector_push(&binder.by_name, (struct named_link){ link->name, link });
 	vector_sort(&binder.by_name, string_compare);
+	vector_for_each (vm, &vms) {
+		if (vdns_is_libvirts(*vm))
+			bind_nic(&binder, *vm);
+	}
+	bind_given(&binder);
 	/* Most of those with a unique `dev` are on other hosts. */
 	vector_for_each (vm, &vms) {
-		if ((*vm)->is_active &&
-		    (!(*vm)->has_unique_dev || find_free_link(&binder, vdns_text(*vm, FIELD_DEV))))
+		if (vdns_is_libvirts(*vm))
+			continue;
+		/* Its own `dev` may be another VM's by the time that it needs one again. */
+		if (has_other_link(&binder, *vm))
+			vector_push(&binder.next,
+				    (struct binding){ key_of(*vm), .was_bound = true });
+		else if ((*vm)->is_active && (!(*vm)->has_unique_dev ||
+					      find_free_link(&binder, vdns_text(*vm, FIELD_DEV))))
 			vector_push(&here, *vm);
 		else
 			set_link(&binder, *vm, LINK_NOT_MISSED, 0);
@@ -267,7 +335,8 @@ bool bindings_update(struct bindings *bindings, struct vdns_model *model, const 
 		save(bindings);
 	vector_sort(&bindings->entries, string_compare);
 	vector_free(&binder.by_name);
+	free(binder.given.items);
 	vdns_resolve(model);
 	model->must_bind = false;
-	return vms.count;
+	return vms.count || binder.given.count;
 }

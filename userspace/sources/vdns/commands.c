@@ -85,7 +85,7 @@ void vdns_command_run(void *reconciler, struct call *call)
 #define SERVER_OPTIONS \
 	"[ttl N] [order fixed|round-robin|random] [next NAME|ADDR] [next ADDR...] " \
 	"[dynamic on|off] [reverse on|off] [external on|off] [floating-name FORMAT] " \
-	"[negative-ttl N]"
+	"[negative-ttl N] [fallthrough on|off]"
 #define IPAM_OPTIONS "[vdns NAME] [server ADDR]... [domain DOMAIN]"
 #define NETWORK_OPTIONS "[gateway ADDR...] [dns ADDR...] [dhcp-tag TAG]"
 #define VM_OPTIONS \

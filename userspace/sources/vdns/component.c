@@ -11,6 +11,7 @@
 #include "lib/host/privileges.h"
 #include "sources/cluster/component.h"
 #include "sources/vdns/commands.h"
+#include "sources/vdns/libvirt_source.h"
 #include "sources/vdns/model/static_record.h"
 #include "sources/vdns/reconciler.h"
 #include "sources/vdns/vm_provider.h"
@@ -173,6 +174,8 @@ static const struct setting settings[] = {
 	  SET_SWITCH(settings.reads_crds) },
 	{ "kubevirt", ON_BY_ITSELF, "Read VirtualMachineInstances too",
 	  SET_SWITCH(settings.reads_kubevirt) },
+	{ "libvirt", "URI", "Follow this libvirt's domains, networks and leases",
+	  SET_TEXT(settings.libvirt_uri), .check = libvirt_check_uri },
 	{ "vdns-defaults", "DOMAIN", "Give each project an IPAM, and each domain a server",
 	  SET_TEXT(settings.defaults_domain), .check = check_domain },
 	{ "contrail", "URL", "Contrail's config API, to poll", .set = set_contrail },

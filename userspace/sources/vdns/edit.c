@@ -208,6 +208,12 @@ static struct vdns_storage *choose_storage(const struct edit *edit)
 	return NULL;
 }
 
+/* An object of the operator's takes the place of these. */
+static bool yields(const struct edit *edit, const struct vdns_object *object)
+{
+	return vdns_is_default(edit->model, object) || object->created == CREATED_LAST;
+}
+
 static int check_conflicts(const struct edit *edit, const struct vdns_object *candidate)
 {
 	const struct vdns_object *known =
@@ -217,7 +223,7 @@ static int check_conflicts(const struct edit *edit, const struct vdns_object *ca
 				   : 0;
 	AUTO_VECTOR vdns_objects vms = { 0 };
 
-	if (known && known != edit->old && !vdns_is_default(edit->model, known))
+	if (known && known != edit->old && !yields(edit, known))
 		return error_set(edit->error, "%s %s exists already", word_of(edit),
 				 vdns_key(known));
 	if (ifindex)
@@ -301,6 +307,53 @@ static int remove_old(struct edit *edit)
 	return edit_delete(edit, edit->old);
 }
 
+/* A file cannot know a VM's next tap, so this host keeps that beside it. */
+static bool is_only_binding(const struct edit *edit)
+{
+	const struct vdns_object *vm = edit->old;
+
+	vector_for_each (storage, edit->storages) {
+		if (storage->origin == vm->origin)
+			return false;
+	}
+	for (enum vdns_field field = 0; field < SPEC_FIELD_COUNT; field++) {
+		const char *keyword = vdns_fields[field].keyword;
+
+		if (keyword && edit_argument(edit, keyword) && field != FIELD_DEV &&
+		    !is_part_of_key(field) && vdns_kind_has(VDNS_VM, field))
+			return false;
+	}
+	return !vm->origin->is_kept;
+}
+
+static int bind_vm_of_file(const struct edit *edit, const char *dev)
+{
+	uint32_t ifindex = if_nametoindex(dev);
+
+	if (edit->old->nic)
+		return error_set(edit->error, "%s is bound through libvirt", vdns_key(edit->old));
+	if (!ifindex)
+		return error_set(edit->error, "there is no link %s", dev);
+	vdns_for_each (vm, edit->model, VDNS_VM) {
+		if (vm->ifindex == ifindex && vm != edit->old)
+			return error_set(edit->error, "%s is the link of %s", dev, vdns_key(vm));
+	}
+	edit->model->given_vm = edit->old;
+	edit->model->given_ifindex = ifindex;
+	edit->model->must_bind = true;
+	return 0;
+}
+
+/* A copy of libvirt's VM goes on taking these from the domain. */
+static void drop_live_fields(const struct edit *edit)
+{
+	static const enum vdns_field live[] = { FIELD_DEV, FIELD_HOST, FIELD_ADDRESSES,
+						FIELD_LEASED };
+
+	for (size_t i = 0; i < ARRAY_SIZE(live); i++)
+		json_object_object_del(edit->spec, vdns_fields[live[i]].key);
+}
+
 int edit_object(struct edit *edit)
 {
 	const char *dev = edit_argument(edit, "dev");
@@ -319,8 +372,12 @@ int edit_object(struct edit *edit)
 			       strcmp(dev, vdns_text(edit->old, FIELD_DEV)) != 0)
 			       ? error_set(edit->error, "it is not on %s of this host", dev)
 			       : edit_commit(edit, remove_old(edit));
+	if (dev && is_only_binding(edit))
+		return bind_vm_of_file(edit, dev);
 	vdns_encode_spec(edit->old, edit->spec);
-	if (vdns_is_default(edit->model, edit->old))
+	if (edit->old->created == CREATED_LAST)
+		drop_live_fields(edit);
+	if (yields(edit, edit->old))
 		edit->old = NULL;
 	edit_apply_arguments(edit);
 	return edit_commit(edit, edit_replace(edit));

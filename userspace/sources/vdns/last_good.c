@@ -173,7 +173,7 @@ bool vdns_last_good_save(const struct state *state, struct vdns_model *model, bo
 	vector_for_each (each, &model->origins) {
 		struct vdns_origin *origin = *each;
 
-		if (!origin->is_remote || origin->is_syncing || !state->path)
+		if (!origin->is_kept || origin->is_syncing || !state->path)
 			continue;
 		if (origin->has_changed && origin->journal_room && !at_once)
 			append(state, model, origin);
@@ -190,7 +190,7 @@ void vdns_last_good_prune(const struct state *state, const struct vdns_model *mo
 	AUTO_STRINGS string_vector kept = { 0 };
 
 	vector_for_each (origin, &model->origins) {
-		if ((*origin)->is_remote)
+		if ((*origin)->is_kept)
 			vector_push(&kept, path_of(state, *origin));
 	}
 	last_good_prune(state, true, &kept);

@@ -8,6 +8,7 @@
 #include "sources/vdns/contrail_poll.h"
 #include "sources/vdns/informer.h"
 #include "sources/vdns/last_good.h"
+#include "sources/vdns/libvirt_source.h"
 #include "sources/vdns/model/contrail.h"
 #include "sources/vdns/model/host_services.h"
 #include "sources/vdns/model/resolve.h"
@@ -225,14 +226,20 @@ static void finish_reconcile(struct reconciler *reconciler)
 }
 
 /* Its last good objects are served until its source has synced. */
-static struct vdns_origin *add_remote_origin(struct reconciler *reconciler, const char *name)
+static struct vdns_origin *add_kept_origin(struct reconciler *reconciler, const char *name)
 {
 	struct vdns_origin *origin = vdns_origin(&reconciler->model, name);
 
-	origin->is_remote = origin->is_syncing = true;
+	origin->is_kept = origin->is_syncing = true;
 	if (reconciler->state->path)
 		vdns_last_good_load(reconciler->state, &reconciler->model, origin);
 	return origin;
+}
+
+static struct vdns_origin *add_remote_origin(struct reconciler *reconciler, const char *name)
+{
+	vdns_origin(&reconciler->model, name)->is_remote = true;
+	return add_kept_origin(reconciler, name);
 }
 
 static int open_kubernetes(struct reconciler *reconciler, const struct cluster *cluster,
@@ -252,6 +259,16 @@ static int open_kubernetes(struct reconciler *reconciler, const struct cluster *
 	vector_push(&reconciler->storages,
 		    crd_storage_open(origin, &reconciler->inbox, informer, session));
 	return err;
+}
+
+static int open_libvirt(struct reconciler *reconciler, struct error *error)
+{
+	add_kept_origin(reconciler, LIBVIRT_ORIGIN);
+	if (libvirt_source_open(&reconciler->libvirt, reconciler->settings.libvirt_uri,
+				&reconciler->inbox, error))
+		return -EINVAL;
+	vector_push(&reconciler->sources, reconciler->libvirt);
+	return 0;
 }
 
 /* Every source and every storage is opened here. With no watcher, only files are read. */
@@ -274,6 +291,8 @@ static int open_backends(struct reconciler *reconciler, struct error *error)
 		vector_push(&reconciler->sources, contrail_poll_open(settings, &reconciler->inbox,
 								     &reconciler->is_stopping));
 	}
+	if (!err && reconciler->env->watcher && settings->libvirt_uri)
+		err = open_libvirt(reconciler, error);
 	vector_push(&reconciler->storages, folder);
 	if (!err && reconciler->env->watcher && reconciler->state->path)
 		vdns_last_good_prune(reconciler->state, &reconciler->model);
@@ -319,6 +338,8 @@ void reconciler_notify(void *self, enum env_event event)
 
 	if (event != EVENT_HOST_CHANGED && event != EVENT_CLUSTER_CHANGED)
 		return;
+	if (event == EVENT_HOST_CHANGED && reconciler->libvirt.context)
+		libvirt_source_refresh(&reconciler->libvirt);
 	if ((event == EVENT_HOST_CHANGED && reconciler->snapshot.has_devs) ||
 	    read_host_addresses(reconciler->env, &addresses) != reconciler->host_digest) {
 		reconciler->host_has_changed = true;

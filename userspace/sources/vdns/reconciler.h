@@ -32,6 +32,7 @@ struct reconciler {
 	struct vdns_inbox inbox;
 	struct vdns_snapshot snapshot;
 	VECTOR(struct vdns_source) sources;
+	struct vdns_source libvirt; /* one of those, or zeroed */
 	struct link_provider *provider;
 
 	/* Only for reconciler.c: */

@@ -13,6 +13,7 @@ enum index_type {
 	INDEX_DOMAIN,                      /* that it wants to show outside */
 	INDEX_SUBDOMAIN_OF,                /* each domain above that */
 	INDEX_MAC,                         /* whose lease it takes */
+	INDEX_NIC,                         /* a VM's network and MAC */
 	INDEX_DIAGNOSTIC,                  /* the label under which it has one */
 
 	/* These are keys by themselves: */

@@ -43,6 +43,7 @@ const struct vdns_field_schema vdns_fields[SPEC_FIELD_COUNT] = {
 	[FIELD_NEXT] = { "next", "next", FORM_TEXTS, .kinds = SERVER },
 	[FIELD_DYNAMIC] = { "dynamic", "dynamic", FORM_BOOLEAN, SERVER, .default_value = "true" },
 	[FIELD_REVERSE] = { "reverse", "reverse", FORM_BOOLEAN, SERVER, .default_value = "true" },
+	[FIELD_FALLTHROUGH] = { "fallthrough", "fallthrough", FORM_BOOLEAN, .kinds = SERVER },
 	[FIELD_VISIBLE] = { "external", "external", FORM_BOOLEAN, SERVER,
 			    .default_value = "false" },
 	[FIELD_VISIBLE_SINCE] = { "externalSince", NULL, FORM_TIME, .kinds = SERVER },

@@ -7,6 +7,9 @@
 #include "sources/vdns/model/index.h"
 
 #define DEFAULTS_ORIGIN "defaults"
+#define LIBVIRT_ORIGIN "libvirt"
+/* Of a record whose name a guest chose, which must not add to anyone else's. */
+#define RANK_OF_DHCP_NAME 2
 #define DEFAULT_IPAM "default-network-ipam"
 #define DEFAULT_SERVER "default-virtual-DNS"
 /* As a server's next: the host's own view, with the cluster's names. */
@@ -21,6 +24,7 @@ struct vdns_settings {
 	ip_vector own_addresses; /* at which they find us */
 	uint8_t cluster_domain[DNS_NAME_MAX];
 	char *host_name;
+	char *libvirt_uri;
 	bool reads_crds, reads_kubevirt;
 	char *contrail_url, *contrail_token_file, *contrail_ca;
 	unsigned contrail_seconds;
@@ -31,6 +35,7 @@ struct vdns_settings {
 struct vdns_origin {
 	struct list objects;
 	bool is_remote;   /* other hosts have its objects too */
+	bool is_kept;     /* in a last-good file */
 	bool is_syncing;  /* its source has not listed all yet */
 	bool has_changed; /* since its last-good file was saved */
 	struct last_good copy;
@@ -54,6 +59,9 @@ struct vdns_model {
 	struct vdns_index index;
 	struct list queues[VDNS_KIND_COUNT]; /* to be resolved */
 	bool must_bind;                      /* a VM that needs a link has changed */
+	/* What `vm set` has asked for a VM of a file, until it is bound: */
+	struct vdns_object *given_vm;
+	uint32_t given_ifindex;
 
 	/* Since the last sweep: */
 	struct list changed; /* owners of views, and objects with diagnostics */
@@ -99,6 +107,11 @@ static inline bool vdns_is_default(const struct vdns_model *model, const struct 
 	return object->origin == model->origins.items[0];
 }
 
+static inline bool vdns_is_libvirts(const struct vdns_object *object)
+{
+	return !strcmp(object->origin->name, LIBVIRT_ORIGIN);
+}
+
 static inline uint64_t vdns_view_key(const struct vdns_object *owner)
 {
 	return hash_bytes(&owner->wanted_view, sizeof(owner->wanted_view), INDEX_VIEW);
@@ -120,8 +133,8 @@ static inline bool vm_needs_link(const struct vdns_model *model, const struct vd
 /* One that other hosts have too keeps its names until it is stopped there. */
 static inline bool vm_is_running(const struct vdns_object *vm)
 {
-	return vdns_is_on(vm, FIELD_RUNNING) &&
-	       (vm->link == LINK_NOT_MISSED || vm->origin->is_remote);
+	return vm->nic || (vdns_is_on(vm, FIELD_RUNNING) &&
+			   (vm->link == LINK_NOT_MISSED || vm->origin->is_remote));
 }
 
 /* Below 0 if `a` was created first. For vector_sort(). */

@@ -16,6 +16,8 @@
 #define FIELD_TEXTS_MAX 512
 #define FIELD_DATA_MAX 4096
 #define FIELD_ITEMS_MAX 64
+/* Of libvirt's objects, which so yield to any other of their name. */
+#define CREATED_LAST INT64_MAX
 
 enum link_lack {
 	LINK_NOT_MISSED, /* the VM has one, or needs none here */
@@ -62,6 +64,7 @@ struct vdns_object {
 	bool is_flushed;
 	uint32_t ifindex;
 	const char *lease;
+	const struct vdns_object *nic; /* libvirt's, for which it is declared */
 
 	uint16_t at[FIELD_COUNT];
 	char texts[];

@@ -1,5 +1,6 @@
 #include "sources/vdns/model/publish.h"
 
+#include "lib/base/log.h"
 #include "lib/base/thread.h"
 #include "sources/vdns/model/queue.h"
 #include "sources/vdns/model/static_record.h"
@@ -130,6 +131,9 @@ static void publish_diagnostic(struct diff *diff, const struct vdns_object *obje
 		newest = newest && vdns_by_age(&newest, each) > 0 ? newest : *each;
 	if (newest)
 		diagnostics_add(&changeset->diagnostics, newest->verdict, "%s", newest->diagnostic);
+	/* Nobody asked for this object, so nobody would look for its problem. */
+	if (newest == object && vdns_is_libvirts(object) && object->verdict == VERDICT_FILTERED)
+		log_info("%s: %s", label, object->diagnostic);
 	update_replace_object(get_update(diff), DIAGNOSTICS_ORIGIN, changeset);
 }
 

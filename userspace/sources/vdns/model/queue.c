@@ -27,6 +27,14 @@ uint64_t vdns_diagnostic_key(const struct vdns_object *object)
 	return hash_text(label, hash_text(object->origin->name, INDEX_DIAGNOSTIC));
 }
 
+uint64_t vdns_nic_key(const struct vdns_model *model, const struct vdns_object *vm)
+{
+	if (!model->settings->libvirt_uri || !vdns_has(vm, FIELD_MAC))
+		return 0;
+	return hash_text(vdns_text(vm, FIELD_MAC),
+			 hash_text(vdns_text(vm, FIELD_PARENT_KEY), INDEX_NIC));
+}
+
 /* The number depends only on the name, since the pinned maps keep it across a restart. */
 static uint32_t view_wanted_by(const struct vdns_object *object)
 {
@@ -68,11 +76,17 @@ static void index_own_keys(struct vdns_model *model, struct vdns_object *object)
 	}
 	if (vm_needs_link(model, object))
 		vdns_index_add(index, object, INDEX_NEEDS_LINK);
+	if (vdns_nic_key(model, object))
+		vdns_index_add(index, object, vdns_nic_key(model, object));
 }
 
 /* Loops and contests are decided among the queued objects, so all who take part must be there. */
-static void touch_peers(struct vdns_index *index, const struct vdns_object *object)
+static void touch_peers(struct vdns_model *model, const struct vdns_object *object)
 {
+	struct vdns_index *index = &model->index;
+
+	if (vdns_nic_key(model, object))
+		vdns_index_touch(index, vdns_nic_key(model, object));
 	if (object->wanted_view)
 		vdns_index_touch(index, vdns_view_key(object));
 	if (object->kind == VDNS_SERVER)
@@ -93,7 +107,7 @@ void vdns_enqueue(struct vdns_model *model, struct vdns_object *object)
 	if (vdns_is_queued(object))
 		return;
 	list_append(&model->queues[object->kind], &object->of_queue);
-	touch_peers(&model->index, object);
+	touch_peers(model, object);
 }
 
 static void enqueue(void *model, struct vdns_object *object)
@@ -131,7 +145,7 @@ void vdns_note_change(struct vdns_model *model, struct vdns_object *object)
 	if (!object->is_refused)
 		vdns_index_touch(&model->index, object->by_key.hash);
 	model->has_changed[object->kind] = true;
-	model->must_bind |= vm_needs_link(model, object);
+	model->must_bind |= vm_needs_link(model, object) || object->nic || object->ifindex;
 }
 
 void vdns_move_to_view(struct vdns_model *model, struct vdns_object *object,
@@ -166,7 +180,7 @@ void vdns_queue_removed(struct vdns_model *model, struct vdns_object *object)
 	vdns_index_drop(&model->index, object, NULL);
 	vdns_note_change(model, object);
 	vdns_move_to_view(model, object, NULL);
-	touch_peers(&model->index, object);
+	touch_peers(model, object);
 	if (!object->is_refused)
 		enqueue_namesakes(model, object);
 }

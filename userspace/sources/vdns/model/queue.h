@@ -26,3 +26,5 @@ uint64_t vdns_scope_key(const char *name, unsigned parts);
 uint64_t vdns_last_part_key(enum vdns_kind kind, const char *name);
 /* The key of those whose diagnostics are listed under the same label. */
 uint64_t vdns_diagnostic_key(const struct vdns_object *object);
+/* The key of the VMs with the same network and MAC, or 0 if it needs none. */
+uint64_t vdns_nic_key(const struct vdns_model *model, const struct vdns_object *vm);

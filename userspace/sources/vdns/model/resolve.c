@@ -3,6 +3,7 @@
 #include "sources/vdns/model/chains.h"
 #include "sources/vdns/model/defaults.h"
 #include "sources/vdns/model/lease.h"
+#include "sources/vdns/model/nics.h"
 #include "sources/vdns/model/queue.h"
 #include "sources/vdns/model/static_record.h"
 #include "sources/vdns/model/visibility.h"
@@ -12,6 +13,8 @@ static void reset(struct vdns_model *model, struct vdns_object *object)
 	const struct vdns_object *first = object->may_have_namesake
 						  ? vdns_find(model, object->kind, vdns_key(object))
 						  : object;
+	const struct vdns_object *counterpart = vdns_counterpart(model, object);
+	bool is_libvirts = vdns_is_libvirts(object);
 
 	object->was_invalid = vdns_is_invalid(object);
 	free(object->diagnostic);
@@ -22,10 +25,15 @@ static void reset(struct vdns_model *model, struct vdns_object *object)
 	object->is_visible = object->is_in_loop = object->is_staged = false;
 	vdns_index_drop(&model->index, object, object->own_entries);
 	model->active_counts[object->kind] -= object->is_active;
-	object->is_active = !object->is_refused && first == object;
+	object->is_active = !object->is_refused && first == object && !(is_libvirts && counterpart);
+	/* The binder sees only those that need a link, so not one whose NIC has gone. */
+	if (object->nic && !counterpart)
+		object->ifindex = 0;
+	object->nic = is_libvirts ? NULL : counterpart;
 	if (vdns_has(object, FIELD_FAULT))
-		vdns_diagnostic(object, VERDICT_INVALID, "%s", vdns_text(object, FIELD_FAULT));
-	else if (first && first != object)
+		vdns_diagnostic(object, is_libvirts ? VERDICT_FILTERED : VERDICT_INVALID, "%s",
+				vdns_text(object, FIELD_FAULT));
+	else if (first && first != object && object->created != CREATED_LAST)
 		vdns_diagnostic(object, VERDICT_OUTRANKED, "%s has an older one of this name",
 				first->origin->name);
 }
@@ -175,7 +183,12 @@ static struct vdns_object *find_network(struct vdns_model *model, struct vdns_ob
 	if (!network && object->is_from_kubevirt)
 		network =
 			vdns_look_up_for(model, object, VDNS_NETWORK, strrchr(key, ':') + 1, NULL);
-	if (!network)
+	if (!network && vdns_is_libvirts(object))
+		vdns_diagnostic(object, VERDICT_FILTERED,
+				"there is no network %s: add it with `wirednsctl network add`, or "
+				"give libvirt's network a <domain>",
+				vdns_text(object, FIELD_NETWORK));
+	else if (!network)
 		vdns_diagnostic(object,
 				object->is_from_kubevirt ? VERDICT_FILTERED : VERDICT_INVALID,
 				"network: there is no network %s", key);
@@ -184,11 +197,15 @@ static struct vdns_object *find_network(struct vdns_model *model, struct vdns_ob
 
 static void find_lease(struct vdns_model *model, struct vdns_object *vm)
 {
-	const char *mac = vdns_text(vm, FIELD_MAC);
+	const char *mac = vdns_text(vm->nic ? vm->nic : vm, FIELD_MAC);
 	const struct vdns_lease *lease = vdns_lease_find(&model->leases, mac);
 
 	vdns_index_add(&model->index, vm, hash_text(mac, INDEX_MAC));
 	vm->lease = lease ? lease->addresses : NULL;
+	if (vm->nic && vdns_has(vm->nic, FIELD_ADDRESSES))
+		vm->lease = vdns_text(vm->nic, FIELD_ADDRESSES);
+	else if (vm->nic && vdns_has(vm->nic, FIELD_LEASED) && !lease)
+		vm->lease = vdns_text(vm->nic, FIELD_LEASED);
 }
 
 static struct vdns_object *resolve_vm(struct vdns_model *model, struct vdns_object *vm)
@@ -203,8 +220,12 @@ static struct vdns_object *resolve_vm(struct vdns_model *model, struct vdns_obje
 					? "its link is gone, and a new one of that name is not its "
 					  "own until it is set again"
 					: "there is no such link yet that is not another VM's");
-	if (vdns_has(vm, FIELD_MAC) && !vdns_has(vm, FIELD_ADDRESSES) && vm_is_local(model, vm))
+	if (!vdns_has(vm, FIELD_ADDRESSES) &&
+	    (vm->nic || (vdns_has(vm, FIELD_MAC) && vm_is_local(model, vm))))
 		find_lease(model, vm);
+	if (vdns_is_libvirts(vm) && !*vm_addresses(vm))
+		vdns_diagnostic(vm, VERDICT_PENDING,
+				"it has no name yet, since no lease or <ip> gives its address");
 	if (vm->origin->is_remote && (vm->link == LINK_LOST || vm_has_new_lease(vm)))
 		vdns_index_add(&model->index, vm, INDEX_HAS_NEWS);
 	return vdns_view_owner(network);
@@ -275,6 +296,7 @@ static uint64_t outcome_of(const struct vdns_model *model, const struct vdns_obj
 		object->is_in_loop,
 		object->view,
 		object->link,
+		(uintptr_t)object->nic,
 		object->lease ? hash_text(object->lease, 0) : 0,
 		object->diagnostic ? hash_text(object->diagnostic, 0) : 0,
 		parent ? is_server ? parent->view : parent->outcome : 0,

@@ -19,6 +19,7 @@ struct builder {
 	struct hashmap reverse_zones;
 	struct hashmap link_local; /* names that nothing else may have */
 	struct hashmap subdomains; /* outside, the domains of other servers below ours */
+	struct hashmap taken;      /* with libvirt, the names that no guest may choose */
 	struct glue glue;
 };
 
@@ -78,6 +79,18 @@ static void add_ptr(struct changeset *changeset, const struct ip *ip, const uint
 		changeset_mark(changeset, reverse, flags);
 }
 
+/* libvirt's objects are the youngest, so they come after the others. */
+static bool may_have_name(struct builder *builder, const struct vdns_object *object,
+			  const uint8_t *name)
+{
+	if (!builder->job->model->settings->libvirt_uri)
+		return true;
+	if (object->rank == RANK_OF_DHCP_NAME && vdns_is_libvirts(object))
+		return !name_set_has(&builder->taken, name);
+	name_set_add(&builder->taken, name);
+	return true;
+}
+
 static void add_address(struct builder *builder, const struct vdns_object *object,
 			const uint8_t *name, const struct ip *ip, uint32_t ttl)
 {
@@ -93,7 +106,7 @@ static void add_host(struct builder *builder, const struct vdns_object *host, co
 	struct error error;
 
 	if (vdns_name_in(text, builder->domain, name, &error) || name_is_wildcard(name) ||
-	    !is_free(builder, name))
+	    !is_free(builder, name) || !may_have_name(builder, host, name))
 		return;
 	vdns_for_each_item (address, addresses) {
 		if (!vdns_list_covers(vdns_text(network, FIELD_SUBNETS), &address.value.ip))
@@ -184,7 +197,7 @@ static void add_static(struct builder *builder, const struct vdns_object *object
 	struct error error;
 
 	if (object->is_staged || static_record_of(&record, object, &error) ||
-	    !is_free(builder, record.name))
+	    !is_free(builder, record.name) || !may_have_name(builder, object, record.name))
 		return;
 	if (record.is_to_address || record.is_to_server)
 		add_delegation(builder, object, &record, ttl);
@@ -306,6 +319,7 @@ static void add_zones(const struct builder *builder)
 	uint8_t server[DNS_NAME_MAX];
 
 	if (builder->owner->kind != VDNS_SERVER ||
+	    (vdns_is_on(builder->owner, FIELD_FALLTHROUGH) && !builder->job->is_for_outside) ||
 	    !name_make_child(server, SERVER_LABEL, builder->domain))
 		return;
 	add_zone(builder, builder->domain, server);
@@ -350,5 +364,6 @@ void view_build(struct view_job *job)
 	name_set_free(&builder.reverse_zones);
 	name_set_free(&builder.link_local);
 	name_set_free(&builder.subdomains);
+	name_set_free(&builder.taken);
 	glue_free(&builder.glue);
 }
