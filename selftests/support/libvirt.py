@@ -173,3 +173,14 @@ def network(name, number, more="", hosts="", local_only="yes"):
         <ip family='ipv6' address='fd00:{number}::1' prefix='64'>
           <dhcp><range start='fd00:{number}::100' end='fd00:{number}::200'/></dhcp></ip>
         </network>"""
+
+
+def domain(name, *interfaces):
+    """For libvirt's test driver."""
+    return (f"<domain type='test'><name>{name}</name><memory>8192</memory><os><type>hvm</type></os>"
+            f"<devices>{''.join(interfaces)}</devices></domain>")
+
+
+def tap(dev, *addresses):
+    filtered = "".join(f"<parameter name='IP' value='{each}'/>" for each in addresses)
+    return f"<target dev='{dev}'/><filterref filter='clean-traffic'>{filtered}</filterref>"

@@ -5,8 +5,10 @@ import json
 import pytest
 
 from support.etcd import Site
+from support.libvirt import domain, interface, mac, network, tap
 from support.net import eventually
-from support.vms import ADDRESS, Hypervisor, add_tenant, check_sets, problems, run, vdns_object
+from support.vms import (ADDRESS, Hypervisor, add_tenant, asking, check_sets, problems, run,
+                         vdns_object)
 from support.wiredns import HTTP, dnsendpoint, endpoint, run as run_program
 
 
@@ -21,7 +23,7 @@ def site(tmp_path_factory):
 
 @pytest.mark.threads
 def test_every_host_serves_what_one_stores(site):
-    one, two = site.hosts
+    one, two = site.hosts[:2]
     run(one, "record add db.corp.test A 192.0.2.7", "vdns add blue domain blue.test")
     assert one.answer("db.corp.test") == ["192.0.2.7"]
     # An edit sees every earlier one, without waiting for it.
@@ -55,7 +57,7 @@ def test_every_host_serves_what_one_stores(site):
 def test_of_two_clashing_writes_one_is_refused(site, before, first, second, refusal):
     """It goes on until both have passed their checks at once, and etcd has had to decide."""
     def conflicts():
-        return sum(host.metrics()["etcd_conflicts_total"] for host in site.hosts)
+        return sum(host.metrics()["etcd_conflicts_total"] for host in site.hosts[:2])
 
     def race():
         number = str(next(numbers))
@@ -69,11 +71,11 @@ def test_of_two_clashing_writes_one_is_refused(site, before, first, second, refu
     known, numbers = conflicts(), iter(range(10000))
     with concurrent.futures.ThreadPoolExecutor() as pool:
         eventually(race, 120)
-    assert [problems(host) for host in site.hosts] == ["", ""]
+    assert [problems(host) for host in site.hosts[:2]] == ["", ""]
 
 
 def test_several_keys_change_in_one_step(site):
-    etcd, (one, two) = site.members[0], site.hosts
+    etcd, (one, two) = site.members[0], site.hosts[:2]
     run(one, "vdns add sets domain sets.test external on")
     check_sets(one, "sets.test", "vdns sets", two.answer)
     for name in "a", "b", "c":  # more than the 128 operations that etcd takes
@@ -103,7 +105,7 @@ def test_a_bad_value_leaves_the_last_good_one(site):
 
 
 def test_a_migrated_vm_keeps_its_name(site):
-    old, new = site.hosts
+    old, new = site.hosts[:2]
     add_tenant(old, "red", domain="red.test")
     with Hypervisor(old) as source, Hypervisor(new) as target:
         before, after = source.vm("db", "red"), target.boot()
@@ -116,6 +118,43 @@ def test_a_migrated_vm_keeps_its_name(site):
     # Its host tells the others when it stops.
     eventually(lambda: old.ctl("vm", "show", "db")[0]["state"] == "stopped")
     assert ("db.red.test.", "A", ADDRESS[4]) not in old.served_in("red")
+
+
+def test_libvirts_vms_are_announced_through_a_migration(site):
+    """libvirt's test driver reads its domains from a file, at each start."""
+    def restart(host, *domains):
+        (host.state.parent / "node.xml").write_text(f"<node>{''.join(domains)}</node>")
+        if host.process:
+            host.stop()
+        host.start(*site.flags(host), "--libvirt", f"test://{host.state.parent}/node.xml")
+
+    def announcers():
+        return {key.split("/")[2] for key in site.members[0].keys() if key.endswith(":wide:app")}
+
+    watcher, old, new = site.hosts[0], site.add_host(), site.add_host()
+    add_tenant(watcher, "wide", "external on", domain="wide.test")
+    run(watcher, f"vm add declared network wide mac {mac(7)}")
+    old.namespace.ip(*(f"tuntap add tap{number} mode tap" for number in range(3)))
+    new.namespace.ip("tuntap add tap0 mode tap")
+    restart(old, network("nat", 0), domain("own", interface(6, "nat", tap("tap1", "10.0.0.6"))),
+            domain("app", interface(5, "wide", tap("tap0", "10.0.0.5"), "bridge")),
+            domain("other", interface(7, "wide", tap("tap2", "10.0.0.7"), "bridge")))
+    eventually(lambda: watcher.answer("app.wide.test") == ["10.0.0.5"])
+    eventually(lambda: watcher.answer("declared.wide.test") == ["10.0.0.7"])
+    assert old.ctl("vm", "show", "own") and not watcher.ctl("vm", "show", "own")
+
+    with asking(watcher.answer, "app.wide.test") as seen:
+        restart(new, domain("app", interface(5, "wide", tap("tap0"), "bridge")))
+        eventually(lambda: announcers() == {old.name, new.name})
+        restart(old)
+        eventually(lambda: announcers() == {new.name})
+    assert seen == {frozenset(["10.0.0.5"])}
+    eventually(lambda: all(host.answer("app.wide.test") == ["10.0.0.5"] for host in (old, new)))
+    assert new.ctl("vm", "show", "app")[0]["state"] == "bound" and not problems(new)
+    restart(new)
+    eventually(lambda: watcher.answer("app.wide.test") == "NXDOMAIN")
+    old.stop()
+    new.stop()
 
 
 def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):

@@ -1,7 +1,7 @@
 """--libvirt with libvirt's own test driver, which reads its domains and networks from a file."""
 import pytest
 
-from support.libvirt import interface, mac, network
+from support.libvirt import domain, interface, mac, network, tap
 from support.net import eventually
 from support.servers import reply_with, scripted
 from support.vms import GATEWAY, documents, problems, run, vdns_object
@@ -10,16 +10,6 @@ from support.wiredns import run as run_program
 DNS = """<dns><txt name='t' value='a "b",c'/><txt name='t.example.org' value='outside'/>
     <srv service='ldap' protocol='tcp' domain='red.test' target='nas.red.test' port='389'/>
     <host ip='10.0.0.9'><hostname>nas</hostname><hostname>files.red.test</hostname></host></dns>"""
-
-
-def domain(name, *interfaces):
-    return (f"<domain type='test'><name>{name}</name><memory>8192</memory><os><type>hvm</type></os>"
-            f"<devices>{''.join(interfaces)}</devices></domain>")
-
-
-def tap(dev, *addresses):
-    filtered = "".join(f"<parameter name='IP' value='{each}'/>" for each in addresses)
-    return f"<target dev='{dev}'/><filterref filter='clean-traffic'>{filtered}</filterref>"
 
 
 def states(daemon):

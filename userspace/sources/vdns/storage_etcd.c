@@ -27,15 +27,20 @@ static char *replace_first(char *text, char from, char to)
 	return text;
 }
 
-static struct vdns_object *decode(const char *id, const char *value)
+static struct vdns_object *decode(const char *id, const struct etcd_change *change)
 {
-	AUTO_PUT json_object *json = json_parse(value, NULL, NULL);
+	AUTO_PUT json_object *json = json_parse(change->value, NULL, NULL);
 	const char *kind = json_get_text(json, "kind");
+	struct vdns_object *object;
 
-	if (kind && vdns_kind_named(kind) < VDNS_KIND_COUNT &&
-	    text_equal(json_get_text(json, "apiVersion"), VDNS_API_VERSION))
-		return vdns_decode(vdns_kind_named(kind), json, id);
-	return vdns_refused(VDNS_SERVER, id, "it is not an object of " VDNS_API_VERSION);
+	if (!kind || vdns_kind_named(kind) == VDNS_KIND_COUNT ||
+	    !text_equal(json_get_text(json, "apiVersion"), VDNS_API_VERSION))
+		return vdns_refused(VDNS_SERVER, id, "it is not an object of " VDNS_API_VERSION);
+	object = vdns_decode(vdns_kind_named(kind), json, id);
+	/* An announcement yields to a later one, and to the VM itself. */
+	if (object->created == CREATED_LAST)
+		object->rank = INT64_MAX - change->revision;
+	return object;
 }
 
 static void on_changed(void *context, const etcd_changes *changes, bool is_all)
@@ -49,7 +54,7 @@ static void on_changed(void *context, const etcd_changes *changes, bool is_all)
 		AUTO_FREE char *id = rest ? replace_first(xstrdup(rest), '/', ' ') : NULL;
 
 		if (id && change->value)
-			vector_push(&objects, decode(id, change->value));
+			vector_push(&objects, decode(id, change));
 		if (id && !is_all)
 			vdns_batches_add(&batches, BATCH_ONE, ETCD_ORIGIN, id, &objects);
 	}

@@ -21,6 +21,7 @@ enum index_type {
 	INDEX_HOST_ADDRESSES,  /* what depends on them */
 	INDEX_NEEDS_LINK,      /* this host's running VMs with a `dev` */
 	INDEX_HAS_NEWS,        /* VMs whose lease or lost link other hosts do not know of */
+	INDEX_ANNOUNCED_HERE,  /* VMs that this host has announced */
 };
 
 struct vdns_index {

@@ -112,6 +112,13 @@ static inline bool vdns_is_libvirts(const struct vdns_object *object)
 	return !strcmp(object->origin->name, LIBVIRT_ORIGIN);
 }
 
+/* A host has told the others of one of its libvirt's VMs. */
+static inline bool vdns_is_announced(const struct vdns_object *object)
+{
+	return object->kind == VDNS_VM && object->origin->is_remote &&
+	       object->created == CREATED_LAST;
+}
+
 static inline uint64_t vdns_view_key(const struct vdns_object *owner)
 {
 	return hash_bytes(&owner->wanted_view, sizeof(owner->wanted_view), INDEX_VIEW);

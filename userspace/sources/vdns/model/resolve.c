@@ -208,6 +208,20 @@ static void find_lease(struct vdns_model *model, struct vdns_object *vm)
 		vm->lease = vdns_text(vm->nic, FIELD_LEASED);
 }
 
+/* A VM that has migrated here has its lease from another host's DHCP server. */
+static void inherit_lease(const struct vdns_model *model, struct vdns_object *vm)
+{
+	const struct vdns_object *newest = NULL;
+
+	vdns_for_each_namesake (other, model, vm->by_key.hash) {
+		if (vdns_is_announced(other) &&
+		    !strcmp(vdns_text(other, FIELD_MAC), vdns_text(vm, FIELD_MAC)) &&
+		    (!newest || vdns_by_age(&other, &newest) < 0))
+			newest = other;
+	}
+	vm->lease = newest ? vdns_text(newest, FIELD_LEASED) : NULL;
+}
+
 static struct vdns_object *resolve_vm(struct vdns_model *model, struct vdns_object *vm)
 {
 	const struct vdns_object *network = vm->parent = find_network(model, vm);
@@ -223,6 +237,8 @@ static struct vdns_object *resolve_vm(struct vdns_model *model, struct vdns_obje
 	if (!vdns_has(vm, FIELD_ADDRESSES) &&
 	    (vm->nic || (vdns_has(vm, FIELD_MAC) && vm_is_local(model, vm))))
 		find_lease(model, vm);
+	if (vdns_is_libvirts(vm) && !*vm_addresses(vm))
+		inherit_lease(model, vm);
 	if (vdns_is_libvirts(vm) && !*vm_addresses(vm))
 		vdns_diagnostic(vm, VERDICT_PENDING,
 				"it has no name yet, since no lease or <ip> gives its address");
