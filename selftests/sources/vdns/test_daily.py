@@ -92,7 +92,8 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             "record add lab NS 10.0.0.53 vdns red", "record add x.sub A 10.0.0.1 vdns red",
             "record add ns.far A 10.0.0.54 vdns red", "record add far NS ns.far.corp.test vdns red",
             "record add 10.0.0.9 PTR db vdns red", "record add mail MX 1\tdb vdns red",
-            "record add lab.host.test NS ns.lab.host.test", "record add ns.lab.host.test A 10.1.1.1",
+            "record add lab.host.test NS ns.lab.host.test",
+            "record add ns.lab.host.test A 10.1.1.1",
             "record add old.host.test DNAME new.host.test", "record add overlay.test A 10.1.1.1",
             "record add x.corp.test A 10.1.1.1 vdns @host", "network add plain subnet 10.1.0.0/24",
             "linklocal add metadata address 10.0.0.254", "vdns set red ttl 5"):
@@ -122,7 +123,8 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             ("vdns set", {"name": "red", "negative-ttl": "soon"}, "negative-ttl")):
         with socket.socket(socket.AF_UNIX) as client:
             client.connect(str(daemon.socket))
-            client.sendall(json.dumps({"command": command, "arguments": arguments}).encode() + b"\n")
+            request = json.dumps({"command": command, "arguments": arguments})
+            client.sendall(f"{request}\n".encode())
             assert json.load(client.makefile())["field"] == field
     assert served(daemon, "www", "CNAME") == ["db.corp.test."]
 
@@ -143,7 +145,7 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             ("vdns set red reverse off", "record 10.0.0.9 PTR is not served until you run: vdns "
              "set red reverse on", "9.0.0.10.in-addr.arpa", "PTR"),
             ("record add y A 10.0.0.1 external on vdns red", "vdns set red external on"),
-            ("vm add bare network red", "until it has an address", "bare"),
+            ("vm add bare network red mac 52:54:00:00:00:09", "until it has an address", "bare"),
             ("vm add p network plain address 10.1.0.5", "has an ipam in virtual mode"),
             ("vm add waits network red dev tap9", "dev tap9: there is no such link"),
             ("floating-ip add 10.0.0.99 network red vm off", "until vm red:off is running"),

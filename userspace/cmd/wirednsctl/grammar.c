@@ -140,14 +140,15 @@ static int read_object(struct command_line *line, const char *word, struct error
 
 static int read_verb(struct command_line *line, const char *word, struct error *error)
 {
+	const char *first = command_verb(line->object->commands.items);
 	AUTO_VECTOR word_vector names = { 0 };
 	int index;
 
 	vector_for_each (command, &line->object->commands)
 		vector_push(&names, command_verb(command));
 	/* A command that is added later must not take a short form from the default one. */
-	if (*word && !strncmp(names.items[0], word, strlen(word)))
-		word = names.items[0];
+	if (*word && !strncmp(first, word, strlen(word)))
+		word = first;
 	index = choose(word, &names, "command", error);
 	line->invocation.command = index < 0 ? NULL : &line->object->commands.items[index];
 	line->has_verb = true;

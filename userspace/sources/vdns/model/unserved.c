@@ -253,17 +253,22 @@ static void check_view(const struct review *review, const struct vdns_object *se
 		vector_free(&entry->record.rdata);
 }
 
+/* A VM that is only bound to a link is served without a name. */
+static bool wants_name(const struct review *review, const struct vdns_object *host)
+{
+	if (host->kind == VDNS_FLOATING_IP)
+		return host->target;
+	return host->parent && (json_get(review->given, "address") ||
+				json_get(review->given, "hostname") || !vdns_has(host, FIELD_DEV));
+}
+
 static void check_host(const struct review *review, const struct vdns_object *host)
 {
+	bool awaits_lease = vdns_has(host, FIELD_MAC) && review->model->settings->leases.count;
 	const struct vdns_object *server = host->server;
 	bool is_vm = host->kind == VDNS_VM;
 	struct entry entry;
 
-	if (!host->parent ||
-	    (is_vm ? !json_get(review->given, "address") && !json_get(review->given, "hostname") &&
-			     vdns_has(host, FIELD_DEV)
-		   : !host->target))
-		return;
 	if (!server)
 		warn(review, host, " gets no name until network %s has an ipam in virtual mode.",
 		     name_of(host->parent));
@@ -274,8 +279,9 @@ static void check_host(const struct review *review, const struct vdns_object *ho
 		warn(review, host,
 		     " gets no name: it does not fit in %s. Give the VM another hostname.",
 		     vdns_text(server, FIELD_DOMAIN));
-	else if (is_vm && !*vm_addresses(host) && !vdns_has(host, FIELD_MAC))
-		warn(review, host, " gets no name until it has an address, or a mac with a lease.");
+	else if (is_vm && !*vm_addresses(host) && !awaits_lease)
+		warn(review, host,
+		     " gets no name until it has an address, or a mac with a lease: see --leases.");
 	else if (!is_vm && !host_is_up(host))
 		warn(review, host, " gets no name until vm %s is running.", name_of(host->target));
 }
@@ -313,7 +319,7 @@ void vdns_find_unserved(const struct vdns_model *model, const struct vdns_object
 	    !vdns_is_on(server, FIELD_VISIBLE))
 		warn(&review, object, " is not seen outside until you run: vdns set %s external on",
 		     name_of(server));
-	if (is_host(object))
+	if (is_host(object) && wants_name(&review, object))
 		check_host(&review, object);
 	if (object->kind == VDNS_IPAM)
 		check_ipam(&review, object);
