@@ -31,13 +31,15 @@ static int read_item(struct record_set *set, size_t index)
 				   edit_argument(edit, "type"), set->text, edit->error);
 }
 
+/* A name that a guest chose yields to the operator's, so it is in no command's way. */
 static void find_present(struct record_set *set)
 {
 	vdns_for_each_in (object, &set->server->members, of_view) {
 		AUTO_VECTOR struct static_record record = { 0 };
 		struct error ignored;
 
-		if (object->kind == VDNS_RECORD && !static_record_of(&record, object, &ignored) &&
+		if (object->kind == VDNS_RECORD && !vdns_is_dhcp_name(object) &&
+		    !static_record_of(&record, object, &ignored) &&
 		    name_equal(record.name, set->wanted.name))
 			vector_push(&set->present, object);
 	}

@@ -119,6 +119,11 @@ static inline bool vdns_is_announced(const struct vdns_object *object)
 	       object->created == CREATED_LAST;
 }
 
+static inline bool vdns_is_dhcp_name(const struct vdns_object *object)
+{
+	return object->rank == RANK_OF_DHCP_NAME && vdns_is_libvirts(object);
+}
+
 static inline uint64_t vdns_view_key(const struct vdns_object *owner)
 {
 	return hash_bytes(&owner->wanted_view, sizeof(owner->wanted_view), INDEX_VIEW);

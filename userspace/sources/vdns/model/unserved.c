@@ -76,6 +76,8 @@ static bool read_entry(const struct vdns_object *server, const struct vdns_objec
 	struct error ignored;
 
 	*entry = (struct entry){ object, .record.type = DNS_A };
+	if (vdns_is_dhcp_name(object))
+		return false;
 	if (object->kind == VDNS_RECORD)
 		return !object->is_staged && !static_record_of(&entry->record, object, &ignored);
 	if (object->kind == VDNS_LINK_LOCAL
@@ -264,7 +266,9 @@ static bool wants_name(const struct review *review, const struct vdns_object *ho
 
 static void check_host(const struct review *review, const struct vdns_object *host)
 {
-	bool awaits_lease = vdns_has(host, FIELD_MAC) && review->model->settings->leases.count;
+	const struct vdns_settings *settings = review->model->settings;
+	bool awaits_lease =
+		settings->libvirt_uri || (vdns_has(host, FIELD_MAC) && settings->leases.count);
 	const struct vdns_object *server = host->server;
 	bool is_vm = host->kind == VDNS_VM;
 	struct entry entry;

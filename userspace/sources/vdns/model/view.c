@@ -85,7 +85,7 @@ static bool may_have_name(struct builder *builder, const struct vdns_object *obj
 {
 	if (!builder->job->model->settings->libvirt_uri)
 		return true;
-	if (object->rank == RANK_OF_DHCP_NAME && vdns_is_libvirts(object))
+	if (vdns_is_dhcp_name(object))
 		return !name_set_has(&builder->taken, name);
 	name_set_add(&builder->taken, name);
 	return true;
