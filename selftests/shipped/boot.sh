@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: boot.sh EMPTY-FOLDER
+# usage: boot.sh EMPTY-FOLDER [FOLDER-TO-SHARE]...
 # Becomes systemd, in the caller's network namespace and a root that ends with it. It runs as
 # process 1 of new process, mount, UTS, IPC and cgroup namespaces.
 set -euo pipefail
@@ -12,6 +12,9 @@ for folder in usr etc var; do
 		-o "lowerdir=/$folder,upperdir=$1/.layers/$folder/upper,workdir=$1/.layers/$folder/work"
 done
 ln -s usr/{bin,sbin,lib,lib64} .
+for folder in "${@:2}"; do
+	mount --bind --mkdir -o ro "$folder" ".$folder"
+done
 
 # The machine's devices, settings and other cgroups stay out of its reach.
 mount -t tmpfs -o mode=755 dev dev

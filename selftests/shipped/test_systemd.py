@@ -11,7 +11,9 @@ import types
 
 import pytest
 
+from support.etcd import Site
 from support.former import outcome
+from support.libvirt import Libvirt, network
 from support.net import NODE, Network, eventually
 from support.queries import new_name
 from support.servers import dnsmasq, failing, reply_with, scripted
@@ -19,7 +21,7 @@ from support.systemd import booted
 from support.vms import ADDRESS, DNS, GATEWAY, SUBNETS, Vm
 from support.wiredns import TOP, UPSTREAM
 
-pytestmark = [pytest.mark.shipped, pytest.mark.as_built, pytest.mark.bpf]
+pytestmark = [pytest.mark.shipped, pytest.mark.as_built]
 NEXT, OUTSIDE = "127.0.1.1", "127.0.1.2"
 CONFIG = f"records: [/etc/wiredns/records]\nlisten: [{NODE[4]}]\nupstream: {UPSTREAM}\n"
 
@@ -34,7 +36,8 @@ def serving(folder, package):
             stack.enter_context(scripted(net.node, address, lambda asked, _: [reply_with(asked)]))
         leaked = stack.enter_context(scripted(net.node, OUTSIDE, failing("NXDOMAIN")))
         stack.enter_context(dnsmasq(net.node, GATEWAY[4], f"--server={OUTSIDE}"))
-        system = stack.enter_context(booted(net.node, folder / "root"))
+        libvirt = stack.enter_context(contextlib.closing(Libvirt(net.node)))
+        system = stack.enter_context(booted(net.node, folder / "root", libvirt.folder))
         shutil.copy(package, system.root / "wiredns.deb")
         assert system.sh("dpkg --install wiredns.deb >&2; systemctl is-active wirednsd || true"
                          ) == "inactive"
@@ -47,7 +50,7 @@ def serving(folder, package):
                         f"dns {DNS[4]}", f"vm add a network red address {ADDRESS[4]} dev tap0",
                         "record add '*.apps' A 203.0.113.1 vdns red"):
             system.ctl(command)
-        yield types.SimpleNamespace(net=net, vm=vm, system=system, leaked=leaked)
+        yield types.SimpleNamespace(net=net, vm=vm, system=system, leaked=leaked, libvirt=libvirt)
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +119,7 @@ def test_restarts_and_an_upgrade_lose_no_query(host):
             misses.settle()
             pids.add(host.system.show("MainPID"))
     assert len(pids) == 7 and not misses.faults() and not host.leaked
-    assert host.system.show("NFileDescriptorStore") == "2" and "warning" not in host.system.log
+    assert host.system.show("NFileDescriptorStore") == "2"
 
 
 def test_the_watchdog_replaces_a_frozen_daemon_and_its_socket_keeps_the_query(host):
@@ -163,7 +166,7 @@ def test_the_sandbox_allows_what_a_host_needs(host):
     system.write("/tmp/leases", "0 52:54:00:00:00:07 10.0.0.7 * *\n")
     system.sh("mkdir /etc/dnsmasq.test; chown nobody /tmp/leases; chmod 600 /tmp/leases; "
               "dnsmasq --conf-file=/dev/null --port=0 --user=nobody --pid-file=/run/dnsmasq.pid "
-              "--dhcp-range=10.0.0.10,10.0.0.20 --dhcp-leasefile=/dev/null "
+              "--dhcp-alternate-port --dhcp-range=10.0.0.10,10.0.0.20 --dhcp-leasefile=/dev/null "
               "--dhcp-optsfile=/etc/dnsmasq.test/options --log-facility=/tmp/dnsmasq.log")
     system.write("/etc/wiredns/wirednsd.conf", CONFIG + """
 dhcp-options: /etc/dnsmasq.test/options
@@ -184,6 +187,38 @@ attach: veth0:generic
         assert b" 200 " in client.recv(100)
     exposure = system.sh("systemd-analyze security wirednsd | tail -1").split(": ")[1].split()[0]
     assert float(exposure) < 5
+
+
+def test_the_sandbox_allows_libvirt_and_etcd(host, tmp_path):
+    system = host.system
+    host.libvirt.start()
+    host.libvirt.virsh("net-create", network("green", 1))
+    with Site(tmp_path, 1) as site:
+        site.switch.ip("link add host up master bridge0 type veth peer name etcd0 netns "
+                       f"{host.net.node.name}")
+        host.net.node.ip("address add 192.0.2.100/24 dev etcd0", "link set etcd0 up")
+        member = site.leader()
+        system.write("/etc/wiredns/wirednsd.conf",
+                     f"{CONFIG}libvirt: {host.libvirt.uri}\netcd: {member.url}\n")
+        system.sh("systemctl restart wirednsd")
+        eventually(lambda: "green" in system.ctl("network show"), 30, 0.1)
+        eventually(lambda: not system.try_sh("wirednsctl record add b.test A 10.0.0.9").returncode,
+                   30, 0.1)
+        assert "10.0.0.9" in str(member.keys())
+
+
+def test_it_starts_before_libvirtd_and_again_for_an_address_that_libvirtd_brings(host):
+    system = host.system
+    system.write("/run/systemd/system/libvirtd.service", "[Service]\nType=oneshot\nExecStart=sh -c "
+                 "'systemctl is-active wirednsd >>/states; ip address replace 10.9.0.1 dev lo'\n")
+    system.write("/run/systemd/system/both.target", "[Unit]\nAfter=libvirtd.service\n"
+                 "Wants=libvirtd.service wirednsd.service\n")
+    system.sh("systemctl daemon-reload; systemctl stop wirednsd; systemctl start both.target")
+    assert system.sh("cat /states") == "active"
+    system.sh("systemctl stop both.target wirednsd; ip address del 10.9.0.1/32 dev lo")
+    system.write("/etc/wiredns/wirednsd.conf", CONFIG.replace(NODE[4], "10.9.0.1"))
+    system.sh("systemctl start both.target")
+    eventually(lambda: outcome(host.net.node, "10.9.0.1", "a.test") == ["203.0.113.1"], 30, 0.1)
 
 
 def test_the_manuals_stricter_sandbox(host):

@@ -38,12 +38,13 @@ class System:
 
 
 @contextlib.contextmanager
-def booted(namespace, folder):
+def booted(namespace, folder, *shared):
     """There is no journal, so the daemon's log is a file."""
     folder.mkdir()
     with child_cgroups("systemd") as cgroups, subprocess.Popen(
             [*namespace.prefix, "unshare", "--cgroup", "--pid", "--fork", "--kill-child", "--mount",
-             "--uts", "--ipc", TOP / "selftests/shipped/boot.sh", folder], stdin=subprocess.DEVNULL,
+             "--uts", "--ipc", TOP / "selftests/shipped/boot.sh", folder, *shared],
+            stdin=subprocess.DEVNULL,
             preexec_fn=lambda: [(each / "cgroup.procs").write_text("0")
                                 for each in cgroups]) as process:
         try:

@@ -45,7 +45,7 @@ static void on_reconciled(void *context)
 	datapath->is_reconciling = false;
 
 	/* Only now do the link entries have generations that we know. */
-	if (!datapath->env->stop_stage)
+	if (!datapath->heartbeat.is_stopping)
 		miss_handler_start(datapath->misses);
 	datapath->heartbeat.takes_misses = datapath->misses;
 	datapath->heartbeat.takes_tcp =
