@@ -86,7 +86,8 @@ static bool may_have_name(struct builder *builder, const struct vdns_object *obj
 	if (!builder->job->model->settings->libvirt_uri)
 		return true;
 	if (vdns_is_dhcp_name(object))
-		return !name_set_has(&builder->taken, name);
+		return vdns_is_on(builder->owner, FIELD_DYNAMIC) && !builder->job->is_for_outside &&
+		       !name_set_has(&builder->taken, name);
 	name_set_add(&builder->taken, name);
 	return true;
 }
