@@ -79,6 +79,13 @@ def test_libvirtd_is_absent_restarts_and_hangs(net, host, libvirt):
     eventually(lambda: str(vm.get("printer", "AAAA")).startswith("['fd00:1::"))
     vm.expect("nobody", "NXDOMAIN")
 
+    # What a domain that is not localOnly lacks goes through dnsmasq, as it did before.
+    add_network(libvirt, "corp", 2, ROUTED, local_only="no")
+    eventually(lambda: daemon.ctl("ipam", "show", "corp"))
+    run(daemon, "network set inside ipam corp")
+    vm.expect("wiki.corp.test", ["203.0.113.1"])
+    run(daemon, "network set inside ipam red")
+
     def assert_last_state_serves():
         await_state(daemon, "syncing")
         vm.expect("nobody", "SERVFAIL")

@@ -15,7 +15,6 @@
 #include "sources/vdns/libvirt/client.h"
 #include "sources/vdns/libvirt/library.h"
 #include "sources/vdns/libvirt/objects.h"
-#include "sources/vdns/model/decode.h"
 
 #define NETWORKS_EVERY_MS 500
 #define DOMAINS_EVERY_MS 2000
@@ -47,7 +46,6 @@ static void report_failure(struct libvirt_source *source, const struct error *er
 {
 	struct watch_report *report = &source->report;
 	vdns_batches batches = { 0 };
-	vdns_objects problem = { 0 };
 
 	report->failures++;
 	if (!strcmp(error->text, report->error.text))
@@ -59,9 +57,7 @@ static void report_failure(struct libvirt_source *source, const struct error *er
 	report->error = *error;
 	report->stale_since_ms = report->heard_ms;
 	source->posted_digest = 0;
-	vector_push(&problem, vdns_refused(VDNS_VM, source->uri, error->text));
-	vdns_batches_add(&batches, BATCH_ONE, LIBVIRT_ORIGIN, source->uri, &problem);
-	vdns_batches_add(&batches, BATCH_STALE, LIBVIRT_ORIGIN, NULL, &problem);
+	vdns_batches_add(&batches, BATCH_STALE, LIBVIRT_ORIGIN, NULL, &(vdns_objects){ 0 });
 	vdns_inbox_post(source->inbox, &batches);
 }
 

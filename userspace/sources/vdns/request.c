@@ -33,6 +33,8 @@ static void describe(json_object *row, const struct vdns_object *object)
 		json_set_text(row, "vdns",
 			      owner && owner->kind == VDNS_SERVER ? vdns_key(owner) : NULL);
 	if (object->kind == VDNS_VM) {
+		if (object->nic)
+			json_set_text(row, "dev", vdns_text(object->nic, FIELD_DEV));
 		json_set_text(row, "state", state_of(object));
 		vdns_set_list(row, "addresses", vm_addresses(object));
 	}
