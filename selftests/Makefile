@@ -21,6 +21,11 @@ test-programs: bench-programs $(UNIT_TESTS) $(if $(CROSS),,$(TEST_CLIENTS))
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(BUILD)/libwiredns.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(if $(filter $@,$(UNIT_TESTS)),-lcmocka)
 
+# The sanitizers intercept the XDR functions that libvirt calls, and look for them only at the start.
+ifdef SANITIZE
+LIBRARIES += -Wl,--no-as-needed -l:libtirpc.so.3
+endif
+
 # With FUZZ=1.
 fuzzers: all $(FUZZERS)
 $(FUZZERS): %: %.o $(filter-out %/main.o,$(DAEMON) $(CLI)) $(BUILD)/libwiredns.a
