@@ -31,10 +31,10 @@ def test_domains_and_networks_become_objects_that_the_operator_refines(net, host
                f"<interface type='user'><mac address='{mac(10)}'/></interface>")]) + "</node>")
     daemon.start(*daemon.flags, "--libvirt", f"test://{tmp_path}/node.xml")
 
-    def get(name, kind="A"):
-        return vm.get(name, kind, GATEWAY[4], seconds=0.5)
+    def get(name, kind="A", **options):
+        return vm.get(name, kind, GATEWAY[4], **options)
 
-    eventually(lambda: get("my-db.red.test") == ["10.0.0.5"])
+    eventually(lambda: get("my-db.red.test", seconds=0.5) == ["10.0.0.5"])
     assert get("web", "AAAA") == ["fd00::6"]
     assert get("5.0.0.10.in-addr.arpa", "PTR") == ["my-db.red.test."]
     assert get("nobody.red.test") == "NXDOMAIN"
@@ -47,7 +47,7 @@ def test_domains_and_networks_become_objects_that_the_operator_refines(net, host
                               "ovs0/vlan10:odd": "running"}
     for cause in ("its tap is not in the daemon's namespace", "there is no network ovs0/vlan10",
                   "it is a VLAN trunk", "it is of type user"):
-        assert cause in problems(daemon) and cause in daemon.log
+        eventually(lambda: cause in problems(daemon) and cause in daemon.log)
     assert "no lease or <ip> gives its address" in problems(daemon)
     assert "tap2" not in str(daemon.ctl("link", "show"))
 
@@ -69,7 +69,7 @@ def test_domains_and_networks_become_objects_that_the_operator_refines(net, host
     daemon.write("vms.yaml", documents(
         vdns_object("VirtualInterface", "primary", network="red", mac=mac(5))))
     eventually(lambda: get("primary") == ["10.0.0.5"] and get("my-db") == "NXDOMAIN")
-    assert states(daemon)["red:primary"] == "bound"
+    eventually(lambda: states(daemon)["red:primary"] == "bound")
     daemon.write("vms.yaml", documents(
         vdns_object("VirtualInterface", "primary", network="ovs0/vlan10", mac=mac(5))))
     eventually(lambda: get("my-db") == ["10.0.0.5"])

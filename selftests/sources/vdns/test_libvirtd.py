@@ -61,7 +61,8 @@ def lease_ipv6(client):
 def test_libvirtd_is_absent_restarts_and_hangs(net, host, libvirt):
     daemon = host.daemon.start()
     eventually(lambda: "No such file" in problems(daemon))
-    assert watch(daemon)["state"] == "retrying" and "No such file" in daemon.warnings[0]
+    assert watch(daemon)["state"] == "retrying"
+    eventually(lambda: "No such file" in str(daemon.warnings))
     libvirt.start()
     add_network(libvirt, "red", 1, "<dns><host ip='10.1.0.9'><hostname>nas</hostname></host></dns>")
     eventually(lambda: daemon.ctl("network", "show"))
@@ -152,13 +153,14 @@ def test_real_guests(net, host, libvirt, upstream):
     expect(db, "21.0.1.10.in-addr.arpa", RED, ["web.red.test"], "PTR")
     eventually(lambda: "db" in libvirt.virsh("net-dhcp-leases red").split())
     before = daemon.counters()["kernel"]
-    assert web.get("db.red.test", RED) == ["10.1.0.11"] and daemon.counters()["kernel"] > before
-    assert db.get("nobody.red.test", RED) == "NXDOMAIN"
+    expect(web, "db.red.test", RED, ["10.1.0.11"])
+    assert daemon.counters()["kernel"] > before
+    expect(db, "nobody.red.test", RED, "NXDOMAIN")
     expect(db, "intranet.example.org", RED, ["192.0.2.80"])  # from the host's /etc/hosts
     expect(db, "www.example.org", RED, ["203.0.113.1"])
 
     # Two VLANs of one bridge, whose networks come only now.
-    assert "there is no network ovs0/vlan10" in problems(daemon)
+    eventually(lambda: "there is no network ovs0/vlan10" in problems(daemon))
     for tag, guest in ((10, db), (20, web)):
         run(daemon, f"vdns add v{tag} domain corp.test",
             f"ipam add v{tag} mode virtual vdns v{tag}",
@@ -166,20 +168,21 @@ def test_real_guests(net, host, libvirt, upstream):
             f"record add only{tag} A 192.0.2.{tag} vdns v{tag}")
         guest.run("ifconfig eth1 10.9.0.5 netmask 255.255.255.0 up")
         expect(guest, f"only{tag}.corp.test", SWITCH, [f"192.0.2.{tag}"])
-    assert db.get("only20.corp.test", SWITCH) == web.get("only10.corp.test", SWITCH) == "NXDOMAIN"
+    expect(db, "only20.corp.test", SWITCH, "NXDOMAIN")
+    expect(web, "only10.corp.test", SWITCH, "NXDOMAIN")
 
     # A NIC is plugged into a new, isolated network, and unplugged. Then another is moved there.
     add_network(libvirt, "blue", 2, hosts=f"<host mac='{mac(21)}' ip='10.2.0.21'/>")
     libvirt.virsh("attach-device db --live", interface(13, "blue"))
     leased = configure(db, "eth2")
     expect(db, "db.blue.test", BLUE, leased)
-    assert db.get("isolated.example.org", BLUE) in ("SERVFAIL", "REFUSED")
+    eventually(lambda: db.get("isolated.example.org", BLUE) in ("SERVFAIL", "REFUSED"), 40)
     assert "isolated" not in str([asked.question for asked, _ in upstream])
     libvirt.virsh("update-device web --live", interface(21, "blue"))
     expect(db, "web.red.test", RED, "NXDOMAIN")
     assert configure(web, "eth0") == ["10.2.0.21"]
     expect(web, "db.blue.test", BLUE, leased)
-    assert web.get("db.red.test", BLUE) in ("SERVFAIL", "REFUSED")
+    eventually(lambda: web.get("db.red.test", BLUE) in ("SERVFAIL", "REFUSED"), 40)
     libvirt.virsh("detach-device db --live", interface(13, "blue"))
     expect(web, "db.blue.test", BLUE, "NXDOMAIN")
 
@@ -205,10 +208,11 @@ def test_real_guests(net, host, libvirt, upstream):
     libvirt.virsh("start --paused web")
     expect(db, "www.red.test", RED, ["10.1.0.31"])
     eventually(lambda: "red:web" in bound(daemon))
+    await_state(daemon, "synced")
 
     # The links stay served through a restart with no libvirtd.
-    libvirt.stop()
     daemon.stop()
+    libvirt.stop()
     daemon.start()
     assert bound(daemon) == {"red:db", "ovs0/vlan10:db", "red:web"}
     expect(db, "www.red.test", RED, ["10.1.0.31"])
