@@ -1,7 +1,6 @@
 """A real etcd and the hosts that use it, each in a namespace of its own on one bridge."""
 import base64
 import contextlib
-import hashlib
 import http.client
 import json
 import shutil
@@ -90,9 +89,6 @@ class Host(Daemon):
         done = self.try_ctl("-j", "record", "show", "vdns", vdns)
         return {(row["name"], row["type"], row["data"]) for row in json.loads(done.stdout)
                 } if done.returncode == 0 else set()
-
-    def stored_file(self, name):
-        return self.state / "objects" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
 
     def etcd(self):
         status = self.ctl("status")["etcd"]

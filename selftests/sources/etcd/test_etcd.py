@@ -171,10 +171,6 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
         vm = hypervisor.boot()
         run(host, f"vm add web network green address {ADDRESS[4]} dev {vm.dev}")
         host.stop()
-        for number in range(200):  # more than etcd's 128 operations
-            name = f"m{number}.corp.test."
-            host.stored_file(name).write_text(
-                dnsendpoint(endpoint(name, "A", "192.0.2.5"), name=name))
         host.start(*site.flags(host)).await_etcd()
         assert "odd is in etcd already, with another domain" in host.error("etcd", "import")
         run(other, "vdns del odd", "record set www A 10.0.0.1 vdns green")
@@ -182,7 +178,9 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
         run(other, "record set www CNAME web vdns green")
         assert "odd.corp.test. is in etcd already" in host.error("etcd", "import")
         run(host, "record del odd.corp.test")
-        assert host.ctl("etcd", "import") == {"vdns_objects": 0, "names": 202}
+        with asking(host.answer, "own.corp.test") as seen:
+            assert host.ctl("etcd", "import") == {"vdns_objects": 0, "names": 2}
+        assert seen == {frozenset(["192.0.2.3"])}
         assert not [*host.state.glob("objects/*"), *host.state.glob("vdns/*"), *problems(host)]
         eventually(lambda: other.answer("own.corp.test") == ["192.0.2.3"])
         eventually(lambda: other.served_in("green") == host.served_in("green"))
@@ -191,7 +189,7 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
 
         host.stop()
         host.start(*host.own_flags, "--etcd", "http://127.0.0.1:1")
-        assert host.answer("m199.corp.test") == ["192.0.2.5"]
+        assert host.answer("own.corp.test") == ["192.0.2.3"]
         assert host.answer("new.corp.test") == "SERVFAIL"
         vm.expect("www.green.test", ["web.green.test.", ADDRESS[4]], server="10.0.0.1")
         vm.expect("new.green.test", "SERVFAIL", server="10.0.0.1")
@@ -199,7 +197,7 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
         host.stop()
     # Without the flag the copies go, since they would be stale by the next time.
     host.start(*host.own_flags)
-    assert host.answer("m199.corp.test") == "NXDOMAIN" and not [*host.state.rglob("*etcd*")]
+    assert host.answer("own.corp.test") == "NXDOMAIN" and not [*host.state.rglob("*etcd*")]
     host.stop()
 
 

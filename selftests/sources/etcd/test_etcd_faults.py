@@ -142,6 +142,7 @@ def add_user(etcd, name, permission):
     etcd.call("auth/user/grant", user=name, role=name)
 
 
+@pytest.mark.as_built
 def test_users_by_password_and_by_certificate(tmp_path):
     with Site(tmp_path, 1, has_tls=True, member_flags=["--bcrypt-cost=4"]) as site:
         etcd = site.leader()
@@ -164,7 +165,7 @@ def test_users_by_password_and_by_certificate(tmp_path):
         started = writer.await_etcd().ctl("status")["uptime_seconds"]
         # By then its first token has expired.
         eventually(lambda: writer.ctl("status")["uptime_seconds"] > started + 3, 30, 0.1)
-        run(writer, "record add db.corp.test A 192.0.2.1")
+        write(writer, "record add db.corp.test A 192.0.2.1")
         all_serve([reader], "db.corp.test", ["192.0.2.1"])
         assert reader.error("record", "del", "db.corp.test") == (
             "etcd refused the change: etcdserver: permission denied")
