@@ -1,6 +1,9 @@
 """Two hosts and a real etcd of one member, over TLS."""
 import concurrent.futures
+import itertools
 import json
+import signal
+import time
 
 import pytest
 
@@ -62,13 +65,16 @@ def test_of_two_clashing_writes_one_is_refused(site, before, first, second, refu
     def race():
         number = str(next(numbers))
         run(site.hosts[0], *(each.replace("#", number) for each in before))
-        results = list(pool.map(lambda host, text: host.try_ctl(*text.replace("#", number).split()),
-                                site.hosts, (first, second)))
-        refused, = [each.stderr for each in results if each.returncode]
+        etcd.send_signal(signal.SIGSTOP)  # so that both are likely to go on at one moment
+        results = [pool.submit(host.try_ctl, *text.replace("#", number).split())
+                   for host, text in zip(site.hosts, (first, second))]
+        time.sleep(0.1)
+        etcd.send_signal(signal.SIGCONT)
+        refused, = [each.result().stderr for each in results if each.result().returncode]
         assert any(word in refused for word in refusal), refused
         return conflicts() > known
 
-    known, numbers = conflicts(), iter(range(10000))
+    etcd, known, numbers = site.members[0].process, conflicts(), itertools.count()
     with concurrent.futures.ThreadPoolExecutor() as pool:
         eventually(race, 120)
     assert [problems(host) for host in site.hosts[:2]] == ["", ""]
