@@ -56,15 +56,31 @@ static __always_inline void copy_tail(__u8 *to, const __u8 *from)
 	((any_u64 *)to)[1] = ((const any_u64 *)from)[1];
 }
 
+static __always_inline bool take_turn(const struct hook *hook, struct scratch *s)
+{
+	struct shared *shared = map_element(&wiredns_shared, 0);
+	/* In both families the destination lies between the source and the UDP header. */
+	struct span client = span_from(hook_frame(hook), (__u8)(s->udp_at - 8 - 12 * s->is_ipv6));
+	__u64 length = s->query.name_length, key;
+
+	if (!shared || !span_has(client, sizeof(any_u32)))
+		return false;
+	key = rotation_key(*(const any_u32 *)client.start, s->query.type);
+	for_each_word (at, length)
+		key = rotation_add_word(key, *(const any_u64 *)(s->name + at));
+	s->turn = rotation_next(&shared->rotations, key, s->client.view);
+	return true;
+}
+
 /* The records have even sizes, so their sum stays the same. */
-static __always_inline bool reorder_addresses(struct span to, struct scratch *s,
-					      const struct table_page *page)
+static __always_inline bool reorder_addresses(const struct hook *hook, struct span to,
+					      struct scratch *s, const struct table_page *page)
 {
 	const struct table_answer *answer = &s->answer;
-	/* One counter for all would never move a two-address set that gets every second query. */
-	__u16 *turns = &s->rotations[((s->slot >> 34) + s->query.type) % ROTATIONS];
 
-	s->turn = answer->flags & ANSWER_SHUFFLE ? 0 : (*turns)++;
+	s->turn = 0;
+	if ((answer->flags & ANSWER_ROTATE) && !take_turn(hook, s))
+		return false;
 	for (__u64 n = 0; n < ADDRESSES_MAX && n < READ_ONCE(answer->address_count); n++) {
 		/* A shuffle puts each at a random place so far, and what was there at the end. */
 		__u64 place =
@@ -117,7 +133,7 @@ static __always_inline bool write_records(const struct hook *hook, struct scratc
 
 	if (!from || !copy_records(to, from, s->answer.length, &own) ||
 	    ((s->answer.flags & (ANSWER_ROTATE | ANSWER_SHUFFLE)) &&
-	     !reorder_addresses(to, s, page)) ||
+	     !reorder_addresses(hook, to, s, page)) ||
 	    ((s->answer.flags & ANSWER_EXPIRES) && !set_ttls(to, s, page, &own)))
 		return false;
 	*sum += checksum_at(own, s->query.name_length);

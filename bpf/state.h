@@ -21,8 +21,6 @@
 
 #define READ_ONCE(value) (*(const volatile typeof(value) *)&(value))
 
-#define ROTATIONS 1024
-
 struct query {
 	__u64 question_sum;
 	__u32 opt_sum;
@@ -74,12 +72,11 @@ struct scratch {
 	__u8 suffix_at;     /* where in the name the look-up stands */
 	__u8 name_flags;    /* of the record that the look-up found */
 	bool is_ipv6, is_traced, is_truncated, checksum_unfinished;
-	__u16 turn; /* of a round robin */
+	__u32 turn; /* of a round robin */
 	/* Zero-padded, and long enough for a longest read from any offset. */
 	__u8 name[2 * (DNS_NAME_MAX + 1) + 8] __attribute__((aligned(8)));
-	struct trace_event trace;   /* right before `packet` */
-	struct miss packet;         /* only the rare paths copy the frame to here */
-	__u16 rotations[ROTATIONS]; /* round-robin positions, by a hash of the answer */
+	struct trace_event trace; /* right before `packet` */
+	struct miss packet;       /* only the rare paths copy the frame to here */
 	struct admission
 		admissions[1 << ADMISSION_BITS]; /* the latest, to spare two map look-ups */
 	struct merged merged;

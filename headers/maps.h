@@ -8,6 +8,7 @@
 #include "headers/query_counts.h"
 #include "headers/rate_limit.h"
 #include "headers/reasons.h"
+#include "headers/rotation.h"
 
 /* Pinned maps of another version are never read: the daemon builds its own, then takes over. */
 #define LAYOUT_VERSION 3
@@ -44,6 +45,8 @@ struct owner {
 #define RING_LINK_BUDGET (RING_SIZE / 8)
 #define RING_BUDGETS 1024 /* links whose indexes are equal modulo this share one */
 
+#define GATEWAY_OWNERS 4096
+
 struct shared {
 	__u8 ports[65536 / 8]; /* a bit for each served port, to pass other UDP early */
 	__u32 admission_epoch; /* goes up after each change to the maps of links and clients */
@@ -57,6 +60,11 @@ struct shared {
 	__u32 drained[RING_BUDGETS];
 	struct rate_limit rate_limit;
 	struct query_counts reported; /* those of the counters that a daemon has taken, or caused */
+	/* That a VM spoke as its neighbours' gateway: a hash of bridge and address, and when. */
+	struct gateway_owner {
+		__u32 hash, seconds;
+	} gateway_owners[GATEWAY_OWNERS];
+	struct rotations rotations;
 };
 
 #define COUNTER_SLOTS 64
@@ -86,6 +94,7 @@ enum {
 	ADDRESS_INTERCEPTED = 1 << 0,
 	ADDRESS_EXTERNAL = 1 << 1, /* in VIEW_EXTERNAL, whatever the link's view */
 	ADDRESS_PROXIED = 1 << 2,  /* nobody has it, so we answer ARP and neighbour discovery */
+	ADDRESS_GATEWAY = 1 << 3,  /* the same, but only once a request has gone unanswered */
 };
 
 struct link_address {
@@ -156,6 +165,9 @@ struct link_entry {
 	__u32 pod_ipv4, pod_ipv6[4]; /* zero: none, which no served client has */
 	__u32 address_count;
 	struct link_address addresses[LINK_ADDRESSES_MAX];
+	__u32 segment;                          /* its bridge's index, or its own */
+	__u32 solicited_ms[LINK_ADDRESSES_MAX]; /* when a request for a gateway was last passed on
+						 */
 };
 
 enum access {
@@ -242,7 +254,7 @@ FRAME_INLINE struct flow_key flow_key_of(const struct miss *miss)
 }
 
 _Static_assert(sizeof(struct owner) == 1088, "layout");
-_Static_assert(sizeof(struct link_entry) == 44 + 20 * LINK_ADDRESSES_MAX, "layout");
+_Static_assert(sizeof(struct link_entry) == 48 + 24 * LINK_ADDRESSES_MAX, "layout");
 _Static_assert(sizeof(struct flow_key) == 48, "layout");
 _Static_assert(sizeof(struct client_key) == 24, "layout");
 _Static_assert(MISS_SIZE(0) == 120, "layout");

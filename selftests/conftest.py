@@ -59,7 +59,7 @@ def daemon(net, tmp_path):
 
 @pytest.fixture
 def one_cpu():
-    """For the test, and for what it starts. The kernel has round-robin positions for each CPU."""
+    """For the test, and for what it starts."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     yield

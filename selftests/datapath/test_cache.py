@@ -50,7 +50,7 @@ def test_the_kernel_gives_what_the_daemon_does(net, daemon, cached, warm, name, 
     assert daemon.ctl("stats", "show")["daemon"]["sent_upstream"] == 1
 
 
-def test_addresses_take_turns(net, daemon, cached, warm, one_cpu):
+def test_addresses_take_turns(net, daemon, cached, warm):
     warm("www.test")
     for tcp in (False, True):
         assert len({data(ask(net.pod, NODE[4], "www.test", tcp=tcp))[0] for _ in range(2)}) == 2

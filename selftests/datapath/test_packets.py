@@ -311,7 +311,7 @@ def test_negative_answers_do_not_grow_the_table(served, program):
     assert served.table() == before
 
 
-def test_addresses_rotate(program, one_cpu):
+def test_addresses_rotate(program):
     def order():
         program.reply_to(asking("web.z.test", 28))  # other queries must not disturb it
         return data(decode(program.reply_to(asking("many.z.test", 1))))

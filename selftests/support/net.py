@@ -114,7 +114,10 @@ class Namespace:
             return socket.socket(*arguments)
 
     def client(self, server, port=53, kind=socket.SOCK_DGRAM, source=None, seconds=8):
+        server, _, link = server.partition("%")
         client = self.open_socket(family_of(server), kind)
+        if link:
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, link.encode())
         client.settimeout(seconds)
         if source:
             client.bind((source, 0))

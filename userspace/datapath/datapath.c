@@ -113,8 +113,12 @@ static void close_table_and_misses(struct datapath *datapath)
 	datapath->trace = NULL;
 	miss_handler_close(datapath->misses);
 	datapath->misses = NULL;
-	if (datapath->publisher)
-		forwarding_of(datapath->env)->resolver->recursion.demand.asked = NULL;
+	if (datapath->publisher) {
+		struct resolver *resolver = forwarding_of(datapath->env)->resolver;
+
+		resolver->recursion.demand.asked = NULL;
+		resolver->responder.kernel_rotations = NULL;
+	}
 	publisher_close(datapath->publisher);
 	datapath->publisher = NULL;
 }
@@ -152,6 +156,7 @@ static void on_demand(void *publisher, const struct task *task)
 
 static int open_table_and_misses(struct datapath *datapath)
 {
+	struct resolver *resolver = forwarding_of(datapath->env)->resolver;
 	int err;
 
 	datapath->table.tables_fd = datapath->attach.programs.fds[TABLE_MAP];
@@ -159,10 +164,11 @@ static int open_table_and_misses(struct datapath *datapath)
 		return -EINVAL;
 	err = publisher_open(&datapath->publisher, datapath->env->loop, &datapath->table,
 			     &datapath->error);
-	if (!err)
-		forwarding_of(datapath->env)->resolver->recursion.demand =
-			(struct demand_observer){ on_demand, datapath->publisher };
-	return err;
+	if (err)
+		return err;
+	resolver->recursion.demand = (struct demand_observer){ on_demand, datapath->publisher };
+	resolver->responder.kernel_rotations = &datapath->attach.programs.shared->rotations;
+	return 0;
 }
 
 static void note_failure(struct datapath *datapath)

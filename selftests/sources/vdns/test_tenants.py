@@ -1,5 +1,6 @@
 """The view follows the VM's link."""
 import json
+import os
 
 import pytest
 
@@ -31,7 +32,7 @@ def test_two_tenants_with_one_subnet_address_and_domain(net, daemon, host, wirin
         run(daemon, f"record add db A 10.0.0.{number}0 vdns {name}",
             f"record add only-{name} A 10.0.0.9 vdns {name}")
         vms[number] = host.vm(name, name, bridge=f"br-{name}" if wiring == "bridged" else None)
-    # A bridge has no router here, and the host answers for the gateway only where it routes.
+    # The gateway of a bridge with no router is test_gateway.py's.
     servers = [*DNS.values(), *(GATEWAY.values() if wiring == "routed" else [])]
 
     with (scripted(net.node, "127.0.1.1", lambda asked, _: [reply_with(asked, "192.0.2.1")]) as red,
@@ -213,6 +214,12 @@ def test_each_order_is_the_kernels(daemon, host):
         assert kernel_hits(daemon) - before == count
         return found
 
+    def ask_from(cpu, name, server, tcp):
+        """A tap's program runs where the wire's thread does. Another client asks in between."""
+        os.sched_setaffinity(vm.wire.thread.native_id, {cpu})
+        vm.get("pool.corp.test", source="10.0.0.77")
+        return tuple(vm.get(f"{name}.corp.test", server=server, tcp=tcp))
+
     made = tuple(f"10.0.0.{last}" for last in (30, 10, 40, 20))
     turns = {made[i:] + made[:i] for i in range(4)}
     daemon.start("--order", "random")
@@ -225,7 +232,12 @@ def test_each_order_is_the_kernels(daemon, host):
     daemon.start().settle()
     assert set(orders(5)) == {made} and tuple(vm.get("pool.corp.test", tcp=True)) == made
     run(daemon, "vdns set red order round-robin")
-    assert set(orders(40)) == turns
+    vm.namespace.ip("address add 10.0.0.77/24 dev eth0")
+    for server in DNS.values():
+        seen = [ask_from(cpu, name, server, tcp) for cpu in sorted(os.sched_getaffinity(0))[:2] * 2
+                for name, tcp in (("pool", False), ("POOL", False), ("Pool", True))]
+        assert set(seen) == turns
+        assert all(after == before[1:] + before[:1] for before, after in zip(seen, seen[1:]))
     run(daemon, "vdns set red order random")
     shuffled = set(orders(80))
     assert len(shuffled) > 12 and {tuple(sorted(each)) for each in shuffled} == {

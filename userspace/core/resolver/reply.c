@@ -116,22 +116,36 @@ void task_note_cause(const struct task *task, const struct fetched *fetched)
 		 fetched->is_cached && !fetched->is_stale ? "cached failure: " : "", cause->text);
 }
 
-struct rendering task_rendering(const struct task *task, enum address_order order, bool has_choice)
+static uint32_t take_turn(const struct task *task)
 {
 	struct responder *responder = task->responder;
 	const struct query *query = &task->query;
+	uint32_t client;
+	uint64_t key;
+
+	memcpy(&client, task->client.bytes + ip_size(&task->client) - sizeof(client),
+	       sizeof(client));
+	key = rotation_key(client, query->type);
+	for (size_t at = 0; at < query->name_length; at += sizeof(uint64_t)) {
+		size_t left = query->name_length - at;
+		uint64_t word = 0;
+
+		memcpy(&word, query->name + at, left < sizeof(word) ? left : sizeof(word));
+		key = rotation_add_word(key, word);
+	}
+	return rotation_next(responder->kernel_rotations ? responder->kernel_rotations
+							 : &responder->own_rotations,
+			     key, task->view);
+}
+
+struct rendering task_rendering(const struct task *task, enum address_order order, bool has_choice)
+{
 	struct rendering rendering = { .shuffle = order == ORDER_RANDOM };
 
 	if (!has_choice || order <= ORDER_FIXED)
 		return rendering;
 	/* At random too, so that a truncated set is a fair sample. */
-	rendering.rotation =
-		rendering.shuffle
-			? random_u32()
-			: responder
-				  ->rotations[hash_bytes(query->name, query->name_length,
-							 (uint64_t)task->view << 16 | query->type) %
-					      ROTATIONS]++;
+	rendering.rotation = rendering.shuffle ? random_u32() : take_turn(task);
 	return rendering;
 }
 

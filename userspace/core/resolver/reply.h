@@ -5,9 +5,8 @@
 #include "core/resolver/relay.h"
 #include "core/resolver/request.h"
 #include "headers/query_counts.h"
+#include "headers/rotation.h"
 #include "lib/base/histogram.h"
-
-#define ROTATIONS 1024
 
 struct resolver_stats {
 	uint64_t answered; /* every reply */
@@ -35,9 +34,10 @@ struct responder {
 	struct query_log *log;    /* may be NULL */
 	enum address_order order; /* for a set that states none */
 	struct reply_watcher watcher;
-	struct trace_sink sink;        /* is shown every reply; may be zeroed */
-	size_t pending_count;          /* requests that still await their reply */
-	uint16_t rotations[ROTATIONS]; /* round-robin positions, by a hash of the question */
+	struct trace_sink sink;             /* is shown every reply; may be zeroed */
+	size_t pending_count;               /* requests that still await their reply */
+	struct rotations *kernel_rotations; /* NULL while no programs are loaded */
+	struct rotations own_rotations;
 	uint8_t late_reply[DNS_MESSAGE_MAX];
 };
 

@@ -97,6 +97,7 @@ void admission_make_entry(struct link_entry *entry, const struct link_plan *plan
 		.view = spec->view,
 		.generation = link->generation,
 		.mtu = link->mtu,
+		.segment = link_segment(link),
 		.flags = (hook == HOOK_GENERIC ? LINK_GENERIC_XDP : 0) |
 			 (link_leads_to_namespace(link) ? LINK_HAS_PEER : 0) |
 			 (hook == HOOK_TC && link_is(link, "netkit") ? LINK_NETKIT : 0) |
@@ -107,8 +108,7 @@ void admission_make_entry(struct link_entry *entry, const struct link_plan *plan
 		add_client(entry, spec);
 	for (uint32_t i = 0; i < spec->address_count; i++)
 		add_address(entry, &spec->addresses[i].ip, DNS_PORT,
-			    ADDRESS_INTERCEPTED |
-				    (spec->addresses[i].is_proxied ? ADDRESS_PROXIED : 0));
+			    ADDRESS_INTERCEPTED | spec->addresses[i].flags);
 	vector_for_each (address, &plan->intercept) {
 		struct ip ip = sockaddr_ip(address);
 

@@ -3,7 +3,7 @@
 
 #include "datapath/attach/hooks.h"
 
-#define SPEC_ADDRESSES_MAX 16
+#define SPEC_ADDRESSES_MAX 20
 
 struct link_provider;
 
@@ -26,7 +26,7 @@ struct link_spec {
 	uint32_t address_count;
 	struct spec_address {
 		struct ip ip;
-		bool is_proxied;         /* no machine has it, so we answer ARP and NDP for it */
+		uint8_t flags;           /* ADDRESS_PROXIED or ADDRESS_GATEWAY */
 	} addresses[SPEC_ADDRESSES_MAX]; /* intercepted on this link alone */
 
 	const char *client;      /* the name of its only client; or NULL */

@@ -46,6 +46,7 @@ static int add_link(const struct nlmsghdr *message, void *context)
 		.parent_netns =
 			(int32_t)netlink_u32(message, sizeof(*info), IFLA_LINK_NETNSID, ~0U),
 		.is_ethernet = info->ifi_type == ARPHRD_ETHER,
+		.is_promiscuous = info->ifi_flags & IFF_PROMISC,
 		.master = netlink_u32(message, sizeof(*info), IFLA_MASTER, 0),
 	};
 

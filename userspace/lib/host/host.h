@@ -14,7 +14,7 @@ struct host_link {
 	uint32_t master;      /* its bridge, or 0 */
 	uint32_t parent;      /* a veth's peer, or the link under a VLAN */
 	int32_t parent_netns; /* the id of the parent's namespace; -1: ours */
-	bool is_ethernet;
+	bool is_ethernet, is_promiscuous;
 	bool drops_to_peer, drops_from_peer; /* a netkit's policy for when it has no program */
 	uint64_t mac;
 	char name[IF_NAMESIZE];
@@ -44,6 +44,12 @@ static inline bool link_is(const struct host_link *link, const char *kind)
 static inline bool link_leads_to_namespace(const struct host_link *link)
 {
 	return (link_is(link, "veth") || link_is(link, "netkit")) && link->parent_netns >= 0;
+}
+
+/* The index of the link on which the host meets this link's neighbours. */
+static inline uint32_t link_segment(const struct host_link *link)
+{
+	return link->master ? link->master : link->ifindex;
 }
 
 /* It blocks. Generations are left 0. */

@@ -92,6 +92,7 @@ struct vm_link vm_link_of(const struct vdns_object *vm, const struct host_link *
 	out.ifindex = link->ifindex;
 	out.generation = link->generation;
 	out.view = view_of(vm->parent);
+	out.is_switched = vm->has_unique_dev;
 	strncpy(out.vm, vdns_key(vm), sizeof(out.vm) - 1);
 	if (!vm->parent)
 		return out;

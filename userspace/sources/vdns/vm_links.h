@@ -13,8 +13,9 @@ struct vm_link {
 	uint32_t address_count;
 	struct vm_address {
 		struct ip ip;
-		bool is_gateway; /* so some machine has it */
+		bool is_gateway; /* so some machine may have it */
 	} addresses[VM_ADDRESSES_MAX];
+	bool is_switched; /* by Contrail's vRouter, which is not the link's master */
 	char vm[VM_TEXT_MAX];
 };
 

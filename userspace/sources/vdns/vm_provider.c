@@ -1,5 +1,7 @@
 #include "sources/vdns/vm_provider.h"
 
+#include "sources/vdns/vm_addresses.h"
+
 struct vm_provider {
 	struct link_provider provider;
 	const struct vdns_snapshot *snapshot;
@@ -38,15 +40,8 @@ static void describe(struct link_provider *provider, const struct link_plan *pla
 	state->provider = provider;
 	state->spec = (struct link_spec){ .hook = vm->view ? HOOK_AUTO : HOOK_NONE,
 					  .rule_scope = vm->view ? RULES_ANY : RULES_IGNORED,
-					  .view = vm->view,
-					  .address_count = vm->address_count };
-	for (uint32_t i = 0; i < vm->address_count; i++) {
-		const struct vm_address *address = &vm->addresses[i];
-
-		state->spec.addresses[i] = (struct spec_address){
-			address->ip, !address->is_gateway && !host_owns(plan->host, &address->ip)
-		};
-	}
+					  .view = vm->view };
+	vm_addresses_describe(&vms_of(provider)->planned, vm, plan->host, &state->spec);
 }
 
 static void finish(struct link_provider *provider, struct link_plan *plan UNUSED,
