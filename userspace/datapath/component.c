@@ -175,7 +175,7 @@ static int set_table_memory(void *self, const char *value, struct error *error)
 #define SETTINGS struct datapath
 static const struct setting settings[] = {
 	{ "attach", "IFACE[:HOOK]", "A name or glob; HOOK is auto, native, generic or tc",
-	  .repeats = true, .set = add_attach },
+	  .repeats = true, .set = add_attach, .key_length = rule_pattern_length },
 	{ "intercept", "ADDR[:PORT]", "Another address to serve on attached links", .repeats = true,
 	  .set = add_intercept },
 	{ "hits-without-daemon", "SECONDS", "If the cluster's DNS could give them", "60",

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "lib/control/protocol.h"
+
 typedef VECTOR(const char *) word_vector;
 
 size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_MAX])
@@ -182,8 +184,10 @@ static int read_words(struct command_line *line, const char **words, size_t coun
 }
 
 /* Returns how many words `flag` took: 0 if it is another. */
-static int read_valued(char **argv, const char *flag, const char **value, struct error *error)
+static int read_valued(char **argv, const char *flag, const char **value, struct command_line *line,
+		       struct error *error)
 {
+	const char *former = *value;
 	size_t length = strlen(flag);
 
 	if (strncmp(argv[0], flag, length) != 0 || (argv[0][length] && argv[0][length] != '='))
@@ -191,6 +195,8 @@ static int read_valued(char **argv, const char *flag, const char **value, struct
 	*value = argv[0][length] ? argv[0] + length + 1 : argv[1];
 	if (!*value || !**value)
 		return error_set(error, "%s needs a path", flag);
+	if (former && strcmp(former, *value) != 0)
+		line->repeated_option = flag;
 	return argv[0][length] ? 1 : 2;
 }
 
@@ -202,9 +208,10 @@ static bool is_flag(const char *word, const char *brief, const char *full)
 static int read_option(char **argv, struct command_line *line, word_vector *words,
 		       struct error *error)
 {
-	int taken = read_valued(argv, "--socket", &line->invocation.socket, error);
+	int taken = read_valued(argv, "--socket", &line->invocation.socket, line, error);
 
-	if (taken || (taken = read_valued(argv, "--pin-dir", &line->invocation.pin_dir, error)))
+	if (taken ||
+	    (taken = read_valued(argv, "--pin-dir", &line->invocation.pin_dir, line, error)))
 		return taken;
 	if (is_flag(*argv, "-j", "--json"))
 		line->invocation.json = true;
@@ -237,6 +244,8 @@ int parse_command_line(int argc, char **argv, struct command_line *line, struct 
 		err = taken < 0 ? taken : err;
 		at += taken < 0 ? 1 : taken;
 	}
+	if (!line->invocation.socket)
+		line->invocation.socket = SOCKET_DEFAULT;
 	while (++at < argc)
 		vector_push(&words, argv[at]);
 	if (!err)

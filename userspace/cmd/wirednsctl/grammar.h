@@ -9,7 +9,8 @@ struct command_line {
 	const object_vector *objects;
 	const struct object *object;
 	struct invocation invocation;
-	bool has_verb; /* so the command is not the object's default */
+	const char *repeated_option; /* whose first value is lost; or NULL */
+	bool has_verb;               /* so the command is not the object's default */
 	bool wants_help, wants_manual;
 };
 

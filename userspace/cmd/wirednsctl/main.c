@@ -6,7 +6,6 @@
 #include "lib/base/text.h"
 #include "lib/control/ask.h"
 #include "lib/control/print.h"
-#include "lib/control/protocol.h"
 
 #define EXIT_USAGE 2
 
@@ -60,8 +59,7 @@ int main(int argc, char **argv)
 {
 	AUTO_VECTOR object_vector objects = objects_list();
 	struct command_line line = { .objects = &objects,
-				     .invocation = { .socket = SOCKET_DEFAULT,
-						     .arguments = json_object_new_object() } };
+				     .invocation = { .arguments = json_object_new_object() } };
 	int status = EXIT_SUCCESS;
 	struct error error;
 
@@ -75,6 +73,10 @@ int main(int argc, char **argv)
 	} else if (line.wants_help) {
 		print_help(&line);
 	} else {
+		if (line.repeated_option)
+			fprintf(stderr,
+				"warning: %s is given more than once: only the last counts\n",
+				line.repeated_option);
 		status = run(&line.invocation);
 	}
 	json_object_put(line.invocation.arguments);

@@ -37,6 +37,7 @@ static int run(struct daemon *daemon)
 
 	log_set_level(daemon->log_level);
 	log_set_json(daemon->logs_json);
+	config_warn_of_repeats(&daemon->config);
 	if (privileges_drop(FILE_CAPABILITIES | (env->report ? 0 : env->capabilities), &error))
 		log_warning("%s", error.text);
 	/* Only now, since a thread keeps the privileges that it starts with. */

@@ -29,16 +29,20 @@ int rule_make(struct link_rule *rule, const char *pattern, const char *hook, str
 	return 0;
 }
 
+size_t rule_pattern_length(const char *text)
+{
+	const char *colon = strrchr(text, ':');
+
+	/* A colon may also end a class such as [[:digit:]]. */
+	return colon && !strchr(colon, ']') ? (size_t)(colon - text) : strlen(text);
+}
+
 int rule_parse(struct link_rule *rule, const char *text, struct error *error)
 {
-	AUTO_FREE char *pattern = xstrdup(text);
-	char *colon = strrchr(pattern, ':');
+	size_t length = rule_pattern_length(text);
+	AUTO_FREE char *pattern = must(strndup(text, length));
 
-	if (colon && strchr(colon, ']'))
-		colon = NULL; /* it ends a class such as [[:digit:]] */
-	if (colon)
-		*colon = '\0';
-	return rule_make(rule, pattern, colon ? colon + 1 : NULL, error);
+	return rule_make(rule, pattern, text[length] ? text + length + 1 : NULL, error);
 }
 
 bool rule_matches(const struct link_rule *rule, const char *name)

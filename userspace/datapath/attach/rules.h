@@ -22,6 +22,7 @@ MUST_CHECK int rule_make(struct link_rule *rule, const char *pattern, const char
 MUST_CHECK int rule_parse(struct link_rule *rule, const char *text, struct error *error);
 
 bool rule_is_glob(const struct link_rule *rule);
+size_t rule_pattern_length(const char *text);
 bool rule_matches(const struct link_rule *rule, const char *name);
 
 /*

@@ -5,6 +5,7 @@
 
 #include "lib/base/document.h"
 #include "lib/base/file.h"
+#include "lib/base/log.h"
 #include "lib/base/man.h"
 #include "lib/base/text.h"
 
@@ -48,12 +49,32 @@ static int apply(const struct setting *setting, void *owner, const char *value, 
 	return err;
 }
 
-static int apply_given(const struct setting *setting, void *owner, const char *value,
-		       struct error *error)
+static void note_given(struct config *config, const struct setting *setting, const char *value,
+		       bool is_flag)
 {
+	char *key = must(strndup(value, setting->key_length ? setting->key_length(value) : 0));
+
+	vector_for_each (given, &config->given) {
+		if (given->setting == setting && !strcmp(given->key, key)) {
+			given->has_rival |= (!setting->repeats || setting->key_length) &&
+					    strcmp(value, given->value) != 0;
+			free(key);
+			return;
+		}
+	}
+	vector_push(&config->given,
+		    (struct given_setting){ setting, key, xstrdup(value), is_flag, false });
+}
+
+static int apply_given(struct config *config, struct owned_setting found, const char *value,
+		       bool is_flag, struct error *error)
+{
+	const struct setting *setting = found.setting;
+
+	note_given(config, setting, value ? value : "", is_flag);
 	if (setting->given_at)
-		((bool *)owner)[setting->given_at - 1] = true;
-	return apply(setting, owner, value, error);
+		((bool *)found.owner)[setting->given_at - 1] = true;
+	return apply(setting, found.owner, value, error);
 }
 
 static struct owned_setting find_flag(const struct config *config, const char *flag, size_t length)
@@ -94,9 +115,8 @@ static int read_flag(struct config *config, char **words, struct error *error)
 		value = words[taken++];
 	if (!value && text_equal(setting->argument, ON_BY_ITSELF))
 		value = "on";
-	if (apply_given(setting, found.owner, value, error))
+	if (apply_given(config, found, value, true, error))
 		return error_wrap(error, "--%s", setting->name);
-	vector_push(&config->given, setting);
 	return taken;
 }
 
@@ -127,15 +147,16 @@ static bool is_key_of(const char *key, const char *name)
 	}
 }
 
-static int read_value(const struct setting *setting, void *owner, json_object *value,
+static int read_value(struct config *config, struct owned_setting found, json_object *value,
 		      struct error *error)
 {
+	const struct setting *setting = found.setting;
 	AUTO_FREE char *text = text_trimmed(json_text(value) ? json_text(value) : "");
 
 	if (value && !json_text(value))
 		return error_set(error, "it takes %s%s", setting->repeats ? "a list of " : "one ",
 				 setting->argument);
-	return apply_given(setting, owner, text, error);
+	return apply_given(config, found, text, false, error);
 }
 
 static struct owned_setting find_key(const struct config *config, const char *key)
@@ -147,16 +168,16 @@ static struct owned_setting find_key(const struct config *config, const char *ke
 	return (struct owned_setting){ 0 };
 }
 
-static bool is_given(const struct config *config, const struct setting *setting)
+static bool has_flag(const struct config *config, const struct setting *setting)
 {
 	vector_for_each (given, &config->given) {
-		if (*given == setting)
+		if (given->setting == setting && given->is_flag)
 			return true;
 	}
 	return false;
 }
 
-static int read_key(const struct config *config, const char *key, json_object *value, unsigned line,
+static int read_key(struct config *config, const char *key, json_object *value, unsigned line,
 		    struct error *error)
 {
 	struct owned_setting found = find_key(config, key);
@@ -166,7 +187,7 @@ static int read_key(const struct config *config, const char *key, json_object *v
 
 	if (!setting)
 		return error_set(error, "%u: \"%s\" is not a setting", line, key);
-	if (!value || is_given(config, setting))
+	if (!value || has_flag(config, setting))
 		return 0;
 	texts = json_object_object_get(config->values, setting->name);
 	texts = texts ? texts : json_set_array(config->values, setting->name);
@@ -174,7 +195,7 @@ static int read_key(const struct config *config, const char *key, json_object *v
 	for (size_t i = 0; i < (is_list ? json_length(value) : 1); i++) {
 		json_object *item = is_list ? json_object_array_get_idx(value, i) : value;
 
-		if (read_value(setting, found.owner, item, error))
+		if (read_value(config, found, item, error))
 			return error_wrap(error, "%u: %s", item ? document_line(item) : line, key);
 		json_append_text(texts, json_text(item));
 	}
@@ -222,11 +243,32 @@ void config_copy_values(struct config *config, const struct config *from,
 		json_object_get(json_object_object_get(from->values, setting->name)));
 }
 
+void config_warn_of_repeats(const struct config *config)
+{
+	vector_for_each (given, &config->given) {
+		const char *prefix = given->is_flag ? "--" : "the key ",
+			   *name = given->setting->name;
+
+		if (given->has_rival && given->setting->repeats)
+			log_warning("%s%s is given more than once%s%s, and only one of those "
+				    "counts: remove the others",
+				    prefix, name, *given->key ? " for " : "", given->key);
+		else if (given->has_rival)
+			log_warning("%s%s is given more than once, and only the last counts: "
+				    "remove the others",
+				    prefix, name);
+	}
+}
+
 void config_free(struct config *config)
 {
 	for_each_setting (setting, config) {
 		if (setting->free)
 			setting->free((char *)group->owner + setting->offset);
+	}
+	vector_for_each (given, &config->given) {
+		free(given->key);
+		free(given->value);
 	}
 	vector_free(&config->groups);
 	vector_free(&config->given);

@@ -10,10 +10,16 @@ struct setting_group {
 	void *owner;
 };
 
+struct given_setting {
+	const struct setting *setting;
+	char *key, *value; /* see `key_length` */
+	bool is_flag, has_rival;
+};
+
 struct config {
 	VECTOR(struct setting_group) groups;
-	VECTOR(const struct setting *) given; /* by a flag */
 	json_object *values;                  /* the file's, as a list of texts for each setting */
+	VECTOR(struct given_setting) given;
 };
 
 /* Sets the initial values first. */
@@ -26,6 +32,8 @@ bool config_differs(const struct config *config, const struct config *other,
 /* Then they no longer do. */
 void config_copy_values(struct config *config, const struct config *from,
 			const struct setting *setting);
+/* Of each setting that was given different values, of which only one counts. */
+void config_warn_of_repeats(const struct config *config);
 /* Frees the fields that SET_ and ADD_ macros filled, too. */
 void config_free(struct config *config);
 

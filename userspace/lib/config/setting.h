@@ -17,6 +17,8 @@ struct setting {
 	const char *initial;
 	bool repeats, splits_at_commas, is_flag_only;
 	int (*check)(const char *value, struct error *error); /* may be NULL */
+	/* For one that repeats, but takes one value for each thing: how much of it names that. */
+	size_t (*key_length)(const char *value);
 
 	/* Either a function of its own, or what one of the SET_ macros gives. */
 	int (*set)(void *owner, const char *value, struct error *error);

@@ -85,11 +85,16 @@ static int add_pass(void *self, const char *value, struct error *error)
 	return setting_add_zone(passed, suffix_name_text(value), error);
 }
 
+static size_t namespace_length(const char *value)
+{
+	return strchr(value, '=') ? strcspn(value, "=") : 0;
+}
+
 static int add_memory_limit(void *self, const char *value, struct error *error)
 {
 	namespace_limits *limits = &((struct cluster *)self)->options.memory;
 	const char *size = strchr(value, '=');
-	AUTO_FREE char *namespace = xformat("%.*s", size ? (int)(size - value) : 0, value);
+	AUTO_FREE char *namespace = must(strndup(value, namespace_length(value)));
 	struct namespace_limit limit = { 0 };
 
 	if (limits->count == NAMESPACE_LIMITS_MAX)
@@ -131,7 +136,7 @@ const struct setting cluster_settings[] = {
 	  .splits_at_commas = true, .set = add_pass },
 	{ "namespace-memory", "[NAMESPACE=]SIZE",
 	  "What one namespace's objects may take (default 256M)", .repeats = true,
-	  .set = add_memory_limit },
+	  .set = add_memory_limit, .key_length = namespace_length },
 	{ "lease", "NAMESPACE/NAME", "The controller's", "kube-system/wiredns",
 	  SET_OBJECT_NAME(lease_name) },
 	{ "lease-duration", "SECONDS", "Until another takes over", "15",
