@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -68,6 +69,19 @@ def test_a_bad_config_file(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     done = run("wirednsd", "--check", "--config", tmp_path / "c.yaml")
     assert done.returncode == 1 and message in done.stderr
+
+
+def test_a_value_that_does_not_count_gets_a_warning(tmp_path):
+    (tmp_path / "c.yaml").write_text("default-ttl: 1\ndefaultTTL: 2\nzone: [a, b]\norder: fixed\n")
+    done = run("wirednsd", "--check", "--config", tmp_path / "c.yaml", *"""
+        --cache-size 1M --cache-size=2M --order random --order random --block a --block b
+        --attach a:tc --attach b --attach a --namespace-memory 1M --namespace-memory a=2M
+        --dhcp-options o --dhcp-pid-file a --dhcp-pid-file b""".split())
+    assert done.returncode == 0 and re.findall("warning: (.*), and", done.stderr) == [
+        "--cache-size is given more than once", "--attach is given more than once for a",
+        "the key default-ttl is given more than once"]
+    done = run("wirednsctl", "--socket", tmp_path / "a", "--socket", tmp_path / "b", "status")
+    assert "--socket is given more than once" in done.stderr and f"{tmp_path}/b" in done.stderr
 
 
 def test_a_config_file_sets_what_no_flag_does(net, daemon, tmp_path):

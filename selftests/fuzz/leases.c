@@ -52,6 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (leases_read(&leases, &paths, &model) && model.leases.count)
 		serve(&model);
 	must_hold(!leases_read(&leases, &paths, &model));
+	leases_free(&leases);
 	vdns_model_free(&model);
 	return 0;
 }

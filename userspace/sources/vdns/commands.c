@@ -134,8 +134,8 @@ const struct command vdns_commands[] = {
 	  "Add a VM to a network, and serve it on its link", CHANGE },
 	{ "vm set", "NAME [network NAME] " VM_OPTIONS,
 	  "Change one; dev binds it anew, on this host", CHANGE },
-	{ "vm del", "NAME [network NAME] [dev IFACE]",
-	  "Remove one; with dev, only if it is on that link of this host", CHANGE },
+	{ "vm del", "NAME [network NAME] [dev IFACE] [mac MAC]",
+	  "Remove one; with dev or mac, only if it has that, on this host", CHANGE },
 	{ "floating-ip show", "[ADDRESS] [network NAME]", "List them, from every source",
 	  .summary = "List and change floating IPs",
 	  .examples = "  wirednsctl floating-ip add 192.0.2.7 network public vm db\n"

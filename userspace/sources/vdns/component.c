@@ -16,7 +16,7 @@
 #include "sources/vdns/reconciler.h"
 #include "sources/vdns/vm_provider.h"
 
-#define LEASE_FILES_MAX 256
+#define DNSMASQ_FILES_MAX 256
 
 struct vdns_inbox *vdns_inbox_of(const struct env *env)
 {
@@ -89,10 +89,10 @@ static int configure(void *self, struct error *error)
 	name_copy(settings->cluster_domain, env->cluster_domain);
 	add_bound_addresses(&settings->own_addresses, external->count ? external : &env->listen);
 	env->capabilities |= capabilities_to_write(settings->dhcp_options, true) |
-			     (settings->dhcp_pid_file ? CAPABILITY(CAP_KILL) : 0);
+			     (settings->dhcp_pid_files.count ? CAPABILITY(CAP_KILL) : 0);
 	if (settings->reads_kubevirt && !cluster_of(env)->is_watched)
 		return error_set(error, "--kubevirt needs a cluster: see --kubeconfig");
-	if (settings->dhcp_pid_file && !settings->dhcp_options)
+	if (settings->dhcp_pid_files.count && !settings->dhcp_options)
 		return error_set(error, "--dhcp-pid-file needs --dhcp-options");
 	return 0;
 }
@@ -140,12 +140,14 @@ static void add_watches(void *self, watch_statuses *statuses)
 static void describe(void *self, json_object *status)
 {
 	const struct vdns_snapshot *snapshot = &((struct reconciler *)self)->snapshot;
-	json_object *out = json_set_object(status, "vdns");
+	json_object *out = json_set_object(status, "vdns"), *leases = NULL;
 
 	json_set_text(out, "state", snapshot->is_complete ? "synced" : "syncing");
 	for (enum vdns_kind kind = 0; kind < VDNS_KIND_COUNT; kind++)
 		json_set_number(out, vdns_kinds[kind].plural, snapshot->counts[kind]);
 	json_set_number(out, "links", snapshot->links.count);
+	if (snapshot->leases && !json_object_deep_copy(snapshot->leases, &leases, NULL))
+		json_object_object_add(out, "leases", leases);
 	status_set_watches(out, add_watches, self);
 }
 
@@ -187,10 +189,10 @@ static const struct setting settings[] = {
 	  SET_TIMEOUT(settings.contrail_seconds) },
 	{ "dhcp-options", "FILE", "An options file to keep for dnsmasq",
 	  SET_TEXT(settings.dhcp_options) },
-	{ "dhcp-pid-file", "FILE", "That dnsmasq's, to have it read the file again",
-	  SET_TEXT(settings.dhcp_pid_file) },
-	{ "leases", "FILE", "dnsmasq's or libvirt's, for VMs with only a MAC",
-	  ADD_TEXT(settings.leases, LEASE_FILES_MAX) },
+	{ "dhcp-pid-file", "FILE", "A dnsmasq's, to have it read the file again",
+	  ADD_TEXT(settings.dhcp_pid_files, DNSMASQ_FILES_MAX) },
+	{ "leases", "PATH", "dnsmasq's file or libvirt's folder, for VMs with only a MAC",
+	  ADD_TEXT(settings.leases, DNSMASQ_FILES_MAX) },
 	{ 0 },
 };
 

@@ -75,7 +75,8 @@ static void reload_dnsmasq(const char *pid_file)
 
 	if (!file_read_text(path, 64, &program, &ignored) && pid > 1 &&
 	    !strcmp(program, "dnsmasq\n") && kill((pid_t)pid, SIGHUP))
-		log_warning("cannot tell dnsmasq of its new options: %s", strerror(errno));
+		log_warning("cannot tell the dnsmasq of %s of its new options: %s", pid_file,
+			    strerror(errno));
 }
 
 static char *render(const struct vdns_model *model)
@@ -110,7 +111,7 @@ void dhcp_file_update(struct dhcp_file *file, const struct vdns_model *model)
 			log_warning("--dhcp-options: %s; trying again", error.text);
 		file->has_failed = err;
 		file->digest = err ? 0 : digest;
-		if (!err && settings->dhcp_pid_file)
-			reload_dnsmasq(settings->dhcp_pid_file);
+		for (size_t i = 0; !err && i < settings->dhcp_pid_files.count; i++)
+			reload_dnsmasq(settings->dhcp_pid_files.items[i]);
 	}
 }

@@ -25,8 +25,9 @@ static int complete_reference(const struct edit *edit, enum vdns_field field, en
 	if (!name || !vdns_kind_has(edit->request->kind, field))
 		return 0;
 	found = kind < VDNS_NETWORK ? vdns_look_up(edit->model, kind, name, scope) : NULL;
-	if (!found && vdns_select(edit->model, &(struct vdns_selector){ kind, name, NULL }, &found,
-				  edit->error))
+	if (!found &&
+	    vdns_select(edit->model, &(struct vdns_selector){ .kind = kind, .name = name }, &found,
+			edit->error))
 		return error_wrap(edit->error, "%s", vdns_fields[field].key);
 	if (found)
 		json_set_text(edit->spec, vdns_fields[field].key, vdns_key(found));
@@ -367,6 +368,8 @@ int edit_object(struct edit *edit)
 	if (!edit->old)
 		return error_set(edit->error, "there is no such %s", word_of(edit));
 	/* After a migration the VM is the other host's, and not for this one to delete. */
+	if (edit->request->selector.mac && !vm_is_local(edit->model, edit->old))
+		return error_set(edit->error, "it is not a VM of this host");
 	if (edit->request->verb == VERB_DEL)
 		return dev && (!vm_is_local(edit->model, edit->old) ||
 			       strcmp(dev, vdns_text(edit->old, FIELD_DEV)) != 0)

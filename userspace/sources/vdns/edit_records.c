@@ -17,7 +17,8 @@ struct record_set {
 
 static int find_server(const struct edit *edit, const char *name, struct vdns_object **server)
 {
-	return vdns_select(edit->model, &(struct vdns_selector){ VDNS_SERVER, name, NULL }, server,
+	return vdns_select(edit->model,
+			   &(struct vdns_selector){ .kind = VDNS_SERVER, .name = name }, server,
 			   edit->error);
 }
 

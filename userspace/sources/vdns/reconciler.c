@@ -64,8 +64,10 @@ static void reconcile(void *context)
 
 	vdns_set_host_addresses(model, &current->host_addresses);
 	vdns_model_apply(model, &batches);
-	if (current->reads_leases && settings->leases.count)
+	if (current->reads_leases && settings->leases.count) {
 		leases_read(&reconciler->leases, &settings->leases, model);
+		current->snapshot.leases = leases_describe(&reconciler->leases);
+	}
 	resolve(reconciler);
 	if (current->request) {
 		run_request(reconciler, current->request);
@@ -375,6 +377,7 @@ void reconciler_close(struct reconciler *reconciler)
 	}
 	vector_free(&reconciler->sources);
 	vector_free(&reconciler->storages);
+	leases_free(&reconciler->leases);
 	bindings_free(&reconciler->bindings);
 	vdns_published_free(&reconciler->published);
 	vdns_model_free(&reconciler->model);

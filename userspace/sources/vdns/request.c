@@ -79,7 +79,9 @@ void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 
 	string_vector_free(&request->stored); /* of an earlier try */
 	request->selector =
-		(struct vdns_selector){ request->kind, name, edit_argument(&edit, "network") };
+		(struct vdns_selector){ request->kind, name, edit_argument(&edit, "network"),
+					request->verb == VERB_DEL ? edit_argument(&edit, "mac")
+								  : NULL };
 	if (request->verb == VERB_SHOW) {
 		show(request, model);
 	} else if (request->verb == VERB_IMPORT) {

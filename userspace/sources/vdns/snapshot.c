@@ -48,6 +48,8 @@ void vdns_snapshot_update(struct vdns_snapshot *snapshot, struct vdns_snapshot *
 		snapshot->views = last.views;
 		last.views.items = NULL;
 	}
+	if (!snapshot->leases)
+		snapshot->leases = json_object_get(last.leases);
 	vdns_snapshot_free(&last);
 }
 
@@ -58,6 +60,7 @@ void vdns_snapshot_free(struct vdns_snapshot *snapshot)
 	vector_free(&snapshot->views);
 	vector_free(&snapshot->bridges);
 	vector_free(&snapshot->links);
+	json_object_put(snapshot->leases);
 	*snapshot = (struct vdns_snapshot){ 0 };
 }
 

@@ -13,13 +13,15 @@ struct vdns_snapshot {
 	vm_links links;
 	VECTOR(uint32_t) bridges;
 	VECTOR(struct named_view) views;
+	json_object *leases; /* for `status`. NULL: those of the last snapshot still hold */
 	size_t counts[VDNS_KIND_COUNT];
 	bool is_complete;                  /* every source has synced */
 	bool has_devs;                     /* so the host's links matter */
 	bool has_new_links, has_new_views; /* else those of the last snapshot still hold */
 };
 
-/* Sets all but `links`, `has_devs` and `has_new_links`. `host` may be NULL if there are no links.
+/* Sets all but `leases`, `links`, `has_devs` and `has_new_links`. `host` may be NULL if there are
+ * no links.
  */
 void vdns_snapshot_fill(struct vdns_snapshot *snapshot, const struct vdns_model *model,
 			const struct host *host);

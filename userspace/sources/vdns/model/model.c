@@ -278,7 +278,8 @@ bool vdns_selects(const struct vdns_selector *selector, const struct vdns_object
 	struct ip ip;
 
 	if (object->kind != selector->kind || !object->is_active ||
-	    (network && !key_ends_with(vdns_text(object, FIELD_PARENT_KEY), network)))
+	    (network && !key_ends_with(vdns_text(object, FIELD_PARENT_KEY), network)) ||
+	    (selector->mac && strcasecmp(selector->mac, vdns_text(object, FIELD_MAC)) != 0))
 		return false;
 	if (name && object->kind == VDNS_FLOATING_IP && !ip_parse(name, &ip, &ignored))
 		return !strcmp(ip_text(&ip).text, vdns_text(object, FIELD_ADDRESS));

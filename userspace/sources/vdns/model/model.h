@@ -28,8 +28,8 @@ struct vdns_settings {
 	bool reads_crds, reads_kubevirt;
 	char *contrail_url, *contrail_token_file, *contrail_ca;
 	unsigned contrail_seconds;
-	char *dhcp_options, *dhcp_pid_file;
-	string_vector leases;
+	char *dhcp_options;
+	string_vector dhcp_pid_files, leases;
 };
 
 struct vdns_origin {
@@ -186,10 +186,11 @@ void vdns_collect_id(const struct vdns_model *model, const struct vdns_origin *o
 struct vdns_object *vdns_find_id(const struct vdns_model *model, const struct vdns_origin *origin,
 				 const char *id);
 
-/* Objects by the ends of their names. `name` and `network` may be NULL. */
+/* Objects by the ends of their names. Any text may be NULL. */
 struct vdns_selector {
 	enum vdns_kind kind;
 	const char *name, *network;
+	const char *mac;
 };
 
 bool vdns_selects(const struct vdns_selector *selector, const struct vdns_object *object);
