@@ -4,6 +4,7 @@ import json
 import pytest
 
 from support.corefiles import stock
+from support.vms import MAC, add_tenant, run
 from support.wiredns import BUILD, TEST_BPF
 
 USUAL = """.:53 {
@@ -194,3 +195,20 @@ def test_the_host(net, daemon, doctor, tmp_path):
     assert "its mode is ipvs" in [each["finding"] for each in findings]
     assert [each["finding"] for each in about(findings, "programs")] == [
         f'the {kind} program "foreign_{kind.lower()}" is on veth0' for kind in ("XDP", "tc")]
+
+
+def test_a_host_of_vms(net, daemon, doctor, tmp_path):
+    net.node.ip("tuntap add tap0 mode tap", "tuntap add tap1 mode tap")
+    (tmp_path / "leases").write_text("0 7 fd00:10::5 * 00:04:01\n")
+    daemon.start("--leases", tmp_path / "leases", "--leases", tmp_path / "absent")
+    add_tenant(daemon, "red")
+    run(daemon, f"vm add a network red mac {MAC} dev tap0", "vm add b network red dev tap2")
+    findings = doctor()
+    assert {each["check"] for each in findings} == {
+        "kernel", "bpffs", "libvirt", "leases", "taps", "programs"}
+    found = about(findings, "leases") + about(findings, "taps")
+    for finding, words in zip(found, [
+            "absent: No such file", "tells no MAC for 1 of its 1", f"no lease is known for {MAC}",
+            "tap1 is not the link of any known VM", "b: dev tap2: there is no such"], strict=True):
+        assert words in finding["finding"] and finding["advice"]
+    assert "VMs' links that are served: 1" in [each["finding"] for each in findings]

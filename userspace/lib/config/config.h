@@ -18,7 +18,7 @@ struct given_setting {
 
 struct config {
 	VECTOR(struct setting_group) groups;
-	json_object *values;                  /* the file's, as a list of texts for each setting */
+	json_object *values; /* the file's, as a list of texts for each setting */
 	VECTOR(struct given_setting) given;
 };
 

@@ -31,6 +31,11 @@ static int prepare(const struct invocation *invocation, struct examination *exam
 	if (mode < 0)
 		return error_wrap(error, "the mode");
 	examination->is_standalone = mode == 0;
+	examination->socket = invocation->socket;
+	/* Each of the command's arguments is about a cluster. */
+	examination->is_node = json_object_object_length(invocation->arguments) ||
+			       kube_is_in_cluster() || json_at(status, "node", "name") ||
+			       json_at(status, "cluster", "api");
 	examination->pin_dir = invocation->pin_dir
 				       ? invocation->pin_dir
 				       : setting(invocation, "", json_get(status, "kernel"),
@@ -62,7 +67,9 @@ static int examine(const struct invocation *invocation, struct examination *exam
 		examine_host(examination);
 		examine_programs(examination);
 		examine_pods(examination);
-		examine_cluster(examination, &origin, !corefile);
+		examine_etcd(examination);
+		if (examination->is_node)
+			examine_cluster(examination, &origin, !corefile);
 		if (corefile)
 			examine_corefile(examination, (struct corefile_options){ .file = &file });
 	}
@@ -105,7 +112,7 @@ static bool has_failure(json_object *findings)
 
 const struct command doctor_commands[] = {
 	{ "doctor", "[kubeconfig FILE] [corefile FILE] [mode takeover|standalone] [domain NAME]",
-	  "Examine this node and its cluster, with or without a daemon",
+	  "Examine this host's VMs, or this node and its cluster, with or without a daemon",
 	  .summary = "Say what stands in wiredns's way, and what to change",
 	  .examples = "  wirednsctl doctor kubeconfig ~/.kube/config mode standalone\n",
 	  .client = do_doctor, .print = print_findings, .is_failure = has_failure },

@@ -1,9 +1,10 @@
-/* What stands between a node and wiredns, and what to change. All of it blocks. */
+/* What stands between a node or a host and wiredns, and what to change. All of it blocks. */
 #pragma once
 
 #include "lib/base/json.h"
 #include "lib/base/vector.h"
 #include "lib/dns/name.h"
+#include "lib/host/host.h"
 #include "lib/kube/client.h"
 #include "node/corefile/corefile.h"
 
@@ -17,7 +18,8 @@ enum finding_level {
 struct examination {
 	json_object *findings; /* each with a check, a result, a finding and advice */
 	json_object *status;   /* the daemon's; NULL if none is running */
-	const char *pin_dir;
+	const char *socket, *pin_dir;
+	bool is_node; /* of a cluster */
 	bool is_standalone;
 	uint8_t domain[DNS_NAME_MAX];
 };
@@ -26,8 +28,16 @@ struct examination {
 void finding_add(struct examination *examination, const char *check, enum finding_level level,
 		 const char *advice, const char *format, ...) PRINTF_LIKE(5);
 
-/* In host_checks.c: the kernel, the bpffs, the CNI, kube-proxy and NodeLocal DNSCache's link. */
+/*
+ * In host_checks.c: the kernel and the bpffs; a node's CNI, kube-proxy and NodeLocal DNSCache's
+ * link; and a host's VMs. It sets `is_node` if the links look like a node's.
+ */
 void examine_host(struct examination *examination);
+/* In vm_checks.c: libvirt, leases and taps; and the etcd that hosts share. */
+void examine_vms(struct examination *examination, const struct host *host);
+void examine_etcd(struct examination *examination);
+bool daemon_serves_vms(const struct examination *examination);
+bool host_runs_vms(const struct host *host);
 /* In pod_checks.c: what the daemon says of the node's pods. */
 void examine_pods(struct examination *examination);
 /* In program_checks.c: other people's programs. */

@@ -6,7 +6,6 @@
 
 #include "datapath/attach/programs.h"
 #include "datapath/miss/proxy_netns.h"
-#include "lib/host/host.h"
 
 #define PROXY_MODE_URL "http://127.0.0.1:10249/proxyMode"
 #define PROXY_TIMEOUT_MS 1000L
@@ -54,7 +53,7 @@ static void check_kernel(struct examination *examination)
 			    system.release);
 	if (proxy_netns_open(&stack, &error))
 		finding_add(examination, "kernel", FINDING_WARNING,
-			    "Load the tun module. Until then TCP goes to the cluster's DNS",
+			    "Load the tun module. Until then TCP goes to whoever has the address",
 			    "TCP cannot be served: %s", error.text);
 	proxy_netns_close(&stack);
 }
@@ -71,15 +70,29 @@ static void check_bpffs(struct examination *examination)
 			    examination->pin_dir);
 }
 
-static void check_cni(struct examination *examination, const struct host *host)
+static const struct plugin *find_plugin(const struct host *host)
 {
-	const struct plugin *plugin = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(plugins); i++) {
+		if (find_link(host, plugins[i].link))
+			return &plugins[i];
+	}
+	return NULL;
+}
+
+static size_t count_pod_links(const struct host *host)
+{
 	size_t links = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(plugins) && !plugin; i++)
-		plugin = find_link(host, plugins[i].link) ? &plugins[i] : NULL;
 	vector_for_each (link, &host->links)
 		links += link_leads_to_namespace(link);
+	return links;
+}
+
+static void check_cni(struct examination *examination, const struct host *host)
+{
+	const struct plugin *plugin = find_plugin(host);
+	size_t links = count_pod_links(host);
+
 	if (!links)
 		finding_add(examination, "cni", FINDING_WARNING,
 			    "Run this in the node's network namespace, once it has a pod. Pods on "
@@ -135,6 +148,14 @@ static void check_proxy(struct examination *examination, const struct host *host
 		finding_add(examination, "kube-proxy", FINDING_OK, NULL, "its mode is %s", mode);
 }
 
+/* Containers alone make a node only where nothing speaks of VMs or of other hosts. */
+static bool looks_like_node(const struct examination *examination, const struct host *host)
+{
+	return find_plugin(host) ||
+	       (count_pod_links(host) && !daemon_serves_vms(examination) && !host_runs_vms(host) &&
+		!json_get(examination->status, "etcd"));
+}
+
 void examine_host(struct examination *examination)
 {
 	struct error error;
@@ -146,8 +167,13 @@ void examine_host(struct examination *examination)
 		finding_add(examination, "cni", FINDING_FAILURE, NULL, "%s", error.text);
 		return;
 	}
-	check_cni(examination, host);
-	check_proxy(examination, host);
+	examination->is_node |= looks_like_node(examination, host);
+	if (examination->is_node) {
+		check_cni(examination, host);
+		check_proxy(examination, host);
+	}
+	if (!examination->is_node || daemon_serves_vms(examination))
+		examine_vms(examination, host);
 	if (find_link(host, "nodelocaldns"))
 		add_node_local(examination,
 			       "NodeLocal DNSCache has its link nodelocaldns on this node");

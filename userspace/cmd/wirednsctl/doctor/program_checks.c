@@ -6,6 +6,8 @@
 
 #include "datapath/attach/hooks.h"
 
+#define GOES_FIRST "wiredns goes first, so it sees no query that wiredns takes"
+
 /* One program, by name, on one hook. A CNI loads its own once for each pod. */
 struct seen_program {
 	char name[BPF_OBJ_NAME_LEN], first_link[IF_NAMESIZE];
@@ -80,9 +82,9 @@ void examine_programs(struct examination *examination)
 		finding_add(examination, "programs", FINDING_WARNING,
 			    program->is_xdp ? "It sees every frame before our tc program. Leave "
 					      "the hook on auto"
-					    : "wiredns goes first, so it sees no query that "
-					      "wiredns takes. If it "
-					      "must, label those pods wiredns.io/bypass=true",
+			    : examination->is_node ? GOES_FIRST
+				    ". If it must, label those pods wiredns.io/bypass=true"
+						   : GOES_FIRST,
 			    "the %s program \"%s\" is on %s%s", program->is_xdp ? "XDP" : "tc",
 			    program->name, program->first_link,
 			    program->links > 1 ? " and other links" : "");

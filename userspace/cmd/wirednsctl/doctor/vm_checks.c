@@ -1,0 +1,226 @@
+#include "cmd/wirednsctl/doctor/doctor.h"
+
+#include <unistd.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/control/ask.h"
+
+#define LIBVIRT_RUN_DIR "/run/libvirt"
+#define HOOK "/etc/libvirt/hooks/qemu.d/wiredns"
+#define FOLLOW_LIBVIRT "Start wirednsd with --libvirt qemu:///system"
+#define FINDINGS_PER_CHECK 10
+
+static bool is_tap(const struct host_link *link)
+{
+	return link->is_ethernet && (link_is(link, "tun") || link_is(link, "macvtap"));
+}
+
+static json_object *find_row(json_object *rows, const char *key, const char *value)
+{
+	json_for_each (row, rows) {
+		if (text_equal(json_get_text(row, key), value))
+			return row;
+	}
+	return NULL;
+}
+
+static json_object *libvirt_watch(const struct examination *examination)
+{
+	return find_row(json_at(examination->status, "vdns", "watches"), "name", "libvirt");
+}
+
+bool daemon_serves_vms(const struct examination *examination)
+{
+	json_object *vdns = json_get(examination->status, "vdns");
+
+	return json_get_number(vdns, "virtualnetworks") || json_length(json_get(vdns, "leases")) ||
+	       libvirt_watch(examination);
+}
+
+bool host_runs_vms(const struct host *host)
+{
+	vector_for_each (link, &host->links) {
+		if (is_tap(link))
+			return true;
+	}
+	return file_exists(LIBVIRT_RUN_DIR);
+}
+
+static json_object *list(struct examination *examination, const char *check, const char *command)
+{
+	AUTO_PUT json_object *arguments = json_object_new_object();
+	struct invocation invocation = { .command = &(struct command){ .name = command },
+					 .socket = examination->socket,
+					 .arguments = arguments };
+	json_object *rows = NULL;
+	struct error error;
+
+	if (ask_daemon(&invocation, &rows, &error))
+		finding_add(examination, check, FINDING_FAILURE, NULL, "%s: %s", command,
+			    error.text);
+	return rows;
+}
+
+static void check_watch(struct examination *examination, json_object *watch, const char *advice)
+{
+	const char *name = json_get_text(watch, "name"), *error = json_get_text(watch, "error");
+
+	if (error)
+		finding_add(examination, name, FINDING_FAILURE, advice,
+			    "the daemon cannot follow it: %s", error);
+	else if (text_equal(json_get_text(watch, "state"), "watching"))
+		finding_add(examination, name, FINDING_OK, NULL, "the daemon follows it");
+	else
+		finding_add(examination, name, FINDING_WARNING, advice,
+			    "the daemon has not read all of it yet");
+}
+
+void examine_etcd(struct examination *examination)
+{
+	json_for_each (watch, json_at(examination->status, "etcd", "watches"))
+		check_watch(examination, watch,
+			    "See that --etcd names it, and that most of its members are up");
+}
+
+static void check_libvirt(struct examination *examination)
+{
+	json_object *watch = libvirt_watch(examination);
+
+	if (watch)
+		check_watch(examination, watch,
+			    "See that libvirtd runs, and that --libvirt names it");
+	else if (!file_exists(LIBVIRT_RUN_DIR))
+		finding_add(examination, "libvirt", FINDING_OK, NULL, "it does not run here");
+	else if (!access(HOOK, X_OK))
+		finding_add(
+			examination, "libvirt", FINDING_NOTE, FOLLOW_LIBVIRT,
+			"the hook is installed, but it misses hot-plugged and moved interfaces, "
+			"and VMs that start while the daemon is down");
+	else
+		finding_add(examination, "libvirt", FINDING_WARNING, FOLLOW_LIBVIRT,
+			    "it runs here, but nothing tells wiredns of its VMs");
+}
+
+static void check_lease_files(struct examination *examination, json_object *files)
+{
+	json_for_each (file, files) {
+		const char *path = json_get_text(file, "path");
+
+		if (json_get(file, "error"))
+			finding_add(examination, "leases", FINDING_WARNING,
+				    "See that --leases names dnsmasq's lease file, or its folder",
+				    "%s", json_get_text(file, "error"));
+		else if (json_get_number(file, "without_mac"))
+			finding_add(
+				examination, "leases", FINDING_WARNING,
+				"Give those VMs their addresses: wirednsctl vm set NAME address "
+				"ADDR...",
+				"%s tells no MAC for %zu of its %zu leases", path,
+				json_get_number(file, "without_mac"),
+				json_get_number(file, "leases"));
+		else
+			finding_add(examination, "leases", FINDING_OK, NULL, "leases in %s: %zu",
+				    path, json_get_number(file, "leases"));
+	}
+}
+
+/* Returns whether there is room for one more finding of its kind. */
+static bool count_finding(struct examination *examination, const char *check, size_t *count)
+{
+	if (++*count == FINDINGS_PER_CHECK + 1)
+		finding_add(examination, check, FINDING_WARNING, "See: wirednsctl vm show",
+			    "there are more like these");
+	return *count <= FINDINGS_PER_CHECK;
+}
+
+static void check_leases(struct examination *examination, json_object *vms)
+{
+	json_object *files = json_at(examination->status, "vdns", "leases");
+	bool has_source = json_length(files) || libvirt_watch(examination);
+	size_t count = 0;
+
+	check_lease_files(examination, files);
+	json_for_each (vm, vms) {
+		if (text_equal(json_get_text(vm, "state"), "bound") && json_get(vm, "mac") &&
+		    !json_length(json_get(vm, "addresses")) &&
+		    count_finding(examination, "leases", &count))
+			finding_add(examination, "leases", FINDING_WARNING,
+				    has_source
+					    ? "See that the guest uses DHCP, or give it an address"
+					    : "Start wirednsd with --leases, or give it an address",
+				    "vm %s has no name, since no lease is known for %s",
+				    json_get_text(vm, "name"), json_get_text(vm, "mac"));
+	}
+	if (!count && !json_length(files))
+		finding_add(examination, "leases", FINDING_OK, NULL, "no VM waits for one");
+}
+
+static bool is_bound_to(json_object *vms, const char *dev)
+{
+	json_for_each (vm, vms) {
+		if (text_equal(json_get_text(vm, "dev"), dev) &&
+		    text_equal(json_get_text(vm, "state"), "bound"))
+			return true;
+	}
+	return false;
+}
+
+/* A VM in tenant mode is bound, and has no program. */
+static void check_taps(struct examination *examination, const struct host *host, json_object *vms)
+{
+	AUTO_PUT json_object *links = list(examination, "taps", "link show");
+	const char *failure = json_text_at(examination->status, "kernel", "error");
+	size_t served = 0, count = 0;
+
+	if (failure)
+		finding_add(examination, "taps", FINDING_FAILURE, NULL,
+			    "the daemon cannot serve any: %s", failure);
+	vector_for_each (tap, &host->links) {
+		json_object *link = find_row(links, "name", tap->name);
+
+		if (json_get(link, "error"))
+			finding_add(examination, "taps", FINDING_FAILURE, NULL,
+				    "cannot attach to %s: %s", tap->name,
+				    json_get_text(link, "error"));
+		else if (json_get(link, "vm"))
+			served += json_get_bool(link, "attached");
+		else if (is_tap(tap) && !link && !is_bound_to(vms, tap->name) &&
+			 count_finding(examination, "taps", &count))
+			finding_add(
+				examination, "taps", FINDING_WARNING,
+				libvirt_watch(examination)
+					? "See: wirednsctl problem show"
+					: "If it is to be served: wirednsctl vm add NAME network "
+					  "NAME dev IFACE",
+				"%s is not the link of any known VM", tap->name);
+	}
+	json_for_each (vm, vms) {
+		if (json_get(vm, "dev") && json_get(vm, "problem") &&
+		    count_finding(examination, "taps", &count))
+			finding_add(examination, "taps", FINDING_WARNING,
+				    "Correct it with wirednsctl vm set, or remove it with vm del",
+				    "vm %s: %s", json_get_text(vm, "name"),
+				    json_get_text(vm, "problem"));
+	}
+	if (!failure)
+		finding_add(examination, "taps", FINDING_OK, NULL,
+			    "VMs' links that are served: %zu", served);
+}
+
+void examine_vms(struct examination *examination, const struct host *host)
+{
+	AUTO_PUT json_object *vms = NULL;
+
+	if (!examination->status) {
+		finding_add(examination, "daemon", FINDING_WARNING,
+			    "Start wirednsd, or name its socket with --socket",
+			    "none answers at %s, so libvirt, leases and taps are not examined",
+			    examination->socket);
+		return;
+	}
+	vms = list(examination, "taps", "vm show");
+	check_libvirt(examination);
+	check_leases(examination, vms);
+	check_taps(examination, host, vms);
+}
