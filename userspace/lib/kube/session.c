@@ -57,7 +57,7 @@ int kube_session_call(struct kube_session *session, const char *method, const ch
 	/* So that a connection that was closed meanwhile is seen to be. */
 	event_base_loop(session->loop, EVLOOP_NONBLOCK);
 	session->reply = NULL;
-	session->outcome = (struct kube_outcome){ .error = { "wiredns is stopping" } };
+	session->outcome = (struct kube_outcome){ .error = { .text = "wiredns is stopping" } };
 	kube_call(&call, session->client, method, path, body, on_done, session);
 	while (call.request && !*session->gives_up)
 		event_base_loop(session->loop, EVLOOP_ONCE);
