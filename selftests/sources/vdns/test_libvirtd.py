@@ -158,6 +158,8 @@ def test_real_guests(net, host, libvirt, upstream):
     expect(db, "nobody.red.test", RED, "NXDOMAIN")
     expect(db, "intranet.example.org", RED, ["192.0.2.80"])  # from the host's /etc/hosts
     expect(db, "www.example.org", RED, ["203.0.113.1"])
+    router = net.node.run("ip", "-6", "-o", "address", "show", "virbr1", "scope", "link").split()[3]
+    expect(db, "web.red.test", router.replace("/64", "%eth0"), ["10.1.0.21"])
 
     # Two VLANs of one bridge, whose networks come only now.
     eventually(lambda: "there is no network ovs0/vlan10" in problems(daemon))
