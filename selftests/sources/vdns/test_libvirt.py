@@ -14,7 +14,8 @@ import pytest
 from support.former import outcome
 from support.net import eventually
 from support.servers import running
-from support.vms import ADDRESS, DNS, GATEWAY, MAC, add_network, add_tenant, run
+from support.vms import (ADDRESS, DNS, GATEWAY, MAC, add_network, add_tenant, documents, run,
+                         vdns_object)
 from support.wiredns import BUILD, TOP
 
 pytestmark = pytest.mark.bpf
@@ -58,7 +59,8 @@ def dnsmasq(net, daemon, host, tmp_path):
     files = {name: tmp_path / name for name in ("options", "pid", "leases", "log")}
     vm = host.boot(bridge="br0", is_configured=False)
     net.node.ip(f"address add {GATEWAY[4]}/24 dev br0",
-                f"address add {GATEWAY[6]}/64 dev br0 nodad", "address add fe80::1/64 dev br0 nodad")
+                f"address add {GATEWAY[6]}/64 dev br0 nodad",
+                "address add fe80::1/64 dev br0 nodad")
     daemon.start("--dhcp-options", files["options"], "--dhcp-pid-file", files["pid"],
                  "--dhcp-pid-file", tmp_path / "another", "--leases", tmp_path)
     with running(net.node, [
@@ -122,6 +124,19 @@ def test_a_vm_from_the_hook_gets_its_address_from_a_lease(net, daemon, dnsmasq, 
     assert hook("web", "stopped", interface(None, "network='red'")) == []
     assert daemon.ctl("vm", "show") == []
     assert vm.get("web.corp.test", server=GATEWAY[4]) == ["203.0.113.99"]
+
+
+def test_the_hook_binds_a_vm_that_a_file_declares(daemon, host, hook):
+    daemon.write("web.yaml", documents(vdns_object(
+        "VirtualInterface", "web", network="red", mac=MAC, addresses=[ADDRESS[4]])))
+    daemon.start()
+    add_tenant(daemon, "red")
+    for _ in range(2):
+        vm = host.boot()
+        assert hook("web", "started", interface(vm.dev)) == []
+        vm.expect("web", [ADDRESS[4]])
+        vm.close()
+        assert hook("web", "stopped", interface(None, "network='red'")) == []
 
 
 def test_libvirts_folder_of_leases(daemon, tmp_path):
