@@ -133,6 +133,12 @@ class Daemon:
         assert done.returncode == 1, done.stdout
         return json.loads(done.stdout)["error"]
 
+    def findings(self, check):
+        """The results of one of doctor's checks."""
+        output = self.namespace.run(self.build / "wirednsctl", "-j", "--socket", self.socket,
+                                    "doctor", check=False)
+        return [each["result"] for each in json.loads(output) if each["check"] == check]
+
     def settle(self):
         """A change returns only once the kernel has caught up with all before it."""
         self.ctl("record", "add", "barrier.invalid", "TXT", "-")

@@ -62,6 +62,7 @@ def test_three_hosts_and_three_members(tmp_path):
             for command in "record add a.corp.test A 192.0.2.6", "vdns add red domain red.test":
                 assert lone.error(*command.split()).startswith("nothing was changed, since etcd")
             assert lone.etcd()["age_seconds"] >= 5 and ":2379: " in problems(lone)
+            assert lone.findings("etcd") == ["failure"]
         all_serve(hosts, "gone.corp.test", "NXDOMAIN")
         all_serve(hosts, "new.blue.test", ["192.0.2.5"])
         all_serve(hosts, "none.blue.test", "NXDOMAIN")
@@ -71,6 +72,7 @@ def test_three_hosts_and_three_members(tmp_path):
             write(host, f"record add after.corp.test A 192.0.2.{number}")
         all_serve(hosts, "after.corp.test", ["192.0.2.0", "192.0.2.1", "192.0.2.2"])
         eventually(lambda: not any(map(problems, hosts)), 40)
+        eventually(lambda: lone.findings("etcd") == ["ok"], 40)
 
 
 @pytest.mark.as_built

@@ -46,6 +46,7 @@ def take_gateways(router):
                         f"address add {GATEWAY[6]}/64 dev eth0 nodad")
 
 
+@pytest.mark.as_built
 def test_the_manuals_first_example(net, daemon, host):
     daemon.start()
     vm = host.boot("tap0")
@@ -60,6 +61,7 @@ def test_the_manuals_first_example(net, daemon, host):
         assert vm.get("far.example", server="10.0.0.1", tcp=tcp) == ["203.0.113.1"]
 
 
+@pytest.mark.as_built
 def test_a_router_that_comes_later_gets_its_address_and_keeps_it(daemon, host):
     def check_again():
         vm.namespace.ip(*(f"neighbour replace {each} dev eth0 lladdr {mac} nud probe"
