@@ -2,16 +2,11 @@
 
 #include "admin/dnstap/frame_stream.h"
 #include "lib/base/clock.h"
+#include "lib/base/protobuf.h"
 #include "lib/base/version.h"
 #include "lib/dns/wire.h"
 
 #define NS_PER_SECOND (1000 * NS_PER_MS)
-
-enum wire_type {
-	VARINT = 0,
-	LENGTH_DELIMITED = 2,
-	FIXED32 = 5,
-};
 
 /* The numbers of dnstap.proto. */
 enum dnstap_field {
@@ -54,48 +49,16 @@ enum {
 	PROTOCOL_TCP = 2
 };
 
-static void put_varint(byte_vector *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		vector_push(out, (uint8_t)(value | 0x80));
-	vector_push(out, (uint8_t)value);
-}
-
-static void put_number(byte_vector *out, unsigned field, uint64_t value)
-{
-	put_varint(out, field << 3 | VARINT);
-	put_varint(out, value);
-}
-
-static void put_fixed32(byte_vector *out, unsigned field, uint32_t value)
-{
-	put_varint(out, field << 3 | FIXED32);
-	for (unsigned shift = 0; shift < 32; shift += 8)
-		vector_push(out, (uint8_t)(value >> shift));
-}
-
-static void put_bytes(byte_vector *out, unsigned field, const void *bytes, size_t size)
-{
-	put_varint(out, field << 3 | LENGTH_DELIMITED);
-	put_varint(out, size);
-	vector_append(out, bytes, size);
-}
-
-static void put_text(byte_vector *out, unsigned field, const char *text)
-{
-	put_bytes(out, field, text, strlen(text));
-}
-
 static void put_flow(byte_vector *out, const struct client_flow *flow)
 {
 	struct ip client = sockaddr_ip(&flow->client), server = sockaddr_ip(&flow->server);
 
-	put_number(out, SOCKET_FAMILY, client.is_ipv6 ? FAMILY_INET6 : FAMILY_INET);
-	put_number(out, SOCKET_PROTOCOL, flow->is_tcp ? PROTOCOL_TCP : PROTOCOL_UDP);
-	put_bytes(out, QUERY_ADDRESS, client.bytes, ip_size(&client));
-	put_bytes(out, RESPONSE_ADDRESS, server.bytes, ip_size(&server));
-	put_number(out, QUERY_PORT, sockaddr_port(&flow->client));
-	put_number(out, RESPONSE_PORT, sockaddr_port(&flow->server));
+	pb_put_number(out, SOCKET_FAMILY, client.is_ipv6 ? FAMILY_INET6 : FAMILY_INET);
+	pb_put_number(out, SOCKET_PROTOCOL, flow->is_tcp ? PROTOCOL_TCP : PROTOCOL_UDP);
+	pb_put_bytes(out, QUERY_ADDRESS, client.bytes, ip_size(&client));
+	pb_put_bytes(out, RESPONSE_ADDRESS, server.bytes, ip_size(&server));
+	pb_put_number(out, QUERY_PORT, sockaddr_port(&flow->client));
+	pb_put_number(out, RESPONSE_PORT, sockaddr_port(&flow->server));
 }
 
 /* `boot_ns` is the Unix time at which the event's clock was 0. */
@@ -104,17 +67,17 @@ static void put_message(byte_vector *out, const struct query_event *event, bool 
 {
 	uint64_t asked_ns = boot_ns + event->asked_ns, answered_ns = boot_ns + event->answered_ns;
 
-	put_number(out, MESSAGE_TYPE, is_reply ? CLIENT_RESPONSE : CLIENT_QUERY);
+	pb_put_number(out, MESSAGE_TYPE, is_reply ? CLIENT_RESPONSE : CLIENT_QUERY);
 	put_flow(out, &event->flow);
-	put_number(out, QUERY_TIME_SEC, asked_ns / NS_PER_SECOND);
-	put_fixed32(out, QUERY_TIME_NSEC, asked_ns % NS_PER_SECOND);
+	pb_put_number(out, QUERY_TIME_SEC, asked_ns / NS_PER_SECOND);
+	pb_put_fixed32(out, QUERY_TIME_NSEC, asked_ns % NS_PER_SECOND);
 	if (!is_reply) {
-		put_bytes(out, QUERY_MESSAGE, event->query, event->query_size);
+		pb_put_bytes(out, QUERY_MESSAGE, event->query, event->query_size);
 		return;
 	}
-	put_number(out, RESPONSE_TIME_SEC, answered_ns / NS_PER_SECOND);
-	put_fixed32(out, RESPONSE_TIME_NSEC, answered_ns % NS_PER_SECOND);
-	put_bytes(out, RESPONSE_MESSAGE, event->reply, event->reply_size);
+	pb_put_number(out, RESPONSE_TIME_SEC, answered_ns / NS_PER_SECOND);
+	pb_put_fixed32(out, RESPONSE_TIME_NSEC, answered_ns % NS_PER_SECOND);
+	pb_put_bytes(out, RESPONSE_MESSAGE, event->reply, event->reply_size);
 }
 
 static void put_frame(byte_vector *out, const byte_vector *message, const char *identity,
@@ -123,11 +86,11 @@ static void put_frame(byte_vector *out, const byte_vector *message, const char *
 	size_t start = out->count;
 
 	vector_append(out, (uint8_t[FRAME_LENGTH_SIZE]){ 0 }, FRAME_LENGTH_SIZE);
-	put_text(out, DNSTAP_IDENTITY, identity);
-	put_text(out, DNSTAP_VERSION, "wiredns " WIREDNS_VERSION);
-	put_text(out, DNSTAP_EXTRA, answerer_name(by));
-	put_bytes(out, DNSTAP_MESSAGE, message->items, message->count);
-	put_number(out, DNSTAP_TYPE, TYPE_MESSAGE);
+	pb_put_text(out, DNSTAP_IDENTITY, identity);
+	pb_put_text(out, DNSTAP_VERSION, "wiredns " WIREDNS_VERSION);
+	pb_put_text(out, DNSTAP_EXTRA, answerer_name(by));
+	pb_put_bytes(out, DNSTAP_MESSAGE, message->items, message->count);
+	pb_put_number(out, DNSTAP_TYPE, TYPE_MESSAGE);
 	wire_set_u32(out->items + start, (uint32_t)(out->count - start - FRAME_LENGTH_SIZE));
 }
 

@@ -1,11 +1,6 @@
 #include "lib/etcd/messages.h"
 
-enum {
-	WIRE_VARINT = 0,
-	WIRE_64_BITS = 1,
-	WIRE_BYTES = 2,
-	WIRE_32_BITS = 5
-};
+#include "lib/base/protobuf.h"
 
 /* Field numbers, by message. */
 enum {
@@ -83,37 +78,10 @@ void etcd_changes_free(etcd_changes *changes)
 	vector_free(changes);
 }
 
-static void put_varint(byte_vector *out, uint64_t number)
-{
-	for (; number > 0x7f; number >>= 7)
-		vector_push(out, (uint8_t)(number | 0x80));
-	vector_push(out, (uint8_t)number);
-}
-
-static void put_number(byte_vector *out, unsigned field, uint64_t number)
-{
-	put_varint(out, field << 3 | WIRE_VARINT);
-	put_varint(out, number);
-}
-
-static void put_bytes(byte_vector *out, unsigned field, const void *bytes, size_t size)
-{
-	put_varint(out, field << 3 | WIRE_BYTES);
-	put_varint(out, size);
-	if (size)
-		vector_append(out, bytes, size);
-}
-
-static void put_text(byte_vector *out, unsigned field, const char *text)
-{
-	if (text)
-		put_bytes(out, field, text, strlen(text));
-}
-
 /* Empties the message. */
 static void put_message(byte_vector *out, unsigned field, byte_vector *message)
 {
-	put_bytes(out, field, message->items, message->count);
+	pb_put_bytes(out, field, message->items, message->count);
 	vector_free(message);
 }
 
@@ -121,10 +89,10 @@ byte_vector etcd_encode_range(const char *key, const char *end, uint64_t revisio
 {
 	byte_vector out = { 0 };
 
-	put_text(&out, RANGE_KEY, key);
-	put_text(&out, RANGE_END, end);
-	put_number(&out, RANGE_LIMIT, limit);
-	put_number(&out, RANGE_REVISION, revision);
+	pb_put_text(&out, RANGE_KEY, key);
+	pb_put_text(&out, RANGE_END, end);
+	pb_put_number(&out, RANGE_LIMIT, limit);
+	pb_put_number(&out, RANGE_REVISION, revision);
 	return out;
 }
 
@@ -132,9 +100,9 @@ byte_vector etcd_encode_watch(const char *key, const char *end, uint64_t revisio
 {
 	byte_vector out = { 0 }, create = { 0 };
 
-	put_text(&create, RANGE_KEY, key);
-	put_text(&create, RANGE_END, end);
-	put_number(&create, WATCH_START_REVISION, revision);
+	pb_put_text(&create, RANGE_KEY, key);
+	pb_put_text(&create, RANGE_END, end);
+	pb_put_number(&create, WATCH_START_REVISION, revision);
 	put_message(&out, WATCH_CREATE, &create);
 	return out;
 }
@@ -143,8 +111,8 @@ byte_vector etcd_encode_authenticate(const char *user, const char *password)
 {
 	byte_vector out = { 0 };
 
-	put_text(&out, AUTH_NAME, user);
-	put_text(&out, AUTH_PASSWORD, password);
+	pb_put_text(&out, AUTH_NAME, user);
+	pb_put_text(&out, AUTH_PASSWORD, password);
 	return out;
 }
 
@@ -161,8 +129,8 @@ static void put_change(byte_vector *txn, const char *prefix, const struct etcd_c
 	AUTO_FREE char *key = xformat("%s%s", prefix, change->key);
 	byte_vector request = { 0 };
 
-	put_text(&request, OP_KEY, key);
-	put_text(&request, PUT_VALUE, change->value);
+	pb_put_text(&request, OP_KEY, key);
+	pb_put_text(&request, PUT_VALUE, change->value);
 	put_operation(txn, change->value ? OP_PUT : OP_DELETE, &request);
 }
 
@@ -172,9 +140,9 @@ byte_vector etcd_encode_txn(const char *prefix, const struct etcd_change *head,
 	AUTO_FREE char *key = xformat("%s%s", prefix, head->key);
 	byte_vector out = { 0 }, compare = { 0 }, group = { 0 };
 
-	put_number(&compare, COMPARE_TARGET, TARGET_MOD);
-	put_text(&compare, COMPARE_KEY, key);
-	put_number(&compare, COMPARE_MOD_REVISION, head->revision);
+	pb_put_number(&compare, COMPARE_TARGET, TARGET_MOD);
+	pb_put_text(&compare, COMPARE_KEY, key);
+	pb_put_number(&compare, COMPARE_MOD_REVISION, head->revision);
 	put_message(&out, TXN_COMPARE, &compare);
 	put_change(&out, prefix, head);
 	for (size_t done = 1; done <= changes->count; done++) {
@@ -218,12 +186,14 @@ static bool read_field(struct reader *reader, struct field *field)
 		return false;
 	tag = read_varint(reader);
 	*field = (struct field){ .id = tag >> 3 };
-	if ((tag & 7) == WIRE_VARINT)
+	if ((tag & 7) == PROTOBUF_VARINT)
 		field->number = read_varint(reader);
-	else if ((tag & 7) == WIRE_BYTES)
+	else if ((tag & 7) == PROTOBUF_BYTES)
 		size = read_varint(reader);
 	else
-		size = (tag & 7) == WIRE_64_BITS ? 8 : (tag & 7) == WIRE_32_BITS ? 4 : UINT64_MAX;
+		size = (tag & 7) == PROTOBUF_FIXED64   ? 8
+		       : (tag & 7) == PROTOBUF_FIXED32 ? 4
+						       : UINT64_MAX;
 	*reader->has_failed |= size > (uint64_t)(reader->end - reader->at);
 	if (*reader->has_failed)
 		return false;
