@@ -128,6 +128,12 @@ static int choose(const char *word, const word_vector *names, const char *what, 
 			 word, what);
 }
 
+/* A name that is added later must not take a short form from an older one. */
+static const char *prefer(const char *word, const char *older)
+{
+	return *word && !strncmp(older, word, strlen(word)) ? older : word;
+}
+
 static int read_object(struct command_line *line, const char *word, struct error *error)
 {
 	AUTO_VECTOR word_vector names = { 0 };
@@ -135,7 +141,7 @@ static int read_object(struct command_line *line, const char *word, struct error
 
 	vector_for_each (object, line->objects)
 		vector_push(&names, object->name);
-	index = choose(word, &names, "object", error);
+	index = choose(prefer(prefer(word, "record"), "cache"), &names, "object", error);
 	line->object = index < 0 ? NULL : &line->objects->items[index];
 	return index;
 }
@@ -148,10 +154,7 @@ static int read_verb(struct command_line *line, const char *word, struct error *
 
 	vector_for_each (command, &line->object->commands)
 		vector_push(&names, command_verb(command));
-	/* A command that is added later must not take a short form from the default one. */
-	if (*word && !strncmp(first, word, strlen(word)))
-		word = first;
-	index = choose(word, &names, "command", error);
+	index = choose(prefer(word, first), &names, "command", error);
 	line->invocation.command = index < 0 ? NULL : &line->object->commands.items[index];
 	line->has_verb = true;
 	return index;
