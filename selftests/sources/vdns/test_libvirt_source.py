@@ -64,7 +64,8 @@ def test_domains_and_networks_become_objects_that_the_operator_refines(net, host
         run(daemon, "record add new A 192.0.2.2 vdns red")
         assert get("new") == get("new.red.test") == ["192.0.2.2"]
     assert "comes from libvirt" in daemon.error("network", "del", "red")
-    run(daemon, "vdns del red", "vm del web")
+    run(daemon, "vdns del red recursive", "vm del web")
+    assert get("nas") == ["10.0.0.9"] and get("sql") == "NXDOMAIN"
     eventually(lambda: get("www") == "NXDOMAIN" and get("web") == ["10.0.0.6"])
 
     daemon.write("vms.yaml", documents(

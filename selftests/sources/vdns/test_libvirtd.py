@@ -79,6 +79,13 @@ def test_libvirtd_is_absent_restarts_and_hangs(net, host, libvirt):
         f"vm add asker network inside dev {vm.dev}")
     eventually(lambda: str(vm.get("printer", "AAAA")).startswith("['fd00:1::"))
     vm.expect("nobody", "NXDOMAIN")
+    # A name that a client chose is in no command's way.
+    for command in ("vdns set red ttl 60", "record add printer CNAME nas vdns red"):
+        done = daemon.try_ctl(*command.split())
+        assert (done.returncode, done.stderr) == (0, "")
+    assert vm.get("printer") == ["nas.red.test.", "10.1.0.9"]
+    run(daemon, "vdns del red recursive")
+    eventually(lambda: str(vm.get("printer", "AAAA")).startswith("['fd00:1::"))
 
     # What a domain that is not localOnly lacks goes through dnsmasq, as it did before.
     add_network(libvirt, "corp", 2, ROUTED, local_only="no")

@@ -295,13 +295,17 @@ int edit_commit(struct edit *edit, int err)
 	return err;
 }
 
-/* What else refers to a server is not its own, and would get another DNS if it were removed. */
+/*
+ * What else refers to a server is not its own, and would get another DNS if it were removed.
+ * libvirt's records go back to libvirt's server of that name.
+ */
 static int remove_old(struct edit *edit)
 {
 	if (edit->old->kind == VDNS_SERVER &&
 	    json_get_bool(edit->request->arguments, "recursive")) {
 		vdns_for_each (record, edit->model, VDNS_RECORD) {
-			if (record->parent == edit->old && edit_delete(edit, record))
+			if (record->parent == edit->old && !vdns_is_libvirts(record) &&
+			    edit_delete(edit, record))
 				return -EINVAL;
 		}
 	}
