@@ -77,9 +77,10 @@ spec:
                   minimum: 0
                   type: integer
                 next:
-                  description: 'Where other names go: a VirtualDNS, @host, an address, or a list of
-                    up to 8 addresses.'
-                  x-kubernetes-preserve-unknown-fields: true
+                  description: 'Where other names go: a VirtualDNS, @host, or up to 8 addresses with
+                    commas.'
+                  maxLength: 512
+                  type: string
                 order:
                   description: The default is random.
                   enum:

@@ -23,8 +23,9 @@ kinds:
       negativeTTL: {<<: *seconds, description: For negative answers. The default is 30.}
       order: {type: string, enum: [fixed, round-robin, random], description: The default is random.}
       next:
-        x-kubernetes-preserve-unknown-fields: true
-        description: "Where other names go: a VirtualDNS, @host, an address, or a list of up to 8 addresses."
+        type: string
+        maxLength: 512
+        description: "Where other names go: a VirtualDNS, @host, or up to 8 addresses with commas."
       dynamic: {type: boolean, description: VMs and floating IPs get records. The default.}
       reverse: {type: boolean, description: Its networks have PTR records. The default.}
       fallthrough: {type: boolean, description: Names that its domain lacks go to the next server.}

@@ -19,7 +19,7 @@ spec:
       storage: true
       additionalPrinterColumns:
         {{- range .columns }}
-        {{- $type := eq (get (get $kind.fields .) "type") "boolean" | ternary "boolean" "string" }}
+        {{- $type := eq (get $kind.fields .).type "boolean" | ternary "boolean" "string" }}
         - {name: {{ title . }}, type: {{ $type }}, jsonPath: .spec.{{ . }}}
         {{- end }}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}

@@ -99,7 +99,7 @@ def test_hosts_agree_through_a_migration(net, cluster, start):
 
     check_sets(one.daemon, "corp.test", "vdns red", watchers[1].get)
     assert len(cluster.call("GET", f"{GROUP}/virtualdnsrecords")["items"]) == 3
-    listed = vdns_object("VirtualDNS", "tmp", domain="tmp.test", next=["10.0.0.1", "10.0.0.2"])
+    listed = vdns_object("VirtualDNS", "tmp", domain="tmp.test", next="10.0.0.1,10.0.0.2")
     cluster.call("POST", collection_of(listed) + "?fieldValidation=Strict", listed)
     assert eventually(lambda: one.daemon.ctl("vdns", "show", "tmp"))[0]["next"] == (
         "10.0.0.1,10.0.0.2")
@@ -141,7 +141,8 @@ def test_the_examples_and_kubevirt(cluster, start):
 def test_every_field_that_a_command_sets_is_in_the_schemas(cluster, start):
     daemon = start("one").daemon
     run(daemon, "vdns add v domain v.test ttl 1 negative-ttl 2 next 192.0.2.1 order fixed",
-        "vdns set v external on", "record add x A 10.0.0.1 ttl 5 external off vdns v",
+        "vdns set v external on fallthrough on",
+        "record add x A 10.0.0.1 ttl 5 external off vdns v",
         "ipam add i mode virtual vdns v server 10.0.0.53 domain d.test",
         "network add n ipam i subnet 10.0.0.0/24 gateway 10.0.0.1 dns 10.0.0.2 dhcp-tag t tenant p",
         "vm add a network n address 10.0.0.5 dev x mac 52:54:00:00:00:01 hostname h",
