@@ -207,6 +207,14 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
     host.stop()
 
 
+@pytest.mark.parametrize("report", ["--check", "--dump"])
+@pytest.mark.parametrize("flag, value", [("--etcd", "http://127.0.0.1:1"),
+                                         ("--libvirt", "test:///default")])
+def test_a_report_says_what_it_leaves_out(tmp_path, report, flag, value):
+    done = run_program("wirednsd", report, flag, value, "--state-dir", tmp_path)
+    assert not done.returncode and f"{flag} is not read" in done.stderr, done.stderr
+
+
 @pytest.mark.parametrize("flags, said", [
     ("--etcd 192.0.2.1:2379", "is not like https://"),
     ("--etcd https://me:secret@192.0.2.1", "see --etcd-user-file"),

@@ -136,6 +136,19 @@ def test_a_restore_a_newer_format_and_lost_data(tmp_path):
         all_serve([host], "kept.corp.test", "NXDOMAIN")
 
 
+@pytest.mark.as_built
+def test_a_hosts_own_objects_change_without_etcd(daemon):
+    daemon.start()
+    run(daemon, "vdns add own domain own.test")
+    daemon.stop()
+    daemon.start("--etcd", "http://127.0.0.1:1")
+    for command in "vdns add new domain new.test", "vdns del unseen", "etcd import":
+        assert daemon.error(*command.split()).startswith("nothing was changed, since etcd")
+    run(daemon, "vdns set own ttl 77")
+    assert [each["ttl"] for each in daemon.ctl("vdns", "show")] == [77]
+    run(daemon, "vdns del own")
+
+
 def add_user(etcd, name, permission):
     etcd.call("auth/role/add", name=name)
     etcd.call("auth/role/grant", name=name, perm={

@@ -23,7 +23,7 @@ struct job {
 	struct list member;
 	struct etcd_edit *edit;
 	const etcd_changes *changes; /* NULL: it only catches up */
-	struct error *error;
+	struct error *error, refusal;
 	uint64_t deadline_ms;
 	enum {
 		UNSENT,
@@ -149,7 +149,7 @@ static void expire_jobs(struct etcd_client *client)
 
 		if (client->is_stopping)
 			give_up(client, job, "wiredns is stopping");
-		else if (clock_now_ms() >= job->deadline_ms)
+		else if (client->report.is_cut_off || clock_now_ms() >= job->deadline_ms)
 			give_up(client, job, client->report.watch.error.text);
 	}
 	pthread_mutex_unlock(&client->lock);
@@ -165,8 +165,7 @@ static struct job *first_job(struct etcd_client *client)
 	return member ? container_of(member, struct job, member) : NULL;
 }
 
-/* A write with no reply is sent again. Only one of the two can be made, as both compare the head.
- */
+/* A write with no reply is sent again. Both compare the head, so only one can be made. */
 static int send_changes(struct etcd_client *client, struct job *job, struct error *error)
 {
 	bool has_succeeded;
@@ -179,7 +178,7 @@ static int send_changes(struct etcd_client *client, struct job *job, struct erro
 	err = etcd_session_write(&client->session, job->changes, &has_succeeded, error);
 	if (err == -EPERM && job->progress == UNSENT) {
 		job->progress = REFUSED;
-		*job->error = *error;
+		job->refusal = *error;
 		return 0;
 	}
 	if (err || has_succeeded)
@@ -206,8 +205,7 @@ static int advance(struct etcd_client *client, struct job *job, struct error *er
 	else if (job->progress == UNSENT)
 		finish(client, job, -EAGAIN);
 	else if (job->progress == REFUSED)
-		give_up(
-			client, job, (struct error[]) { *job->error } -> text);
+		give_up(client, job, job->refusal.text);
 	else
 		give_up(client, job, "its reply was lost, and other hosts have written since");
 	pthread_mutex_unlock(&client->lock);

@@ -79,7 +79,10 @@ static int open_etcd(void *self, struct error *error)
 
 	if (check_files(&etcd->options, error))
 		return -EINVAL;
-	if (etcd->options.urls.count && !etcd->env->report)
+	if (etcd->options.urls.count && etcd->env->report)
+		log_warning("--etcd is not read here, so its records and objects are left out: "
+			    "ask the daemon, with `wirednsctl record show`");
+	else if (etcd->options.urls.count)
 		etcd->client = etcd_client_new(&etcd->options);
 	return 0;
 }

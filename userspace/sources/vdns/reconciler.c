@@ -4,6 +4,7 @@
 #include "core/state.h"
 #include "datapath/component.h"
 #include "lib/base/clock.h"
+#include "lib/base/log.h"
 #include "sources/cluster/component.h"
 #include "sources/vdns/contrail_poll.h"
 #include "sources/vdns/informer.h"
@@ -34,24 +35,38 @@ static void resolve(struct reconciler *reconciler)
 
 static int catch_up(struct reconciler *reconciler, struct error *error)
 {
+	int err = 0;
+
 	vector_for_each (storage, &reconciler->storages) {
-		if (storage->catch_up &&
-		    storage->catch_up(storage->context, &reconciler->model, error))
-			return -EINVAL;
+		if (!err && storage->catch_up)
+			err = storage->catch_up(storage->context, &reconciler->model, error);
 	}
 	resolve(reconciler);
-	return 0;
+	return err;
+}
+
+/*
+ * A storage that cannot catch up takes no write, but this host's own objects can still be changed.
+ * A refusal may then come from an old copy, so the outage is given as its cause.
+ */
+static void try_request(struct reconciler *reconciler, struct vdns_request *request)
+{
+	struct error outage;
+	bool is_behind = request->verb != VERB_SHOW && catch_up(reconciler, &outage);
+
+	request->err = is_behind && request->verb == VERB_IMPORT ? -EINVAL : 0;
+	if (!request->err)
+		vdns_request_run(request, &reconciler->model, &reconciler->storages);
+	if (request->err && is_behind)
+		request->error = outage;
 }
 
 /* When another host has written first, the edit is checked anew. The storage limits how often. */
 static void run_request(struct reconciler *reconciler, struct vdns_request *request)
 {
-	do {
-		request->err =
-			request->verb == VERB_SHOW ? 0 : catch_up(reconciler, &request->error);
-		if (!request->err)
-			vdns_request_run(request, &reconciler->model, &reconciler->storages);
-	} while (request->err == -EAGAIN);
+	do
+		try_request(reconciler, request);
+	while (request->err == -EAGAIN);
 }
 
 static void reconcile(void *context)
@@ -295,6 +310,9 @@ static int open_backends(struct reconciler *reconciler, struct error *error)
 	}
 	if (!err && reconciler->env->watcher && settings->libvirt_uri)
 		err = open_libvirt(reconciler, error);
+	if (reconciler->env->report && settings->libvirt_uri)
+		log_warning("--libvirt is not read here, so its VMs and networks are left out: "
+			    "ask the daemon, with `wirednsctl record show`");
 	vector_push(&reconciler->storages, folder);
 	if (!err && reconciler->env->watcher && reconciler->state->path)
 		vdns_last_good_prune(reconciler->state, &reconciler->model);

@@ -18,6 +18,7 @@ struct etcd_storage {
 	struct etcd_edit edit;
 	uint64_t next_flush_ms;
 	bool has_failed; /* the last flush */
+	bool is_behind;  /* the last catch_up() failed */
 };
 
 static char *replace_first(char *text, char from, char to)
@@ -88,6 +89,7 @@ static int catch_up(void *context, struct vdns_model *model, struct error *error
 	struct etcd_storage *etcd = context;
 	int err = etcd_begin(etcd->client, &etcd->edit, error);
 
+	etcd->is_behind = err;
 	apply_inbox(etcd, model);
 	return err;
 }
@@ -113,10 +115,12 @@ static int commit(struct etcd_storage *etcd, const vdns_changes *changes, struct
 static int replace_all(void *context, struct vdns_model *model, const vdns_changes *changes,
 		       struct error *error)
 {
-	int err = commit(context, changes, error);
+	struct etcd_storage *etcd = context;
+	int err = etcd->is_behind ? error_set(error, "etcd has not been read")
+				  : commit(etcd, changes, error);
 
 	if (!err)
-		apply_inbox(context, model);
+		apply_inbox(etcd, model);
 	return err;
 }
 
