@@ -200,7 +200,8 @@ def test_the_host(net, daemon, doctor, tmp_path):
 def test_a_host_of_vms(net, daemon, doctor, tmp_path):
     net.node.ip("tuntap add tap0 mode tap", "tuntap add tap1 mode tap")
     (tmp_path / "leases").write_text("0 7 fd00:10::5 * 00:04:01\n")
-    daemon.start("--leases", tmp_path / "leases", "--leases", tmp_path / "absent")
+    (tmp_path / "conf").write_text("strict-order\n")
+    daemon.start(*(f"--leases={tmp_path}/{name}" for name in ("leases", "absent", "conf")))
     add_tenant(daemon, "red")
     run(daemon, f"vm add a network red mac {MAC} dev tap0", "vm add b network red dev tap2")
     findings = doctor()
@@ -208,7 +209,8 @@ def test_a_host_of_vms(net, daemon, doctor, tmp_path):
         "kernel", "bpffs", "libvirt", "leases", "taps", "programs"}
     found = about(findings, "leases") + about(findings, "taps")
     for finding, words in zip(found, [
-            "absent: No such file", "tells no MAC for 1 of its 1", f"no lease is known for {MAC}",
+            "absent: No such file", "conf: line 1 is not a lease", "tells no MAC for 1 of its 1",
+            f"no lease is known for {MAC}",
             "tap1 is not the link of any known VM", "b: dev tap2: there is no such"], strict=True):
         assert words in finding["finding"] and finding["advice"]
     assert "VMs' links that are served: 1" in [each["finding"] for each in findings]

@@ -109,6 +109,8 @@ static int read_lines(char *text, entry_vector *entries, struct error *error)
 		if (words[2] && isdigit((unsigned char)*words[0]))
 			vector_push(entries, (struct entry){ words[1], words[2], words[4],
 							     strtoull(words[0], NULL, 10) });
+		else if (number == 1 && words[0] && strcmp(words[0], "duid") != 0)
+			return error_set(error, "line 1 is not a lease of dnsmasq's");
 	}
 	return 0;
 }
