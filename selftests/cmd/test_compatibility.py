@@ -143,6 +143,7 @@ def flags(build):
 
 def test_flags(release):
     old, new = flags(release), flags(BUILD)
+    old["dhcp-pid-file"]["repeats"] = True  # it takes one value as before, and now more
     assert len(old) > 100 and {name: new.get(name) for name in old} == old
 
 
