@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/admit.h"
-#include "bpf/miss.h"
+#include "bpf/outage.h"
 #include "bpf/rate_limit.h"
 #include "bpf/reply.h"
 #include "bpf/trace.h"
@@ -84,6 +84,11 @@ static __always_inline enum verdict pass_up(struct scratch *s, enum reason *why)
 	/* As over TCP, the name was not seen here, so it may be one that must not be taken. */
 	if ((link_flags & LINK_NO_TCP) && (*why == REASON_MALFORMED || *why == REASON_EDNS))
 		return VERDICT_PASS;
+
+	if (miss_falls_back(s, *why)) {
+		*why = REASON_DAEMON_LATE;
+		return VERDICT_PASS;
+	}
 
 	s->packet.kind = *why == REASON_SHADOW ? MISS_SHADOW : MISS_QUERY;
 	/* The reading may have ended before the checksum was known. */

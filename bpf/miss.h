@@ -3,10 +3,7 @@
 
 #include "bpf/state.h"
 
-/*
- * A tenant's names are private, and the kernel cannot tell them all from others. So whatever it
- * sends to an intercepted address waits for a daemon, and is never passed on.
- */
+/* A tenant's names are private, so its queries wait for a daemon. But see outage.h. */
 static __always_inline bool is_from_tenant(const struct scratch *s)
 {
 	return s->client.view > VIEW_EXTERNAL;

@@ -43,15 +43,18 @@ static __always_inline enum reason parse_ipv6(const struct ipv6_header *ip, cons
 {
 	if ((const void *)(ip + 1) > end)
 		return REASON_BAD_FRAME;
-	if (ip->protocol != FRAME_PROTOCOL_UDP && ip->protocol != FRAME_PROTOCOL_TCP)
+	headers->is_ipv6 = true;
+	if (ip->protocol != FRAME_PROTOCOL_UDP && ip->protocol != FRAME_PROTOCOL_TCP) {
+		if (ip->protocol == FRAME_PROTOCOL_FRAGMENT)
+			return REASON_FRAGMENT;
 		return ip->protocol == FRAME_PROTOCOL_ICMPV6 && ip->hop_limit == NEIGHBOUR_HOP_LIMIT
 			       ? REASON_NEIGHBOUR
 			       : REASON_NOT_UDP;
+	}
 	if (bpf_ntohl(ip->version_class_and_flow) >> 28 != 6)
 		return ip->protocol == FRAME_PROTOCOL_TCP ? REASON_NOT_UDP : REASON_BAD_FRAME;
 	headers->udp = (const void *)(ip + 1);
 	headers->protocol = ip->protocol;
-	headers->is_ipv6 = true;
 	return REASON_NONE;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/admit.h"
-#include "bpf/miss.h"
+#include "bpf/outage.h"
 #include "bpf/parse.h"
 
 #define PIECES_MAX (0xffff / SEGMENT_PIECE_MAX + 1)
@@ -35,7 +35,7 @@ VERIFIED_ALONE int admit_segment(struct scratch *s)
 	if (s->client.link_flags & (LINK_NO_TCP | LINK_OWN_NAMES | LINK_NO_MISSES | LINK_SHADOW))
 		return REASON_NOT_INTERCEPTED;
 	if (is_from_tenant(s))
-		return REASON_NONE;
+		return is_outage() && is_public_view(s) ? REASON_DAEMON_LATE : REASON_NONE;
 	if (frame_opens_connection(&s->packet.frame))
 		return daemon_is_alive() ? REASON_NONE : REASON_DAEMON_LATE;
 	return bpf_map_lookup_elem(&wiredns_flows, &key) ? REASON_NONE : REASON_NOT_UDP;

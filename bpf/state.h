@@ -80,6 +80,7 @@ struct scratch {
 	struct admission
 		admissions[1 << ADMISSION_BITS]; /* the latest, to spare two map look-ups */
 	struct merged merged;
+	struct table_name found; /* see find_in_view() */
 };
 
 #define SINGLE_VALUE_MAP(name, map_type, value_type, flags) \

@@ -4,6 +4,7 @@
 #include "bpf/merged.h"
 #include "bpf/neighbour.h"
 #include "bpf/segment.h"
+#include "bpf/unread.h"
 
 static __always_inline enum verdict serve_segment(const struct hook *hook, struct scratch *s)
 {
@@ -69,7 +70,8 @@ static __always_inline enum verdict serve(const struct hook *hook, struct scratc
 		return why == REASON_NONE ? serve_merged(hook, s, may_be_probe(headers))
 					  : finish(VERDICT_PASS, REASON_SEGMENTED);
 	} else if (s->message_length > MESSAGE_MAX) {
-		return finish(VERDICT_PASS, REASON_TOO_LONG);
+		return hook_read(hook, s, 0) ? conclude_unread(s, REASON_TOO_LONG)
+					     : finish(VERDICT_PASS, REASON_TOO_LONG);
 	}
 
 	if (may_be_probe(headers) && hook_read(hook, s, is_tcp(headers) ? 0 : s->message_length)) {
@@ -86,6 +88,8 @@ static __always_inline enum verdict serve(const struct hook *hook, struct scratc
 
 static __always_inline enum verdict serve_other(const struct hook *hook, enum reason why)
 {
+	if (why == REASON_FRAGMENT || why == REASON_IP_OPTIONS)
+		return serve_unread(hook, why);
 	if (why != REASON_NEIGHBOUR)
 		return count(VERDICT_PASS, why);
 	return serve_neighbour(hook) ? finish(VERDICT_REPLY, why)
@@ -116,6 +120,7 @@ int wiredns_tc(struct __sk_buff *skb)
 	const struct hook hook = { .context = skb };
 	struct headers headers = { 0 };
 	enum reason why = parse_ours(hook_frame(&hook), &headers);
+	enum verdict verdict;
 
 	/*
 	 * Only the linear part can be read in place, and some senders leave it nearly empty.
@@ -133,7 +138,10 @@ int wiredns_tc(struct __sk_buff *skb)
 		why = REASON_INTERNAL;
 	}
 	/* TC_ACT_UNSPEC goes on to the next program. */
-	return serve_other(&hook, why) == VERDICT_PASS ? TC_ACT_UNSPEC : deliver(skb, 0);
+	verdict = serve_other(&hook, why);
+	if (verdict == VERDICT_PASS)
+		return TC_ACT_UNSPEC;
+	return verdict == VERDICT_REPLY ? deliver(skb, 0) : TC_ACT_SHOT;
 }
 
 SEC("tc")

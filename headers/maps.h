@@ -53,7 +53,8 @@ struct shared {
 	__u32 checks;          /* how many of the answers were to the daemon's own checks */
 	/* The heartbeat renews these. Past one, such traffic is no longer intercepted. */
 	__u64 negatives_until_ns, hits_until_ns, flows_until_ns;
-	__u64 trace_until_ns; /* 0, unless tracing is on */
+	__u64 restart_until_ns; /* past this, tenants' outside names no longer wait for a daemon */
+	__u64 trace_until_ns;   /* 0, unless tracing is on */
 	__u64 trace_drops;
 	/* Running byte totals. Their difference is what a link has waiting in the ring. */
 	__u32 queued[RING_BUDGETS];

@@ -32,12 +32,17 @@ struct table_page {
 	};
 };
 
+enum {
+	TABLE_WHOLE = 1 << 0,  /* it has all of the store's names: none is pending or too many */
+	TABLE_SYNCED = 1 << 1, /* and no source has yet to bring more */
+};
+
 /* At the start of page 0. */
 struct table_header {
 	__u32 index_start; /* the first index page */
 	__u32 index_pages;
 	__u32 nxdomain_paused; /* set while the table lags behind the daemon's records */
-	__u32 unused;
+	__u32 state;
 	__u64 keys[TABLE_NAME_WORDS];
 };
 
@@ -55,7 +60,13 @@ enum {
 	NAME_BLOCKED = 1 << 3,        /* at and below it, queries get NXDOMAIN */
 	NAME_MISSING = 1 << 4,        /* its answer is NXDOMAIN, and so obeys `nxdomain_paused` */
 	NAME_MATCHED = 1 << 5, /* it has its answers from a wildcard, a DNAME or a delegation */
+	/* At the root of a tenant's view: */
+	NAME_LEADS_ON = 1 << 6,    /* the names that it lacks go to `next_view` */
+	NAME_PUBLIC_VIEW = 1 << 7, /* its clients' gateway may see any of their queries */
 };
+
+/* As a `next_view`: the host's upstreams. No view leads to the outside clients', which has it. */
+#define NEXT_VIEW_UPSTREAM 1
 
 /* Query types as flags. The rare ones share the last. */
 enum {
@@ -95,7 +106,10 @@ static inline __attribute__((always_inline)) __u8 type_bit(__u16 type)
 /* Followed by the lower-case name, the choices and the answers, each zero-padded to 8 bytes. */
 struct table_name {
 	__u32 view;
-	__u32 zone; /* ref of a table_zone, or 0 */
+	union {
+		__u32 zone;      /* ref of a table_zone, or 0 */
+		__u32 next_view; /* with NAME_LEADS_ON */
+	};
 	__u16 size; /* of the whole record */
 	__u8 name_length;
 	__u8 choice_count;

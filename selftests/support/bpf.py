@@ -1,6 +1,7 @@
 """BPF_PROG_TEST_RUN on a daemon's pinned programs, and tcx, which Debian 12's tools lack."""
 import contextlib
 import ctypes
+import mmap
 import os
 import struct
 
@@ -90,3 +91,13 @@ class Program:
         payload = out[frame.head_length:]
         assert out == bytes(frame.reply(payload))
         return payload
+
+
+def move_deadline(path, offset, seconds):
+    """Moves a time in a pinned, mmap-able map, and returns its former value in seconds."""
+    fd = open_pinned(path)
+    with mmap.mmap(fd, offset + 8) as memory:
+        os.close(fd)
+        [old] = struct.unpack_from("Q", memory, offset)
+        struct.pack_into("Q", memory, offset, old + seconds * 10**9)
+    return old / 1e9

@@ -1,4 +1,4 @@
-"""While there is no daemon, a VM's misses wait for the next one, and reach nobody else."""
+"""During a restart, a VM's misses wait for the next daemon, and reach nobody else."""
 import contextlib
 import itertools
 import socket

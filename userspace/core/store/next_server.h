@@ -19,7 +19,8 @@ struct next_server {
 		NEXT_IS_NONE,
 	} kind;
 	uint32_t view;
-	union sockaddr_any address;   /* there is a record for each, in the order to ask them */
+	union sockaddr_any address; /* there is a record for each, in the order to ask them */
+	bool is_public; /* at the root: its clients' gateway may see any of their queries */
 	uint8_t domain[DNS_NAME_MAX]; /* at the root: what a single label gains; or empty */
 };
 

@@ -5,6 +5,8 @@
 #define BEAT_MS 200
 /* The loop may stall for the difference before the kernel stops waiting for it. */
 #define ALIVE_MS 700
+/* The longest that a restart is taken to last. */
+#define RESTART_MS 5000
 
 static void set_deadline(__u64 *deadline, uint64_t ns)
 {
@@ -23,6 +25,8 @@ void heartbeat_beat(const struct heartbeat *heartbeat)
 	set_deadline(&shared->flows_until_ns, heartbeat->takes_tcp ? soon : 0);
 	set_deadline(&heartbeat->programs->owner->alive_until_ns,
 		     heartbeat->takes_misses ? for_new : 0);
+	if (heartbeat->takes_misses)
+		set_deadline(&shared->restart_until_ns, clock_now_ns() + RESTART_MS * NS_PER_MS);
 	set_deadline(&shared->negatives_until_ns, heartbeat->has_fallback ? for_new : UINT64_MAX);
 	set_deadline(&shared->hits_until_ns,
 		     heartbeat->has_fallback ? soon + 1000 * NS_PER_MS * heartbeat->hits_seconds

@@ -248,6 +248,8 @@ static bool publish_slice(struct publisher *publisher)
 			break;
 		}
 		node = entries_first(queue);
+		if (!node->is_cache_node)
+			table_set_state(&entries->table, 0);
 		/* Our own records come first. */
 		if (entries->overflow_count && node->is_cache_node) {
 			entries_overflow_first(entries, queue);
@@ -275,6 +277,15 @@ static bool may_publish(const struct publisher *publisher)
 	       publisher->activity != REBUILDING && !publisher->options.store->half_updated;
 }
 
+/* Only a whole table proves that a name is not ours, should the daemon end now. */
+static void note_if_whole(struct publisher *publisher)
+{
+	uint32_t synced = publisher->options.store->incomplete_count ? 0 : TABLE_SYNCED;
+
+	if (entries_are_current(&publisher->entries) && !publisher->entries.overflow_count)
+		table_set_state(&publisher->entries.table, TABLE_WHOLE | synced);
+}
+
 static void run(struct publisher *publisher)
 {
 	if (!may_publish(publisher))
@@ -282,6 +293,7 @@ static void run(struct publisher *publisher)
 	if (publisher->activity == COMPLETING)
 		complete_slice(publisher);
 	if (publish_slice(publisher)) {
+		note_if_whole(publisher);
 		if (!is_current(publisher))
 			note_lag(publisher);
 		else if (publisher->activity == IDLE)

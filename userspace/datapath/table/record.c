@@ -399,6 +399,8 @@ static uint8_t priority_flags(const struct node *node, const struct location *at
 	/* It hides its ancestor. With no daemon an NXDOMAIN falls back, as any other does. */
 	if (node->is_cache_node && (at->node || node_is_only_ours(at->zone, NULL)))
 		return NAME_OURS_BELOW | (is_missing ? 0 : NAME_ONLY_OURS);
+	if ((node->flags & CLAIM_DNAME) && view_is_tenant(node_view(node)))
+		return NAME_ONLY_OURS | NAME_OURS_BELOW;
 	return (node_is_only_ours(at->node, at->zone) ? NAME_ONLY_OURS : 0) |
 	       (node->has_wildcard || node_is_only_ours(at->zone, NULL) ? NAME_OURS_BELOW : 0);
 }
@@ -472,6 +474,20 @@ static bool has_answers(const struct building *building, uint8_t flags)
 	return building->builder->size > building->answers_at || (flags & NAME_TYPES_COMPLETE);
 }
 
+/* At a view's root, tells the programs where outside names go: see bpf/outage.h. */
+static void add_next_view(struct table_name *header, const struct node *node)
+{
+	struct next_server next;
+
+	if (node->name_length > 1 || !node_next_server(node, &next, NULL, NULL))
+		return;
+	header->flags |= next.is_public ? NAME_PUBLIC_VIEW : 0;
+	if (next.kind == NEXT_IS_VIEW || next.kind == NEXT_IS_UPSTREAM) {
+		header->flags |= NAME_LEADS_ON;
+		header->next_view = next.kind == NEXT_IS_VIEW ? next.view : NEXT_VIEW_UPSTREAM;
+	}
+}
+
 void record_build(struct record_builder *builder, const struct node *node)
 {
 	size_t choices_at = sizeof(struct table_name) + TABLE_ALIGN(node->name_length);
@@ -504,15 +520,17 @@ void record_build(struct record_builder *builder, const struct node *node)
 	header.flags |= priority_flags(node, &at, header.flags & NAME_MISSING);
 	if (node->is_cache_node && (at.node || at.redirect))
 		header.flags |= NAME_MATCHED;
-	if (node->is_cache_node
-		    ? !has_answers(&building, header.flags)
-		    : !(building.choice_count || at.zone || at.blocked || header.passed ||
-			header.passed_below || node->has_wildcard || node->has_hosts)) {
+	if (node->is_cache_node ? !has_answers(&building, header.flags)
+				: !(building.choice_count || at.zone || at.blocked ||
+				    header.passed || header.passed_below || node->has_wildcard ||
+				    node->has_hosts || (node->flags & CLAIM_NEXT_SERVER))) {
 		builder->size = 0;
 		return;
 	}
 	pack_choices(&building, choices_at);
 	header.zone = zone_ref(builder, at.zone);
+	if (!at.zone)
+		add_next_view(&header, node);
 	header.size = (uint16_t)builder->size;
 	header.choice_count = (uint8_t)building.choice_count;
 	memset(builder->bytes, 0, choices_at);

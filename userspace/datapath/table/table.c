@@ -228,6 +228,13 @@ void table_pause_negative_answers(struct table *table, bool paused)
 	__atomic_store_n(&header_of(table)->nxdomain_paused, paused, __ATOMIC_RELEASE);
 }
 
+void table_set_state(struct table *table, uint32_t state)
+{
+	/* Every query reads this cache line. */
+	if (header_of(table)->state != state)
+		__atomic_store_n(&header_of(table)->state, state, __ATOMIC_SEQ_CST);
+}
+
 bool table_open_installed(struct table *table, int tables_fd)
 {
 	struct bpf_map_info info = { 0 };

@@ -83,6 +83,8 @@ uint64_t table_slot_of(const struct table *table, uint32_t ref);
 
 void table_set_soa(struct table *table, uint32_t zone, uint32_t soa);
 void table_pause_negative_answers(struct table *table, bool paused);
+/* Takes TABLE_WHOLE and TABLE_SYNCED. */
+void table_set_state(struct table *table, uint32_t state);
 /* Maps the table that an earlier daemon left in the map-in-map. Returns false if there is none. */
 bool table_open_installed(struct table *table, int tables_fd);
 void table_pause_installed_negative_answers(int tables_fd);

@@ -260,6 +260,23 @@ static void add_link_local_name(struct builder *builder, const struct vdns_objec
 	}
 }
 
+/* Whether the next server is the dnsmasq that each of the view's VMs has on its gateway. */
+static bool is_libvirts_dnsmasq(const struct vdns_object *owner, const sockaddr_vector *next)
+{
+	struct ip ip;
+
+	if (next->count != 1 || sockaddr_port(next->items) != DNS_PORT)
+		return false;
+	ip = sockaddr_ip(next->items);
+	vdns_for_each_in (member, &owner->members, of_view) {
+		if (member->kind == VDNS_NETWORK &&
+		    !(vdns_is_libvirts(member) &&
+		      vdns_list_covers(vdns_text(member, FIELD_GATEWAYS), &ip)))
+			return false;
+	}
+	return true;
+}
+
 static void add_next_server(struct builder *builder)
 {
 	const struct vdns_object *owner = builder->owner;
@@ -274,6 +291,9 @@ static void add_next_server(struct builder *builder)
 		next = (struct next_server){ .kind = NEXT_IS_VIEW, .view = VIEW_HOST };
 	else if (addresses.count)
 		next.kind = NEXT_IS_ADDRESS;
+	next.is_public = owner->kind == VDNS_SERVER ? next.kind == NEXT_IS_ADDRESS &&
+							      is_libvirts_dnsmasq(owner, &addresses)
+						    : !builder->job->link_local->count;
 	if (owner->kind == VDNS_SERVER)
 		name_copy(next.domain, builder->domain);
 	if (next.kind != NEXT_IS_ADDRESS) {
