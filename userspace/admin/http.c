@@ -106,16 +106,9 @@ static void close_http(void *self)
 	http_relay_close(&((struct http *)self)->relay);
 }
 
-/* As in Go, ":8080" is a port on every address; here, every IPv4 one. */
 static int set_address(void *self, const char *value, struct error *error)
 {
-	struct http *http = self;
-	AUTO_FREE char *whole =
-		xformat("%s%s", value[0] == ':' && value[1] != ':' ? "0.0.0.0" : "", value);
-
-	if (sockaddr_parse(whole, 0, &http->address, error))
-		return -EINVAL;
-	return sockaddr_port(&http->address) ? 0 : error_set(error, "\"%s\" has no port", value);
+	return http_address_parse(value, &((struct http *)self)->address, error);
 }
 
 #define SETTINGS struct http

@@ -27,6 +27,7 @@
 	X(problems) \
 	X(stats) \
 	X(status) \
+	X(admin) \
 	X(control) \
 	X(service)
 

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <strings.h>
 
+#include "lib/base/bucket.h"
 #include "lib/base/clock.h"
 #include "lib/base/shares.h"
 #include "lib/base/socket.h"
@@ -12,6 +13,7 @@
 #define HEADERS_BYTES_MAX 16384
 #define IDLE_SECONDS 10
 #define OUT_OF_DESCRIPTORS_MS 100
+#define OVER_RATE_MS 10
 #define SWEEP_MS 200
 
 struct connection {
@@ -29,6 +31,9 @@ struct http_server {
 	const struct http_route *routes;
 	void *context;
 	size_t input_max;
+	struct http_tls *tls; /* may be NULL */
+	struct bucket rate;
+	unsigned call_seconds;
 	struct event *sweep, *resume;
 
 	/* libevent has no cap on connections, so we hold each, and end one to make room. */
@@ -37,6 +42,23 @@ struct http_server {
 	struct connection_shares shares;
 	uint64_t calls;
 };
+
+int http_address_parse(const char *text, union sockaddr_any *address, struct error *error)
+{
+	AUTO_FREE char *whole =
+		xformat("%s%s", text[0] == ':' && text[1] != ':' ? "0.0.0.0" : "", text);
+
+	if (sockaddr_parse(whole, 0, address, error))
+		return -EINVAL;
+	return sockaddr_port(address) ? 0 : error_set(error, "\"%s\" has no port", text);
+}
+
+bool http_path_matches(const char *pattern, const char *path)
+{
+	size_t length = strcspn(pattern, "*");
+
+	return !strncmp(pattern, path, length) && (pattern[length] || !path[length]);
+}
 
 void http_set_body(struct evhttp_request *request, const char *type, const char *text)
 {
@@ -109,9 +131,10 @@ static void sweep(struct http_server *server)
 		if (!owner) {
 			end_connection(each);
 		} else if (each->call.request &&
-			   clock_now_ms() - each->asked_ms > IDLE_SECONDS * 1000ULL) {
+			   clock_now_ms() - each->asked_ms > server->call_seconds * 1000ULL) {
 			evbuffer_add_printf(evhttp_request_get_output_buffer(each->call.request),
-					    "the daemon has not answered for %d s\n", IDLE_SECONDS);
+					    "the daemon has not answered for %u s\n",
+					    server->call_seconds);
 			http_finish(&each->call, HTTP_SERVUNAVAIL);
 		}
 	}
@@ -154,7 +177,10 @@ static void on_resume(evutil_socket_t fd UNUSED, short events UNUSED, void *cont
 		shares_put(&server->shares.idle, &newcomer->share, &newcomer->holder);
 	}
 	server->newcomer = NULL;
-	evconnlistener_enable(server->listener);
+	if (server->rate.per_second && !bucket_take(&server->rate, clock_now_ms(), 0))
+		evtimer_add(server->resume, AFTER_MS(OVER_RATE_MS));
+	else
+		evconnlistener_enable(server->listener);
 }
 
 static void on_pause_over(evutil_socket_t fd UNUSED, short events UNUSED, void *listener)
@@ -190,7 +216,8 @@ static struct bufferevent *on_connection(struct event_base *loop, void *context)
 		place = container_of(connections_first(&server->shares), struct connection, share);
 		end_connection(place);
 	}
-	place->stream = must(bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE));
+	place->stream = server->tls ? http_tls_accept(server->tls, loop)
+				    : must(bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE));
 	bufferevent_incref(place->stream);
 	/* libevent reads on, without bound, while it is not parsing. */
 	bufferevent_setwatermark(place->stream, EV_READ, 0, server->input_max);
@@ -218,7 +245,7 @@ static void on_request(struct evhttp_request *request, void *context)
 		return;
 	}
 	shares_put(&server->shares.busy, &connection->share, &connection->holder);
-	while (route->path && (!path || strcmp(route->path, path) != 0))
+	while (route->path && (!path || !http_path_matches(route->path, path)))
 		route++;
 	if (route->path)
 		status = route->respond(server->context, request);
@@ -252,6 +279,7 @@ int http_server_open(struct http_server **out, struct event_base *loop,
 		vector_push(&server->connections, (struct connection){ 0 });
 	server->routes = routes;
 	server->context = context;
+	server->call_seconds = IDLE_SECONDS;
 	server->input_max = 2UL * HEADERS_BYTES_MAX + body_max;
 	server->sweep = must(evtimer_new(loop, on_sweep, server));
 	server->resume = must(event_new(loop, -1, 0, on_resume, server));
@@ -270,6 +298,18 @@ int http_server_open(struct http_server **out, struct event_base *loop,
 	evconnlistener_set_error_cb(server->listener, on_accept_failed);
 	must(evhttp_bind_listener(server->http, server->listener));
 	return 0;
+}
+
+void http_server_use_tls(struct http_server *server, struct http_tls *tls)
+{
+	server->tls = tls;
+}
+
+void http_server_set_limits(struct http_server *server, unsigned requests_per_second,
+			    unsigned call_seconds)
+{
+	server->rate.per_second = requests_per_second;
+	server->call_seconds = call_seconds;
 }
 
 void http_server_close(struct http_server *server)

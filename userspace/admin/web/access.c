@@ -1,0 +1,138 @@
+#include "admin/web/access.h"
+
+#include "lib/base/log.h"
+
+#define HTTP_CREATED 201
+#define HTTP_TOO_MANY_REQUESTS 429
+#define LOGIN_V3 "/v3/auth/tokens"
+#define LOGIN_V2 "/v2.0/tokens"
+
+static char *describe(const char *who, const struct admin_call *call)
+{
+	return call->user == USER_UNKNOWN ? xformat("%s from %s", who, ip_text(&call->client).text)
+					  : xformat("%s from %s (uid %u)", who,
+						    ip_text(&call->client).text, call->user);
+}
+
+static void refuse(struct admin_call *call, const char *why)
+{
+	evhttp_add_header(&call->reply_headers, "WWW-Authenticate", "Token realm=\"wiredns\"");
+	admin_reply_text(call, HTTP_UNAUTHORIZED, "%s", why);
+}
+
+static void refuse_token(struct admin_access *access, struct admin_call *call,
+			 const struct token_digest *token)
+{
+	AUTO_FREE char *what = describe("a wrong token", call);
+
+	if (lockout_add_failure(&access->lockout, call, token))
+		log_warning("--admin refused %s", what);
+	refuse(call, "the token is wrong, or has been replaced");
+}
+
+/* The right token is refused too, or the reply would still tell a guess's outcome. */
+static bool refuse_if_locked_out(struct admin_access *access, struct admin_call *call)
+{
+	unsigned seconds = lockout_seconds(&access->lockout, call);
+	AUTO_FREE char *text = xformat("%u", seconds);
+
+	if (!seconds)
+		return false;
+	evhttp_add_header(&call->reply_headers, "Retry-After", text);
+	admin_reply_text(call, HTTP_TOO_MANY_REQUESTS,
+			 "too many wrong tokens came from you: try again in %u s", seconds);
+	return true;
+}
+
+/*
+ * Gives -EACCES if it is not the file's. No former token stands in for a bad file, since whoever
+ * rewrote it may have meant to revoke that.
+ */
+static int compare_with_file(const struct admin_access *access, const struct token_digest *token)
+{
+	struct error error;
+	struct token_digest ours;
+
+	if (!access->token_file)
+		return -EACCES;
+	if (token_read(access->token_file, &ours, &error)) {
+		log_warning("--admin-token-file lets nobody in: %s", error.text);
+		return -EIO;
+	}
+	return token_equal(&ours, token) ? 0 : -EACCES;
+}
+
+static void refuse_for(struct admin_access *access, struct admin_call *call,
+		       const struct token_digest *token, int err)
+{
+	if (err == -EACCES)
+		refuse_token(access, call, token);
+	else
+		admin_reply_text(call, HTTP_SERVUNAVAIL,
+				 "--admin-token-file cannot be used: see the daemon's log");
+}
+
+void access_check(struct admin_access *access, struct admin_call *call, admin_call_fn *admitted)
+{
+	const char *text = evhttp_find_header(&call->headers, "X-Auth-Token");
+	struct token_digest token;
+	int err;
+
+	if (!text || !*text) {
+		refuse(call, "this needs a token, in the header X-Auth-Token");
+		return;
+	}
+	if (refuse_if_locked_out(access, call))
+		return;
+	token = token_of(text);
+	err = compare_with_file(access, &token);
+	if (err) {
+		refuse_for(access, call, &token, err);
+		return;
+	}
+	call->caller = describe("the token", call);
+	admitted(call);
+}
+
+bool access_is_login(const struct admin_call *call)
+{
+	return call->method == EVHTTP_REQ_POST &&
+	       (!strcmp(call->path, LOGIN_V3) || !strcmp(call->path, LOGIN_V2));
+}
+
+/* The token that it gives is the password, so nothing is kept, and a rotation ends every login. */
+void access_log_in(struct admin_access *access, struct admin_call *call)
+{
+	AUTO_PUT json_object *body = json_parse(call->body, NULL, NULL);
+	bool is_v3 = !strcmp(call->path, LOGIN_V3);
+	const char *password =
+		is_v3 ? json_text_at(body, "auth", "identity", "password", "user", "password")
+		      : json_text_at(body, "auth", "passwordCredentials", "password");
+	json_object *reply;
+	struct token_digest token;
+	int err;
+
+	if (!password || !access->token_file) {
+		refuse(call, access->token_file ? "log in with the token as the password"
+						: "log in at Keystone, and send its token");
+		return;
+	}
+	if (refuse_if_locked_out(access, call))
+		return;
+	token = token_of(password);
+	err = compare_with_file(access, &token);
+	if (err) {
+		refuse_for(access, call, &token, err);
+		return;
+	}
+	reply = json_object_new_object();
+	if (is_v3) {
+		evhttp_add_header(&call->reply_headers, "X-Subject-Token", password);
+		json_append_text(json_set_array(json_set_object(reply, "token"), "methods"),
+				 "password");
+	} else {
+		json_set_text(json_set_object(json_set_object(reply, "access"), "token"), "id",
+			      password);
+	}
+	admin_reply_json(call, is_v3 ? HTTP_CREATED : HTTP_OK, reply);
+}

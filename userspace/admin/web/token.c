@@ -1,0 +1,49 @@
+#include "admin/web/token.h"
+
+#include <openssl/crypto.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define FILE_BYTES_MAX 4096
+#define LENGTH_MIN 16
+#define DISTINCT_MIN 6
+#define ADVICE ": make one with `openssl rand -hex 32`"
+
+struct token_digest token_of(const char *text)
+{
+	struct token_digest token;
+
+	SHA256((const uint8_t *)text, strlen(text), token.digest);
+	return token;
+}
+
+bool token_equal(const struct token_digest *a, const struct token_digest *b)
+{
+	return !CRYPTO_memcmp(a->digest, b->digest, sizeof(a->digest));
+}
+
+int token_read(const char *path, struct token_digest *token, struct error *error)
+{
+	AUTO_FREE char *whole = NULL, *text = NULL;
+	size_t distinct = 0;
+
+	if (file_read_text(path, FILE_BYTES_MAX, &whole, error))
+		return -EINVAL;
+	text = text_trimmed(whole);
+	if (!*text)
+		return error_set(error, "%s has no token" ADVICE, path);
+	for (const char *at = text; *at; at++) {
+		if (*at < '!' || *at > '~')
+			return error_set(error, "%s must have one word of printable ASCII" ADVICE,
+					 path);
+		distinct += strchr(text, *at) == at;
+	}
+	if (strlen(text) < LENGTH_MIN || distinct < DISTINCT_MIN)
+		return error_set(error,
+				 "the token in %s is too weak, since it needs %d characters and %d "
+				 "different ones" ADVICE,
+				 path, LENGTH_MIN, DISTINCT_MIN);
+	*token = token_of(text);
+	return 0;
+}
