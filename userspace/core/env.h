@@ -32,7 +32,8 @@ struct env {
 	int (*report)(struct env *env); /* runs in place of serving, and nothing is written */
 	bool is_offline;                /* nor is anything connected to */
 	bool is_controller;
-	const char *node_name; /* NULL: pods are not followed */
+	const char *node_name;       /* NULL: pods are not followed */
+	const char *openstack_cloud; /* in clouds.yaml, or NULL */
 	const char *socket;
 	uint32_t default_ttl;
 	uint64_t capabilities; /* to keep, with a bit for each */

@@ -83,6 +83,7 @@ static int configure(void *self, struct error *error)
 	gethostname(host, sizeof(host) - 1);
 	if (!settings->host_name)
 		settings->host_name = xstrdup(env->node_name ? env->node_name : host);
+	env->openstack_cloud = settings->openstack_cloud;
 	settings->reads_crds &= !env->is_controller;
 	settings->default_ttl = env->default_ttl;
 	settings->visible_view = external->count ? VIEW_EXTERNAL : VIEW_HOST;
@@ -187,6 +188,8 @@ static const struct setting settings[] = {
 	  SET_TEXT(settings.contrail_ca) },
 	{ "contrail-interval", "SECONDS", "Between polls", "10",
 	  SET_TIMEOUT(settings.contrail_seconds) },
+	{ "openstack", "CLOUD", "The cloud in clouds.yaml to log in to",
+	  SET_TEXT(settings.openstack_cloud) },
 	{ "dhcp-options", "FILE", "An options file to keep for dnsmasq",
 	  SET_TEXT(settings.dhcp_options) },
 	{ "dhcp-pid-file", "FILE", "A dnsmasq's, to have it read the file again",

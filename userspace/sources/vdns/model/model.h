@@ -28,6 +28,7 @@ struct vdns_settings {
 	bool reads_crds, reads_kubevirt;
 	char *contrail_url, *contrail_token_file, *contrail_ca;
 	unsigned contrail_seconds;
+	char *openstack_cloud;
 	char *dhcp_options;
 	string_vector dhcp_pid_files, leases;
 };
