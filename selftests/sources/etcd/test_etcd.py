@@ -178,6 +178,9 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
         run(host, f"vm add web network green address {ADDRESS[4]} dev {vm.dev}")
         host.stop()
         host.start(*site.flags(host)).await_etcd()
+        added = host.try_ctl("ipam", "add", "early", "mode", "virtual", "vdns", "odd")
+        assert "ipam early is shared, but only this host has vdns odd" in added.stderr
+        run(host, "ipam del early")
         assert "odd is in etcd already, with another domain" in host.error("etcd", "import")
         run(other, "vdns del odd", "record set www A 10.0.0.1 vdns green")
         assert "www of vdns default-domain:green has another" in host.error("etcd", "import")

@@ -6,8 +6,6 @@
 #include "lib/base/text.h"
 #include "sources/vdns/model/decode.h"
 
-#define FOLDER_ORIGIN "wirednsctl"
-
 static struct vdns_object *load_file(const char *path)
 {
 	struct error error;

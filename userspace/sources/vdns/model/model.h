@@ -7,6 +7,7 @@
 #include "sources/vdns/model/index.h"
 
 #define DEFAULTS_ORIGIN "defaults"
+#define FOLDER_ORIGIN "wirednsctl"
 #define LIBVIRT_ORIGIN "libvirt"
 /* Of a record whose name a guest chose, which must not add to anyone else's. */
 #define RANK_OF_DHCP_NAME 2

@@ -319,6 +319,12 @@ void vdns_find_unserved(const struct vdns_model *model, const struct vdns_object
 
 	if (object->diagnostic)
 		warn(&review, object, ": %s", object->diagnostic);
+	if (object->origin->is_remote && object->parent &&
+	    !strcmp(object->parent->origin->name, FOLDER_ORIGIN))
+		warn(&review, object,
+		     " is shared, but only this host has %s %s. Share that too, as etcd import "
+		     "does.",
+		     vdns_kinds[object->parent->kind].word, name_of(object->parent));
 	if (object->server && json_get(given, "external") && vdns_is_on(object, FIELD_EXTERNAL) &&
 	    !vdns_is_on(server, FIELD_VISIBLE))
 		warn(&review, object, " is not seen outside until you run: vdns set %s external on",
