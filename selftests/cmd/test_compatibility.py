@@ -93,12 +93,20 @@ def metrics(daemon):
     return found
 
 
+def all_pages(daemon, command, headers, cursor=0):
+    """Where a page ends is not promised."""
+    path = f"/data?command={command.replace(' ', '+')}" + (f"&cursor={cursor}" if cursor else "")
+    status, text = daemon.probe(path, **headers)
+    if status != 200:
+        return str(status)
+    page = json.loads(text)
+    if cursor := page.pop("cursor", 0):
+        page["result"] += all_pages(daemon, command, headers, cursor)["result"]
+    return page
+
+
 def page_data(daemon, **headers):
-    replies = {command: daemon.probe(f"/data?command={command.replace(' ', '+')}", **headers)
-               for command in PAGE_COMMANDS}
-    # Where a page ends is not promised, and the last one has no cursor.
-    return {f"/data {command}": {**json.loads(text), "cursor": 0} if status == 200 else str(status)
-            for command, (status, text) in replies.items()}
+    return {f"/data {command}": all_pages(daemon, command, headers) for command in PAGE_COMMANDS}
 
 
 class Snapshot:

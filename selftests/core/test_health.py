@@ -128,9 +128,10 @@ def test_an_upstream_that_only_loops_costs_a_few_queries(net, daemon, tmp_path, 
         assert data(ask(net.pod, NODE[4], "b.example")) == ["203.0.113.1"]
         # What is never cached must not go round and round either.
         assert data(ask(net.pod, NODE[4], "c.example", options=[SUBNET])) == ["203.0.113.1"]
-    assert states(daemon) == ["loop", "up"] and daemon.stats()["daemon"]["sent_upstream"] < 20
-    assert [daemon.metrics()[f'upstream_loops{{upstream="{each}:53"}}']
-            for each in (SECOND, UPSTREAM)] == [1, 0]
+        assert states(daemon) == ["loop", "up"]
+        assert daemon.stats()["daemon"]["sent_upstream"] < 20
+        assert [daemon.metrics()[f'upstream_loops{{upstream="{each}:53"}}']
+                for each in (SECOND, UPSTREAM)] == [1, 0]
 
 
 def test_a_loop_with_no_way_out_fails_and_says_so(net, daemon):
