@@ -473,7 +473,7 @@ struct publisher_stats publisher_stats(const struct publisher *publisher)
 	const struct entries *entries = &publisher->entries;
 
 	return (struct publisher_stats){
-		.names = entries->table.names,
+		.names = entries->table.names - entries->table.bare_roots,
 		.cached = entries->cached_count,
 		.demanded = entries->demanded_count,
 		.demand_memory = demand_memory(&publisher->demand),

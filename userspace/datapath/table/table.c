@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "headers/hash.h"
+#include "headers/maps.h"
 #include "lib/base/random.h"
 
 #define USABLE_GRANULES ((TABLE_PAGE_SIZE - TABLE_PAGE_SLACK) / TABLE_GRANULE)
@@ -156,6 +157,11 @@ static bool same_name(const struct table_name *a, const struct table_name *b)
 	       !memcmp(a + 1, b + 1, a->name_length);
 }
 
+static bool is_bare_root(const struct table_name *record)
+{
+	return record->view > VIEW_EXTERNAL && record->name_length == 1 && !record->choice_count;
+}
+
 int table_insert(struct table *table, uint32_t ref, uint64_t flags)
 {
 	const struct table_name *record = table_at(table, ref);
@@ -170,7 +176,10 @@ int table_insert(struct table *table, uint32_t ref, uint64_t flags)
 			return -ENOSPC;
 		table->tombstones -= *lookup.vacant == SLOT_TOMBSTONE;
 		table->names++;
+	} else {
+		table->bare_roots -= is_bare_root(table_at(table, (uint32_t)*lookup.match));
 	}
+	table->bare_roots += is_bare_root(record);
 	publish(lookup.match ? lookup.match : lookup.vacant, hash_tag(lookup.hash) | flags | ref);
 	return 0;
 }
@@ -208,6 +217,7 @@ void table_remove(struct table *table, uint32_t ref)
 		return;
 	publish(lookup.match, SLOT_TOMBSTONE);
 	table->names--;
+	table->bare_roots -= is_bare_root(table_at(table, ref));
 	table->tombstones++;
 	/* Tombstones at the end of a run are on the way to nothing. */
 	for (at = (uint64_t)(lookup.match - lookup.page);

@@ -19,6 +19,7 @@ struct table {
 	uint8_t *memory;
 	struct table_shape shape;
 	size_t names, tombstones;
+	size_t bare_roots; /* of `names`: those that only say where a tenant's view leads */
 	size_t used_granules;
 	uint64_t *taken; /* a bit for each granule of the heap */
 	size_t cursor;
