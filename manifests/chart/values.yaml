@@ -86,10 +86,21 @@ vdns:
   kubevirt: false # read VirtualMachineInstances too
   writable: true # by wirednsctl on any node, and by a node that finds a VM's link gone
 
+# The console and the API that edit virtual DNS, in the controller. They need vdns.enabled.
+# With neither tlsSecret nor insecure there is no Service, and only `kubectl port-forward` reaches them.
+admin:
+  enabled: false
+  port: 8082
+  tokenSecret: "" # one of your own, with the key `token`; or else the chart makes RELEASE-admin
+  tlsSecret: "" # with tls.crt and tls.key, as cert-manager makes it
+  insecure: false # let the Service carry tokens in the clear
+  hosts: [] # more names by which it is reached without TLS, such as an Ingress's
+  serviceType: ClusterIP
+
 # Does what is done once for a cluster: it refreshes DNSNameResolver objects, and records
 # the owners, status and Events of ExternalDNS's.
 controller:
-  enabled: auto # with externalDns.sources; or true or false
+  enabled: auto # with externalDns.sources or admin.enabled; or true or false
   replicas: 2
   config: {}
   resources:

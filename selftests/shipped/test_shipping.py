@@ -44,6 +44,26 @@ def test_a_node_writes_nothing_but_name_resolver_status():
     assert writes(nameResolver={"enabled": True}) == [["dnsnameresolvers/status"]]
 
 
+def test_the_admin_is_off_and_then_reached_only_as_told():
+    def admin(**values):
+        made = {each["kind"]: each for each in chart_objects(
+            {"vdns": {"enabled": True, "writable": False}, "admin": values})
+            if each["kind"] == "Deployment" or each["metadata"]["name"] == "dns-admin"}
+        return made, container_of(made["Deployment"])["args"] if made else []
+
+    assert admin() == ({}, [])
+    made, flags = admin(enabled=True)
+    assert "--admin=127.0.0.1:8082" in flags and "Service" not in made
+    assert len(made["Secret"]["data"]["token"]) == 64
+    assert made["ClusterRole"]["rules"][0]["verbs"] == ["create", "patch", "delete"]
+    made, flags = admin(enabled=True, tlsSecret="tls", tokenSecret="mine", port=8443)
+    assert {"--admin=:8443", "--admin-tls-key=/etc/wiredns/admin-tls/tls.key"} <= set(flags)
+    assert made["Service"]["spec"]["ports"][0]["port"] == 8443 and "Secret" not in made
+    assert [each["secret"]["secretName"] for each in
+            made["Deployment"]["spec"]["template"]["spec"]["volumes"]] == ["mine", "tls"]
+    assert "needs vdns.enabled" in helm_template({"admin": {"enabled": True}}).stderr
+
+
 def test_values_become_flags_that_the_daemon_takes():
     made = rendered(mode="standalone", nodeSelector={"wiredns.io/enabled": True},
                     dnsService={"create": True, "clusterIPs": list(INTERCEPTED.values())},

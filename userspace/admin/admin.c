@@ -21,14 +21,15 @@ static const struct admin_route *const tables[] = {
 
 static int configure(void *self, struct error *error)
 {
-	const struct admin_settings *settings = &((struct admin *)self)->settings;
+	const struct admin *admin = self;
+	const struct admin_settings *settings = &admin->settings;
 	struct ip ip;
 
 	if (!settings->address.any.sa_family)
 		return 0;
 	ip = sockaddr_ip(&settings->address);
-	if (!settings->token_file)
-		return error_set(error, "--admin needs --admin-token-file");
+	if (!settings->token_file && !admin->env->openstack_cloud)
+		return error_set(error, "--admin needs --admin-token-file, or --openstack");
 	if (!settings->certificate != !settings->key)
 		return error_set(error, "--admin-tls-cert and --admin-tls-key need each other");
 	if (!settings->certificate && !settings->is_insecure && !ip_is_loopback(&ip))
@@ -108,7 +109,10 @@ static void close_admin(void *self)
 
 static int set_address(void *self, const char *value, struct error *error)
 {
-	return http_address_parse(value, &((struct admin *)self)->settings.address, error);
+	struct admin *admin = self;
+
+	admin->env->has_admin = true;
+	return http_address_parse(value, &admin->settings.address, error);
 }
 
 #define SETTINGS struct admin
@@ -127,6 +131,7 @@ static const struct setting settings[] = {
 
 const struct component admin_component = {
 	.size = sizeof(struct admin),
+	.is_source = true, /* so --check reads the token and the certificate */
 	.heading = "Editing over HTTP",
 	.settings = settings,
 	.configure = configure,

@@ -32,6 +32,7 @@ struct env {
 	int (*report)(struct env *env); /* runs in place of serving, and nothing is written */
 	bool is_offline;                /* nor is anything connected to */
 	bool is_controller;
+	bool has_admin;              /* so a controller reads and edits the CRDs of virtual DNS */
 	const char *node_name;       /* NULL: pods are not followed */
 	const char *openstack_cloud; /* in clouds.yaml, or NULL */
 	const char *socket;

@@ -55,9 +55,35 @@ subjects:
     namespace: {{ .Release.Namespace }}
 {{- end }}
 
+{{/* With --reuse-values, an upgrade from before `admin` has no such key. */}}
+{{- define "wiredns.hasAdmin" -}}
+{{- if (.Values.admin).enabled }}true{{ end }}
+{{- end }}
+
+{{- define "wiredns.adminPort" -}}
+{{- .Values.admin.port | default 8082 | int }}
+{{- end }}
+
+{{- define "wiredns.adminFlags" -}}
+{{- $admin := .Values.admin }}
+{{- $port := include "wiredns.adminPort" . }}
+{{- $flags := dict "admin-token-file" "/etc/wiredns/admin/token" "admin" (printf "127.0.0.1:%s" $port) "admin-host" $admin.hosts }}
+{{- if $admin.tlsSecret }}
+{{- $_ := mergeOverwrite $flags (dict "admin" (printf ":%s" $port) "admin-tls-cert" "/etc/wiredns/admin-tls/tls.crt" "admin-tls-key" "/etc/wiredns/admin-tls/tls.key") }}
+{{- else if $admin.insecure }}
+{{- $service := printf "%s-admin" .Release.Name }}
+{{- $scoped := printf "%s.%s" $service .Release.Namespace }}
+{{- $domain := index .Values.config "cluster-domain" | default .Values.config.clusterDomain | default "cluster.local" }}
+{{- $hosts := concat (list $service $scoped (printf "%s.svc" $scoped) (printf "%s.svc.%s" $scoped $domain)) ($admin.hosts | default list) }}
+{{- $_ := mergeOverwrite $flags (dict "admin" (printf ":%s" $port) "admin-insecure" true "admin-host" (uniq $hosts)) }}
+{{- end }}
+{{- if .Values.vdns.kubevirt }}{{ $_ := set $flags "kubevirt" true }}{{ end }}
+{{- include "wiredns.flags" (merge $flags (pick .Values.config "vdns-defaults" "vdnsDefaults" "default-ttl" "defaultTtl")) }}
+{{- end }}
+
 {{- define "wiredns.hasController" -}}
 {{- $stated := .Values.controller.enabled }}
-{{- if kindIs "bool" $stated | ternary $stated .Values.externalDns.sources }}true{{ end }}
+{{- if kindIs "bool" $stated | ternary $stated (or .Values.externalDns.sources (include "wiredns.hasAdmin" .)) }}true{{ end }}
 {{- end }}
 
 {{- define "wiredns.controllerSubject" -}}

@@ -1,10 +1,11 @@
 {{- $webhook := .Values.externalDns.webhook }}
+{{- $hasAdmin := include "wiredns.hasAdmin" . }}
 {{- if and $webhook.enabled (not (and (include "wiredns.hasController" .) (has "crd" .Values.externalDns.sources))) }}
 {{- fail "externalDns.webhook needs the controller, and crd in externalDns.sources" }}
 {{- end }}
 {{- if include "wiredns.hasController" . }}
-{{- if not (or .Values.nameResolver.enabled .Values.externalDns.sources) }}
-{{- fail "controller.enabled needs nameResolver.enabled or externalDns.sources: it has no other work" }}
+{{- if not (or .Values.nameResolver.enabled .Values.externalDns.sources $hasAdmin) }}
+{{- fail "controller.enabled needs nameResolver.enabled or externalDns.sources, or admin.enabled: it has no other work" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -26,6 +27,20 @@ spec:
       nodeSelector:
         kubernetes.io/os: linux
       {{- include "wiredns.pullSecrets" . }}
+      {{- if $hasAdmin }}
+      securityContext: {fsGroup: 65534}
+      volumes:
+        - name: admin
+          secret:
+            secretName: {{ .Values.admin.tokenSecret | default (printf "%s-admin" .Release.Name) | quote }}
+            defaultMode: 0440
+        {{- with .Values.admin.tlsSecret }}
+        - name: admin-tls
+          secret:
+            secretName: {{ quote . }}
+            defaultMode: 0440
+        {{- end }}
+      {{- end }}
       containers:
         - name: wirednsd
           {{- include "wiredns.image" . | nindent 10 }}
@@ -39,6 +54,9 @@ spec:
             {{- if $webhook.enabled }}
             - --webhook=127.0.0.1:8888
             {{- end }}
+            {{- if $hasAdmin }}
+            {{- include "wiredns.adminFlags" . | trim | nindent 12 }}
+            {{- end }}
             {{- with include "wiredns.sourceFlags" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}
@@ -47,6 +65,15 @@ spec:
             {{- . | nindent 12 }}
             {{- end }}
             {{- end }}
+          {{- if $hasAdmin }}
+          ports:
+            - {name: admin, containerPort: {{ include "wiredns.adminPort" . }}}
+          volumeMounts:
+            - {name: admin, mountPath: /etc/wiredns/admin, readOnly: true}
+            {{- if .Values.admin.tlsSecret }}
+            - {name: admin-tls, mountPath: /etc/wiredns/admin-tls, readOnly: true}
+            {{- end }}
+          {{- end }}
           readinessProbe:
             httpGet: {port: 8080, path: /readyz}
             periodSeconds: 2

@@ -27,7 +27,7 @@ static void refuse_token(struct admin_access *access, struct admin_call *call,
 
 	if (lockout_add_failure(&access->lockout, call, token))
 		log_warning("--admin refused %s", what);
-	refuse(call, "the token is wrong, or has been replaced");
+	refuse(call, "the token is wrong, has expired, or has been replaced");
 }
 
 /* The right token is refused too, or the reply would still tell a guess's outcome. */
@@ -72,9 +72,37 @@ static void refuse_for(struct admin_access *access, struct admin_call *call,
 				 "--admin-token-file cannot be used: see the daemon's log");
 }
 
-void access_check(struct admin_access *access, struct admin_call *call, admin_call_fn *admitted)
+static void admit(struct admin_access *access, struct admin_call *call, const char *who)
+{
+	call->caller = describe(who, call);
+	access->admitted(call);
+}
+
+static void follow_verdict(struct admin_access *access, struct admin_call *call,
+			   const struct keystone_verdict *verdict)
+{
+	const struct openstack_identity *identity = &verdict->identity;
+	AUTO_FREE char *who = xformat("Keystone's user %s%s%s", identity->user,
+				      *identity->project ? " of project " : "", identity->project);
+
+	if (verdict->err == -EACCES) {
+		refuse_token(access, call, &verdict->token);
+	} else if (verdict->err) {
+		admin_reply_text(call, HTTP_SERVUNAVAIL,
+				 "Keystone cannot be asked about the token: see the daemon's log");
+	} else if (!identity->is_admin) {
+		lockout_add_failure(&access->lockout, call, &verdict->token);
+		admin_reply_text(call, HTTP_FORBIDDEN, "%s is not an admin of the cloud", who);
+	} else {
+		admit(access, call, who);
+	}
+}
+
+void access_check(void *context, struct admin_call *call)
 {
 	const char *text = evhttp_find_header(&call->headers, "X-Auth-Token");
+	const struct keystone_verdict *verdict;
+	struct admin_access *access = context;
 	struct token_digest token;
 	int err;
 
@@ -86,12 +114,15 @@ void access_check(struct admin_access *access, struct admin_call *call, admin_ca
 		return;
 	token = token_of(text);
 	err = compare_with_file(access, &token);
-	if (err) {
+	verdict = err && access->keystone ? keystone_find(access->keystone, &token) : NULL;
+	if (!err)
+		admit(access, call, "the token");
+	else if (!access->keystone)
 		refuse_for(access, call, &token, err);
-		return;
-	}
-	call->caller = describe("the token", call);
-	admitted(call);
+	else if (verdict)
+		follow_verdict(access, call, verdict);
+	else if (!keystone_ask(access->keystone, text, call))
+		admin_reply_text(call, HTTP_SERVUNAVAIL, "too many wait for Keystone: try again");
 }
 
 bool access_is_login(const struct admin_call *call)

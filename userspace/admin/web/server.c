@@ -107,7 +107,7 @@ static void take_request(struct admin_server *server, const struct http_call *fr
 	} else if (access_is_login(call)) {
 		access_log_in(&server->access, call);
 	} else {
-		access_check(&server->access, call, follow_route);
+		access_check(&server->access, call);
 	}
 }
 
@@ -139,11 +139,20 @@ int admin_server_open(struct admin_server **out, struct env *env,
 	server->settings = settings;
 	server->tables = tables;
 	server->access.token_file = settings->token_file;
+	server->access.admitted = follow_route;
 	admin_relay_open(relay, env);
 	server->arrival = must(event_new(relay->loop, -1, 0, on_arrival, server));
 	if (settings->certificate) {
 		server->tls = http_tls_new(settings->certificate, settings->key, error);
 		if (!server->tls)
+			return -EINVAL;
+	}
+	if (env->report)
+		return 0;
+	if (env->openstack_cloud) {
+		server->access.keystone = keystone_new(env->openstack_cloud, relay->loop,
+						       access_check, &server->access, error);
+		if (!server->access.keystone)
 			return -EINVAL;
 	}
 	if (http_server_open(&relay->http, relay->loop, &settings->address, routes, BODY_BYTES_MAX,
@@ -178,6 +187,7 @@ void admin_server_stop(struct admin_server *server)
 
 void admin_server_close(struct admin_server *server)
 {
+	keystone_free(server->access.keystone);
 	event_free(server->arrival);
 	admin_relay_close(&server->relay);
 	http_tls_free(server->tls);

@@ -25,12 +25,15 @@ bool token_equal(const struct token_digest *a, const struct token_digest *b)
 
 int token_read(const char *path, struct token_digest *token, struct error *error)
 {
-	AUTO_FREE char *whole = NULL, *text = NULL;
+	AUTO_VECTOR byte_vector bytes = { 0 };
+	AUTO_FREE char *text = NULL;
 	size_t distinct = 0;
 
-	if (file_read_text(path, FILE_BYTES_MAX, &whole, error))
+	if (file_read(path, FILE_BYTES_MAX, &bytes, error))
 		return -EINVAL;
-	text = text_trimmed(whole);
+	if (text_normalize(&bytes, error))
+		return error_wrap(error, "%s", path);
+	text = text_trimmed((const char *)bytes.items);
 	if (!*text)
 		return error_set(error, "%s has no token" ADVICE, path);
 	for (const char *at = text; *at; at++) {

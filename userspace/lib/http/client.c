@@ -70,7 +70,7 @@ static void add_header(struct curl_slist **headers, const char *name, const char
 }
 
 /* A reset keeps the connections. */
-static CURLcode perform(struct http_client *client, const struct http_call *call)
+static CURLcode perform(struct http_client *client, const struct http_client_call *call)
 {
 	CURL *transfer = client->transfer;
 	struct curl_slist *headers = NULL;
@@ -102,7 +102,7 @@ static CURLcode perform(struct http_client *client, const struct http_call *call
 	return result;
 }
 
-json_object *http_client_call(struct http_client *client, struct http_call *call,
+json_object *http_client_call(struct http_client *client, struct http_client_call *call,
 			      struct error *error)
 {
 	CURLcode result = perform(client, call);

@@ -14,7 +14,7 @@ struct http_client_tls {
 	bool is_insecure;
 };
 
-struct http_call {
+struct http_client_call {
 	const char *url;
 	const char *auth_token, *subject_token; /* for X-Auth-Token and X-Subject-Token, or NULL */
 	json_object *body;                      /* makes it a POST */
@@ -32,7 +32,7 @@ void http_client_free(struct http_client *client);
 
 /* The body of a reply that says OK or Created, or NULL. The error has neither the URL nor any of
  * the reply. */
-json_object *http_client_call(struct http_client *client, struct http_call *call,
+json_object *http_client_call(struct http_client *client, struct http_client_call *call,
 			      struct error *error);
 /* Of the last reply, until the next call; or NULL. */
 const char *http_client_header(struct http_client *client, const char *name);

@@ -63,7 +63,7 @@ static void read_cloud_again(struct openstack *client)
 
 static int log_in_if_due(struct openstack *client, struct error *error)
 {
-	struct http_call call = { .tls = &client->cloud.tls };
+	struct http_client_call call = { .tls = &client->cloud.tls };
 	AUTO_PUT json_object *reply = NULL;
 	uint64_t now_ms = clock_now_ms();
 	const char *token;
@@ -94,9 +94,10 @@ static int log_in_if_due(struct openstack *client, struct error *error)
 	return 0;
 }
 
-static json_object *call_once(struct openstack *client, struct http_call *call, struct error *error)
+static json_object *call_once(struct openstack *client, struct http_client_call *call,
+			      struct error *error)
 {
-	struct http_call ours = *call;
+	struct http_client_call ours = *call;
 	json_object *reply;
 
 	call->status = 0;
@@ -111,7 +112,8 @@ static json_object *call_once(struct openstack *client, struct http_call *call, 
 	return reply;
 }
 
-json_object *openstack_call(struct openstack *client, struct http_call *call, struct error *error)
+json_object *openstack_call(struct openstack *client, struct http_client_call *call,
+			    struct error *error)
 {
 	json_object *reply = call_once(client, call, error);
 
@@ -141,7 +143,7 @@ int openstack_check_token(struct openstack *client, const char *token,
 			  struct openstack_identity *identity, struct error *error)
 {
 	AUTO_FREE char *url = xformat("%s?nocatalog", client->cloud.tokens_url);
-	struct http_call call = { url, token, token, .tls = &client->cloud.tls };
+	struct http_client_call call = { url, token, token, .tls = &client->cloud.tls };
 	AUTO_PUT json_object *reply =
 		http_is_token(token) ? http_client_call(client->http, &call, error) : NULL;
 
@@ -192,6 +194,11 @@ static const char *find_in_catalog(const struct openstack *client, enum openstac
 	return NULL;
 }
 
+bool openstack_has_service(const struct openstack *client, enum openstack_service index)
+{
+	return client->cloud.services[index].url || find_in_catalog(client, index);
+}
+
 static int find_service(struct openstack *client, enum openstack_service index, char **url,
 			struct error *error)
 {
@@ -235,7 +242,7 @@ static int get_page(struct openstack *client, const struct openstack_list *list,
 	AUTO_FREE char *former = *marker, *escaped = http_escape(former ? former : "");
 	AUTO_FREE char *url = xformat("%s%s%s", first, former ? "&marker=" : "", escaped);
 	AUTO_FREE char *plural = must(strndup(list->path, strcspn(list->path, "/")));
-	struct http_call call = { url, .digest = list->digest };
+	struct http_client_call call = { url, .digest = list->digest };
 	AUTO_PUT json_object *page = openstack_call(client, &call, error);
 	const char *last = NULL;
 

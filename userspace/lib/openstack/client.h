@@ -35,11 +35,15 @@ MUST_CHECK int openstack_check_own_role(struct openstack *client, struct error *
  * Sends the call with our token, and with the cloud's TLS settings unless it has its own. After a
  * 401 it logs in again, and tries once more.
  */
-json_object *openstack_call(struct openstack *client, struct http_call *call, struct error *error);
+json_object *openstack_call(struct openstack *client, struct http_client_call *call,
+			    struct error *error);
 
 /* Gives -EACCES for a token that Keystone does not know, and -EIO if it could not be asked. */
 MUST_CHECK int openstack_check_token(struct openstack *client, const char *token,
 				     struct openstack_identity *identity, struct error *error);
+
+/* By the last login's catalog, or the cloud's own endpoint. */
+bool openstack_has_service(const struct openstack *client, enum openstack_service index);
 
 /* The item is the caller's only during the call. An error ends the list. */
 typedef int openstack_item_fn(json_object *item, void *context, struct error *error);

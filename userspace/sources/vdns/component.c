@@ -84,7 +84,7 @@ static int configure(void *self, struct error *error)
 	if (!settings->host_name)
 		settings->host_name = xstrdup(env->node_name ? env->node_name : host);
 	env->openstack_cloud = settings->openstack_cloud;
-	settings->reads_crds &= !env->is_controller;
+	settings->reads_crds &= !env->is_controller || env->has_admin;
 	settings->default_ttl = env->default_ttl;
 	settings->visible_view = external->count ? VIEW_EXTERNAL : VIEW_HOST;
 	name_copy(settings->cluster_domain, env->cluster_domain);
@@ -130,6 +130,17 @@ static void close_vdns(void *self)
 	free(reconciler->provider);
 	vector_free(&reconciler->settings.own_addresses);
 	free(reconciler->settings.contrail_url);
+}
+
+/* So that its Service sends no caller to lists that are still empty. */
+static int check_ready(void *self, string_vector *notes UNUSED, struct error *why)
+{
+	const struct reconciler *reconciler = self;
+	const struct env *env = reconciler->env;
+
+	if (env->is_controller && env->has_admin && !reconciler->snapshot.is_complete)
+		return error_set(why, "the objects of virtual DNS have not been read yet");
+	return 0;
 }
 
 static void add_watches(void *self, watch_statuses *statuses)
@@ -219,6 +230,7 @@ const struct component vdns_component = {
 	.stop = reconciler_stop,
 	.close = close_vdns,
 	.notify = reconciler_notify,
+	.check_ready = check_ready,
 	.status = describe,
 	.watches = add_watches,
 };

@@ -26,7 +26,8 @@ struct reading {
 static json_object *get(struct reading *reading, const char *url)
 {
 	struct http_client_tls tls = { .authority = reading->poll->settings->contrail_ca };
-	struct http_call call = { url, reading->token, .tls = &tls, .digest = &reading->digest };
+	struct http_client_call call = { url, reading->token, .tls = &tls,
+					 .digest = &reading->digest };
 
 	return http_client_call(reading->poll->http, &call, reading->error);
 }

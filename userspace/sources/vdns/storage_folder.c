@@ -37,6 +37,11 @@ static void load_folder(const struct state *state, struct vdns_model *model,
 
 static int probe(void *state, struct error *error)
 {
+	const struct env *env = ((const struct state *)state)->env;
+
+	if (env->is_controller && env->has_admin)
+		return error_set(error, "the cluster has no CRDs to store it in, or the controller "
+					"may not use them: see the chart's vdns.installCrds");
 	if (!((const struct state *)state)->path)
 		return error_set(error, "there is no state folder to store it in: see --state-dir");
 	return 0;
