@@ -1,6 +1,7 @@
 /* --admin: the console, and the API that edits virtual DNS. */
 #include <sys/stat.h>
 
+#include "admin/api/routes.h"
 #include "admin/web/server.h"
 #include "admin/web/session.h"
 #include "admin/web/token.h"
@@ -16,6 +17,7 @@ struct admin {
 
 static const struct admin_route *const tables[] = {
 	session_routes,
+	api_routes,
 	NULL,
 };
 

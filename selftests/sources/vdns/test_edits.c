@@ -267,7 +267,7 @@ static int replace(void *context UNUSED, struct vdns_model *model, const char *i
 static int run_command(struct vdns_model *model, enum vdns_kind kind, enum vdns_verb verb,
 		       json_object *arguments)
 {
-	struct vdns_request request = { kind, verb, .arguments = arguments };
+	struct vdns_request request = { kind, verb, .arguments = arguments, .caller = "the test" };
 	AUTO_VECTOR vdns_storages storages = { 0 };
 
 	vector_push(&storages, (struct vdns_storage){ vdns_origin(model, origins[FROM_COMMANDS]),

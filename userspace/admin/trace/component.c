@@ -12,6 +12,7 @@
 #include "datapath/status.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/base/time_text.h"
 #include "lib/dns/response.h"
 #include "node/pod_lookup.h"
 
@@ -183,6 +184,50 @@ static void run_trace(void *self, struct call *call)
 			 call_argument(call, "pcap"));
 	json_set_bool(result, "has_more", reader->backlog_bytes);
 	finish_call(tracer, call, reader, result);
+}
+
+static const char *text_or_dash(json_object *row, const char *key)
+{
+	return json_get(row, key) ? json_get_text(row, key) : "-";
+}
+
+static void append_line(json_object *lines, const struct env *env, const struct query_event *event)
+{
+	AUTO_PUT json_object *row = json_object_new_object();
+	AUTO_FREE char *line = NULL;
+
+	describe(row, env, event, false);
+	line = xformat("%s %s on %s in %s: %s %s %s %s by %s",
+		       time_text((time_t)(json_get_number(row, "time_us") / 1000000), false).text,
+		       text_or_dash(row, "client"), text_or_dash(row, "dev"),
+		       text_or_dash(row, "view"), text_or_dash(row, "name"),
+		       text_or_dash(row, "type"), text_or_dash(row, "rcode"),
+		       json_format(json_get(row, "answers"), false), text_or_dash(row, "by"));
+	json_append_text(lines, line);
+}
+
+int trace_list_recent(const struct env *env, json_object *lines, struct error *error)
+{
+	struct tracer *tracer = tracer_of(env);
+	struct reader *reader = NULL;
+
+	list_for_each (member, &tracer->readers) {
+		if (container_of(member, struct reader, member)->keeps_recent)
+			reader = tracer_find_reader(
+				tracer, container_of(member, struct reader, member)->id);
+	}
+	if (reader) {
+		list_for_each (member, &reader->backlog)
+			append_line(lines, env,
+				    &container_of(member, struct queued_event, member)->event);
+		return 0;
+	}
+	reader = tracer_add_reader(tracer, &(struct trace_filter){ 0 }, false);
+	if (!reader)
+		return error_set(error, "%d traces are running already", READERS_MAX);
+	reader->keeps_recent = true;
+	json_append_text(lines, "The trace starts now: ask again to see the queries since.");
+	return 0;
 }
 
 static void add_top(json_object *rows, const struct env *env, const struct topk *topk, size_t count,

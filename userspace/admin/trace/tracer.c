@@ -40,6 +40,8 @@ static void enqueue(struct reader *reader, const struct query_event *event)
 {
 	struct queued_event *queued;
 
+	while (reader->keeps_recent && reader->backlog_bytes > RECENT_BYTES)
+		free(reader_take(reader));
 	if (reader->backlog_bytes > READER_BACKLOG_BYTES) {
 		reader->dropped++;
 		return;
@@ -181,9 +183,11 @@ static void on_tick(evutil_socket_t fd UNUSED, short events UNUSED, void *contex
 	struct tracer *tracer = context;
 
 	list_for_each (member, &tracer->readers) {
-		if (!reader_of(member)->sink.see &&
-		    clock_now_ms() > reader_of(member)->asked_ms + READER_TIMEOUT_MS)
-			tracer_remove_reader(tracer, reader_of(member));
+		struct reader *reader = reader_of(member);
+		uint64_t timeout_ms = reader->keeps_recent ? RECENT_TIMEOUT_MS : READER_TIMEOUT_MS;
+
+		if (!reader->sink.see && clock_now_ms() > reader->asked_ms + timeout_ms)
+			tracer_remove_reader(tracer, reader);
 	}
 	if (tracer->reader_count)
 		switch_on(tracer);

@@ -8,6 +8,8 @@
 #define READERS_MAX 16
 #define READER_BACKLOG_BYTES (4 << 20)
 #define READER_TIMEOUT_MS 15000
+#define RECENT_BYTES (128 << 10)
+#define RECENT_TIMEOUT_MS 600000
 
 struct trace_filter {
 	struct prefix client;
@@ -40,6 +42,8 @@ struct reader {
 	uint64_t id, asked_ms, dropped;
 	struct trace_filter filter;
 	bool only_counts;
+	bool keeps_recent; /* the last RECENT_BYTES of queries, while asked every RECENT_TIMEOUT_MS
+			    */
 	struct trace_sink sink; /* if it is set, it is shown each query at once, and need not ask */
 
 	struct list backlog;

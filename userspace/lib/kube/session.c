@@ -70,5 +70,7 @@ int kube_session_call(struct kube_session *session, const char *method, const ch
 		return 0;
 	error_format(error, 0, "%s %.*s: %s", method, (int)strcspn(path, "?"), path,
 		     session->outcome.error.text);
+	if (session->outcome.status == HTTP_STATUS_CONFLICT)
+		return -EBUSY;
 	return session->outcome.status == HTTP_STATUS_NOT_FOUND ? -ENOENT : -EIO;
 }

@@ -70,6 +70,7 @@ void vdns_command_run(void *reconciler, struct call *call)
 	request->arguments = call_arguments(call);
 	request->cursor = call_cursor(call);
 	request->done = on_done;
+	request->caller = "wirednsctl";
 	request->verb = text_to_choice(command_verb(row), TEXTS("show", "add", "set", "del"),
 				       &request->error);
 	while (strncmp(row->name, vdns_kinds[request->kind].word,

@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/log.h"
+#include "sources/vdns/change_log.h"
 #include "sources/vdns/model/decode.h"
 #include "sources/vdns/model/resolve.h"
 #include "sources/vdns/staged_write.h"
@@ -203,8 +205,10 @@ static struct vdns_storage *choose_storage(const struct edit *edit)
 	vector_for_each (storage, edit->storages) {
 		int err = storage->probe(storage->context, edit->error);
 
-		if (err != -ENOENT)
-			return err ? NULL : storage;
+		if (err == -ENOENT)
+			continue;
+		edit->request->is_storage_at_fault = err;
+		return err ? NULL : storage;
 	}
 	return NULL;
 }
@@ -272,6 +276,7 @@ static int write_changes(const struct edit *edit, const struct vdns_storage *sto
 {
 	AUTO_VECTOR vdns_changes own = { 0 };
 	bool has_new = false;
+	int err;
 
 	vector_for_each (change, &edit->changes) {
 		if ((change->old ? change->old : change->object)->origin != storage->origin)
@@ -279,9 +284,18 @@ static int write_changes(const struct edit *edit, const struct vdns_storage *sto
 		vector_push(&own, *change);
 		has_new |= !change->old;
 	}
-	if (has_new && own.count > 1 && !storage->replace_all)
-		return staged_write(storage, edit->model, &own, edit->error);
-	return own.count ? vdns_storage_write(storage, edit->model, &own, edit->error) : 0;
+	if (!own.count)
+		return 0;
+	err = has_new && own.count > 1 && !storage->replace_all
+		      ? staged_write(storage, edit->model, &own, edit->error)
+		      : vdns_storage_write(storage, edit->model, &own, edit->error);
+	edit->request->is_storage_at_fault = err;
+	for (size_t i = 0; !err && i < own.count; i++)
+		vdns_log_change(&own.items[i], edit->request->caller);
+	if (err && own.count > 1 && !storage->replace_all)
+		log_warning("%zu changes by %s may be stored in part: %s", own.count,
+			    edit->request->caller, edit->error->text);
+	return err;
 }
 
 int edit_commit(struct edit *edit, int err)
@@ -310,6 +324,11 @@ static int remove_old(struct edit *edit)
 		}
 	}
 	return edit_delete(edit, edit->old);
+}
+
+int edit_remove(struct edit *edit)
+{
+	return edit_commit(edit, remove_old(edit));
 }
 
 /* A file cannot know a VM's next tap, so this host keeps that beside it. */
@@ -378,7 +397,7 @@ int edit_object(struct edit *edit)
 		return dev && (!vm_is_local(edit->model, edit->old) ||
 			       strcmp(dev, vdns_text(edit->old, FIELD_DEV)) != 0)
 			       ? error_set(edit->error, "it is not on %s of this host", dev)
-			       : edit_commit(edit, remove_old(edit));
+			       : edit_remove(edit);
 	if (dev && is_only_binding(edit))
 		return bind_vm_of_file(edit, dev);
 	vdns_encode_spec(edit->old, edit->spec);

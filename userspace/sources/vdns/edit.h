@@ -23,6 +23,9 @@ static inline const char *edit_argument(const struct edit *edit, const char *key
 /* The whole edit, for any kind but a record. The others below are its steps. */
 MUST_CHECK int edit_object(struct edit *edit);
 
+/* That of `old`. */
+MUST_CHECK int edit_remove(struct edit *edit);
+
 /* Returns NULL, with the cause, if only the object's source can change it. */
 struct vdns_storage *edit_storage_of(const struct edit *edit, const struct vdns_object *object);
 void edit_apply_arguments(const struct edit *edit);

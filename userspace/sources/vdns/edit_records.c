@@ -250,3 +250,36 @@ int edit_records(struct edit *edit)
 	vector_free(&set.present);
 	return err;
 }
+
+static int replace_one(struct record_set *set, const struct vdns_object *record)
+{
+	struct edit *edit = set->edit;
+	const char *data = vdns_text(record, FIELD_DATA);
+	struct vdns_object *target = NULL;
+
+	if (static_record_parse(&set->wanted, set->server, vdns_text(record, FIELD_DNS_NAME),
+				vdns_text(record, FIELD_TYPE), data, edit->error))
+		return -EINVAL;
+	if (set->wanted.is_to_server && find_server(edit, data, &target))
+		return error_in_field(edit->error, "data");
+	if (target)
+		json_set_text(edit->spec, "data", vdns_key(target));
+	find_present(set);
+	vector_for_each (other, &set->present) {
+		if (*other != edit->old && check_beside(set, *other))
+			return -EINVAL;
+	}
+	return check_hosts(set) ? -EINVAL : edit_replace(edit);
+}
+
+int edit_one_record(struct edit *edit, const struct vdns_object *record)
+{
+	const char *vdns = vdns_text(record, FIELD_PARENT_KEY);
+	struct record_set set = { edit, .server = vdns_find(edit->model, VDNS_SERVER, vdns) };
+	int err = set.server ? edit_commit(edit, replace_one(&set, record))
+			     : error_set_in(edit->error, "vdns", "there is no vdns %s", vdns);
+
+	vector_free(&set.wanted.rdata);
+	vector_free(&set.present);
+	return err;
+}

@@ -57,8 +57,10 @@ static void try_request(struct reconciler *reconciler, struct vdns_request *requ
 	request->err = is_behind && request->verb == VERB_IMPORT ? -EINVAL : 0;
 	if (!request->err)
 		vdns_request_run(request, &reconciler->model, &reconciler->storages);
-	if (request->err && is_behind)
+	if (request->err && is_behind) {
 		request->error = outage;
+		request->is_storage_at_fault = true;
+	}
 }
 
 /* When another host has written first, the edit is checked anew. The storage limits how often. */

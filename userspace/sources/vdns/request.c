@@ -1,12 +1,13 @@
 #include "sources/vdns/request.h"
 
+#include "lib/base/log.h"
 #include "sources/vdns/edit_records.h"
 #include "sources/vdns/import.h"
 #include "sources/vdns/model/unserved.h"
 
 #define PAGE 1024
 
-static const char *state_of(const struct vdns_object *vm)
+const char *vm_state(const struct vdns_object *vm)
 {
 	if (!vdns_is_on(vm, FIELD_RUNNING))
 		return "stopped";
@@ -35,7 +36,7 @@ static void describe(json_object *row, const struct vdns_object *object)
 	if (object->kind == VDNS_VM) {
 		if (object->nic)
 			json_set_text(row, "dev", vdns_text(object->nic, FIELD_DEV));
-		json_set_text(row, "state", state_of(object));
+		json_set_text(row, "state", vm_state(object));
 		vdns_set_list(row, "addresses", vm_addresses(object));
 	}
 }
@@ -67,6 +68,9 @@ static void import(struct vdns_request *request, struct vdns_model *model,
 
 	request->err = vdns_import(model, &storages->items[storages->count - 1], storages->items,
 				   &moved, &request->error);
+	if (!request->err && moved)
+		log_info("%llu virtual DNS objects were moved to etcd by wirednsctl",
+			 (unsigned long long)moved);
 	request->result = request->err ? NULL : json_object_new_uint64(moved);
 }
 
@@ -82,18 +86,21 @@ void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 		(struct vdns_selector){ request->kind, name, edit_argument(&edit, "network"),
 					request->verb == VERB_DEL ? edit_argument(&edit, "mac")
 								  : NULL };
-	if (request->verb == VERB_SHOW) {
+	request->is_storage_at_fault = false;
+	edit.json = vdns_json_new(request->kind, NULL, &edit.spec);
+	if (request->run) {
+		request->err = request->run(&edit);
+	} else if (request->verb == VERB_SHOW) {
 		show(request, model);
 	} else if (request->verb == VERB_IMPORT) {
 		import(request, model, storages);
 	} else if (!name) {
 		request->err = error_set(edit.error, "its name is missing");
 	} else {
-		edit.json = vdns_json_new(request->kind, NULL, &edit.spec);
 		request->err =
 			request->kind == VDNS_RECORD ? edit_records(&edit) : edit_object(&edit);
-		json_object_put(edit.json);
 	}
+	json_object_put(edit.json);
 }
 
 void vdns_request_review(struct vdns_request *request, const struct vdns_model *model)

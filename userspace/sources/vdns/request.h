@@ -12,6 +12,8 @@ enum vdns_verb {
 		      */
 };
 
+struct edit;
+
 struct vdns_request {
 	enum vdns_kind kind;
 	enum vdns_verb verb;
@@ -20,6 +22,12 @@ struct vdns_request {
 	/* Is called once a change is stored and served. The result and warnings are the callee's.
 	 */
 	void (*done)(struct vdns_request *request);
+	const char *caller; /* for the log */
+	/*
+	 * In place of what the arguments ask for, in the model's thread. It is called again if
+	 * another host has written first. With VERB_SHOW it changes nothing. May be NULL.
+	 */
+	int (*run)(struct edit *edit);
 
 	struct list member;
 	struct vdns_selector selector; /* from the kind and the arguments */
@@ -28,7 +36,11 @@ struct vdns_request {
 	string_vector warnings; /* what of that is not served, and why */
 	struct error error;
 	int err;
+	bool is_storage_at_fault; /* and not the request */
 };
+
+/* As `vm show` has it. */
+NEVER_NULL const char *vm_state(const struct vdns_object *vm);
 
 /* In the model's thread. An edit leaves the model unresolved, even if it fails. */
 void vdns_request_run(struct vdns_request *request, struct vdns_model *model,

@@ -46,6 +46,7 @@ void vdns_model_add(struct vdns_model *model, struct vdns_origin *origin,
 	if (!object->is_refused)
 		hashmap_insert(&model->by_key, &object->by_key,
 			       hash_text(vdns_key(object), object->kind));
+	vector_free(&model->by_uuid[object->kind]);
 	vdns_queue_added(model, object);
 }
 
@@ -61,6 +62,7 @@ void vdns_model_remove(struct vdns_model *model, struct vdns_object *object)
 	model->active_counts[object->kind] -= object->is_active;
 	object->is_active = false;
 	object->is_removed = true;
+	vector_free(&model->by_uuid[object->kind]);
 	vdns_queue_removed(model, object);
 }
 
@@ -330,6 +332,8 @@ void vdns_model_free(struct vdns_model *model)
 		string_vector_free(&(*origin)->changed_ids);
 		free(*origin);
 	}
+	for (enum vdns_kind kind = 0; kind < VDNS_KIND_COUNT; kind++)
+		vector_free(&model->by_uuid[kind]);
 	vector_free(&model->origins);
 	vector_free(&model->host_addresses);
 	vdns_leases_free(&model->leases);

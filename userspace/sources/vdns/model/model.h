@@ -48,6 +48,17 @@ struct vdns_origin {
 	char name[];
 };
 
+struct uuid {
+	uint8_t bytes[16];
+};
+
+struct uuid_entry {
+	struct uuid uuid;
+	struct vdns_object *object;
+};
+
+typedef VECTOR(struct uuid_entry) uuid_entries;
+
 struct vdns_model {
 	const struct vdns_settings *settings;
 	struct hashmap by_key, by_id;
@@ -57,6 +68,7 @@ struct vdns_model {
 	ip_vector host_addresses;             /* with those of the cluster's DNS; sorted */
 	uint64_t host_digest;                 /* of those */
 	struct hashmap leases;
+	uuid_entries by_uuid[VDNS_KIND_COUNT]; /* each is empty until it is needed: see uuids.h */
 
 	struct vdns_index index;
 	struct list queues[VDNS_KIND_COUNT]; /* to be resolved */

@@ -88,6 +88,13 @@ static inline bool vdns_has(const struct vdns_object *object, enum vdns_field fi
 	return *vdns_text(object, field);
 }
 
+/* With no `before`, whether `after` has it. */
+static inline bool vdns_field_differs(const struct vdns_object *before,
+				      const struct vdns_object *after, enum vdns_field field)
+{
+	return strcmp(before ? vdns_text(before, field) : "", vdns_text(after, field)) != 0;
+}
+
 static inline bool vdns_is_on(const struct vdns_object *object, enum vdns_field field)
 {
 	return *vdns_text(object, field) == 't';
