@@ -296,6 +296,15 @@ spec:
                   description: Its colon-joined name, or the last part of that. The default is metadata.name.
                   maxLength: 255
                   type: string
+                nameServers:
+                  description: Each subnet whose VMs DHCP sends to other servers, followed by those
+                    as /32 or /128.
+                  items:
+                    maxLength: 49
+                    pattern: ^[0-9a-fA-F:.]+/[0-9]+$
+                    type: string
+                  maxItems: 64
+                  type: array
                 subnets:
                   items:
                     maxLength: 49

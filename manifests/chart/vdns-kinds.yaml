@@ -70,12 +70,15 @@ kinds:
       name: *name
       tenant: *tenant
       ipam: {<<: *text, description: "The default is its project's default IPAM, else the global one."}
-      subnets:
+      subnets: &prefixes
         type: array
         maxItems: 64
         items: {type: string, maxLength: 49, pattern: "^[0-9a-fA-F:.]+/[0-9]+$"}
       gateways: {<<: *addresses, description: The default is each subnet's first address.}
       dns: {<<: *addresses, description: What VMs are to ask. The default is the gateway.}
+      nameServers:
+        <<: *prefixes
+        description: Each subnet whose VMs DHCP sends to other servers, followed by those as /32 or /128.
       dhcpTag: {<<: *text, description: Its tag in the dnsmasq options file.}
       created: *time
 

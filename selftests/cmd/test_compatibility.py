@@ -304,8 +304,8 @@ def test_what_shadow_mode_and_a_polled_source_report(net, daemon, release, tmp_p
 
     (token := tmp_path / "token").write_text("a")
     daemon.write("z.test.zone", "web A 192.0.2.1\n")
-    with former_server(net.node, INTERCEPTED[4]), contrail.config_api(net.node, contrail.cloud(),
-                                                                      "a"):
+    with (former_server(net.node, INTERCEPTED[4]),
+          contrail.config_api(net.node, contrail.cloud("web"), "a")):
         assert_nothing(snapshot(release).broken_by(snapshot(BUILD), has_numbers=False))
 
 

@@ -8,6 +8,7 @@ import urllib.parse
 
 URL = "http://127.0.0.1:8082"
 INTERFACE = "0a1b2c3d-4e5f-6071-8293-a4b5c6d7e8f9"
+VM = "7c9e6679-7425-40de-944b-e07fc1f90ae7"
 TAP = "tap0a1b2c3d-4e"
 TYPES = ["virtual-DNS", "virtual-DNS-record", "network-ipam", "virtual-network", "instance-ip",
          "floating-ip", "virtual-machine", "virtual-machine-interface", "global-vrouter-config"]
@@ -27,7 +28,8 @@ def record(name, kind, data, **more):
         "record_ttl_seconds": 1000, **more})
 
 
-def cloud():
+def cloud(display_name=VM):
+    """Under OpenStack a VM has only its UUID. Contrail's other clients may give it a name."""
     server = named("default-domain:vdns1", virtual_DNS_data={
         "domain_name": "corp.test", "dynamic_records_from_client": True, "record_order": "fixed",
         "default_ttl_seconds": 2000, "reverse_resolution": True, "external_visible": True,
@@ -39,7 +41,7 @@ def cloud():
         {"subnet": {"ip_prefix": prefix, "ip_prefix_len": 24}, "addr_from_start": True}]))
         for name, prefix in (("default-domain:shop:inner", "10.0.0.0"),
                              ("default-domain:admin:public", "192.0.2.0")))
-    vm = named("7c9e6679", display_name="web")
+    vm = named(VM, VM, display_name=display_name)
     interface = named(f"default-domain:shop:{INTERFACE}", INTERFACE, virtual_machine_refs=refs(vm),
                       virtual_network_refs=refs(inner))
     return dict(zip(TYPES, [

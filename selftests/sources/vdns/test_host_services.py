@@ -28,7 +28,7 @@ def heard(net, daemon, host):
 
 
 def cloud(next_server, *records):
-    made = contrail.cloud()
+    made = contrail.cloud("web")
     made["virtual-DNS"][0]["virtual_DNS_data"]["next_virtual_DNS"] = next_server
     made["virtual-DNS-record"] = [contrail.record(*each) for each in records]
     made["global-vrouter-config"][0]["linklocal_services"]["linklocal_service_entry"] = [

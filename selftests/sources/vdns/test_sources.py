@@ -124,7 +124,7 @@ def check_cloud(net, vm):
 
 @pytest.mark.parametrize("shape", ["lists", "single objects"])
 def test_contrails_saved_replies(net, daemon, host, shape):
-    for kind, objects in contrail.cloud().items():
+    for kind, objects in contrail.cloud("web").items():
         replies = [contrail.listing(kind, objects)] if shape == "lists" else [
             {kind: each} for each in objects]
         for number, reply in enumerate(replies):
@@ -141,7 +141,7 @@ def test_contrails_api_is_polled(net, daemon, host, tmp_path):
 
     (token := tmp_path / "token").write_text("first\n")
     vm = host.boot(contrail.TAP, bridge="br0")
-    with contrail.config_api(net.node, contrail.cloud(), "first") as api:
+    with contrail.config_api(net.node, contrail.cloud("web"), "first") as api:
         daemon.start("--listen", NODE[4], "--contrail", contrail.URL, "--contrail-interval", 1,
                      "--contrail-token-file", token)
         check_cloud(net, vm)

@@ -3,6 +3,8 @@
 #include "lib/base/text.h"
 #include "lib/http/client.h"
 #include "sources/vdns/model/contrail.h"
+#include "sources/vdns/model/decode.h"
+#include "sources/vdns/nova.h"
 #include "sources/vdns/poll.h"
 
 #define PAGE_OBJECTS 256
@@ -11,6 +13,8 @@
 struct contrail_poll {
 	const struct vdns_settings *settings;
 	struct http_client *http;
+	struct openstack *openstack; /* may be NULL */
+	json_object *servers;        /* Nova's; NULL until it has been read */
 };
 
 /* One poll. */
@@ -29,7 +33,11 @@ static json_object *get(struct reading *reading, const char *url)
 	struct http_client_call call = { url, reading->token, .tls = &tls,
 					 .digest = &reading->digest };
 
-	return http_client_call(reading->poll->http, &call, reading->error);
+	if (!reading->poll->openstack || reading->token)
+		return http_client_call(reading->poll->http, &call, reading->error);
+	if (!tls.authority)
+		call.tls = NULL;
+	return openstack_call(reading->poll->openstack, &call, reading->error);
 }
 
 /* Replaces `*marker` with the next page's, or NULL. */
@@ -70,12 +78,61 @@ static int get_all(struct reading *reading, const char *type)
 	return err;
 }
 
+static bool has_vm_without_name(json_object *vms)
+{
+	json_object_object_foreach (vms, uuid, vm) {
+		const char *name = json_get_text(vm, "display_name");
+
+		if (!name || !strcmp(name, uuid))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * `*problem` gets what is amiss, if the poll counts even so. It does not until Nova has answered
+ * once, since it would take the names from the last-good copy.
+ */
+static int read_names(struct reading *reading, char **problem)
+{
+	struct contrail_poll *poll = reading->poll;
+	json_object *vms = contrail_vms(reading->found);
+	bool was_read = poll->servers;
+	struct error error;
+
+	if (poll->openstack && openstack_check_own_role(poll->openstack, reading->error))
+		return -EINVAL;
+	if (!was_read &&
+	    !(poll->openstack && openstack_has_service(poll->openstack, OPENSTACK_COMPUTE))) {
+		if (has_vm_without_name(vms))
+			*problem = xformat(
+				"VMs have no names but their UUIDs, since only Nova knows them: %s",
+				poll->openstack
+					? "Keystone's catalog has no endpoint of type compute"
+					: "add --openstack");
+		return 0;
+	}
+	if (nova_read_servers(poll->openstack, vms, &poll->servers, &error)) {
+		if (!was_read) {
+			json_object_put(poll->servers);
+			poll->servers = NULL;
+			return error_set(reading->error, "Nova: %s", error.text);
+		}
+		*problem =
+			xformat("VMs keep their last names, and new ones have only their UUIDs: %s",
+				error.text);
+	}
+	reading->digest = hash_text(json_format(poll->servers, false), reading->digest);
+	return 0;
+}
+
 static int read_all(void *context, uint64_t *digest, vdns_objects *objects, struct error *error)
 {
 	AUTO_PUT json_object *found = json_object_new_object();
 	struct reading reading = { context, found, .digest = 1, .error = error };
 	const char *path = reading.poll->settings->contrail_token_file;
 	struct kube_identity identity = { 0 };
+	AUTO_FREE char *problem = NULL;
 	int err = 0;
 
 	/* It is read for each poll, so that whoever gets it from Keystone can renew it. */
@@ -86,10 +143,17 @@ static int read_all(void *context, uint64_t *digest, vdns_objects *objects, stru
 	for (const char *const *type = contrail_types; *type && !err; type++)
 		err = get_all(&reading, *type);
 	kube_identity_free(&identity);
-	if (!err && reading.digest != *digest)
-		contrail_decode(found, objects);
+	if (err || read_names(&reading, &problem))
+		return -EINVAL;
+	if (problem)
+		reading.digest = hash_text(problem, reading.digest);
+	if (reading.digest == *digest)
+		return 0;
 	*digest = reading.digest;
-	return err;
+	contrail_decode(found, reading.poll->servers, objects);
+	if (problem)
+		vector_push(objects, vdns_refused(VDNS_VM, "Nova", problem));
+	return 0;
 }
 
 static void close_poll(void *context)
@@ -97,16 +161,27 @@ static void close_poll(void *context)
 	struct contrail_poll *poll = context;
 
 	http_client_free(poll->http);
+	openstack_free(poll->openstack);
+	json_object_put(poll->servers);
 	free(poll);
 }
 
-struct vdns_source contrail_poll_open(const struct vdns_settings *settings,
-				      struct vdns_inbox *inbox, const _Atomic bool *is_stopping)
+int contrail_poll_open(struct vdns_source *source, const struct vdns_settings *settings,
+		       struct vdns_inbox *inbox, const _Atomic bool *is_stopping,
+		       struct error *error)
 {
-	struct contrail_poll poll = { settings,
-				      http_client_new(POLL_REQUEST_SECONDS, is_stopping) };
+	struct contrail_poll poll = { .settings = settings };
 	struct vdns_poller poller = { CONTRAIL_ORIGIN, settings->contrail_seconds, read_all,
-				      close_poll, xmemdup(&poll, sizeof(poll)) };
+				      .close = close_poll };
 
-	return vdns_poll_open(&poller, inbox, is_stopping);
+	if (settings->openstack_cloud) {
+		poll.openstack = openstack_new(settings->openstack_cloud, POLL_REQUEST_SECONDS,
+					       is_stopping, error);
+		if (!poll.openstack)
+			return error_wrap(error, "--openstack");
+	}
+	poll.http = http_client_new(POLL_REQUEST_SECONDS, is_stopping);
+	poller.context = xmemdup(&poll, sizeof(poll));
+	*source = vdns_poll_open(&poller, inbox, is_stopping);
+	return 0;
 }

@@ -5,5 +5,6 @@
 #include "sources/vdns/source.h"
 
 /* It gives up soon after `*is_stopping` turns true. */
-struct vdns_source contrail_poll_open(const struct vdns_settings *settings,
-				      struct vdns_inbox *inbox, const _Atomic bool *is_stopping);
+MUST_CHECK int contrail_poll_open(struct vdns_source *source, const struct vdns_settings *settings,
+				  struct vdns_inbox *inbox, const _Atomic bool *is_stopping,
+				  struct error *error);

@@ -28,6 +28,30 @@ static char *tag_of(const struct vdns_object *network, unsigned number)
 	return tag;
 }
 
+static void add_server(FILE *out, const struct prefix *subnet, const struct ip *server)
+{
+	if (server->is_ipv6 == subnet->ip.is_ipv6)
+		fprintf(out, server->is_ipv6 ? ",[%s]" : ",%s", ip_text(server).text);
+}
+
+/* Returns false if the subnet leaves its servers to the IPAM. */
+static bool add_own_servers(FILE *out, const struct vdns_object *network,
+			    const struct prefix *subnet)
+{
+	bool is_listed = false;
+
+	vdns_for_each_item (item, vdns_text(network, FIELD_NAME_SERVERS)) {
+		if (!is_listed)
+			is_listed = item.value.length == subnet->length &&
+				    prefix_covers(subnet, &item.value);
+		else if (item.value.length == 8 * ip_size(&item.value.ip))
+			add_server(out, subnet, &item.value.ip);
+		else
+			break;
+	}
+	return is_listed;
+}
+
 /* An option with no value is one that dnsmasq does not send. */
 static void add_subnet(FILE *out, const struct vdns_object *network, const struct prefix *subnet,
 		       const char *tag)
@@ -36,16 +60,15 @@ static void add_subnet(FILE *out, const struct vdns_object *network, const struc
 	bool is_tenant_mode = ipam && vdns_choice(ipam, FIELD_MODE) == DNS_MODE_TENANT,
 	     is_ipv6 = subnet->ip.is_ipv6;
 	const struct vdns_object *domain_owner = is_tenant_mode ? ipam : owner;
-	const char *format = is_ipv6 ? ",[%s]" : ",%s";
 	struct ip own = subnet_dns_address(network, subnet);
 
 	fprintf(out, "# %s/%u\ntag:%s,option%s:dns-server", ip_text(&subnet->ip).text,
 		subnet->length, tag, is_ipv6 ? "6" : "");
-	if (owner)
-		fprintf(out, format, ip_text(&own).text);
-	vdns_for_each_item (server, is_tenant_mode ? vdns_text(ipam, FIELD_SERVERS) : "") {
-		if (server.value.ip.is_ipv6 == is_ipv6)
-			fprintf(out, format, ip_text(&server.value.ip).text);
+	if (!add_own_servers(out, network, subnet)) {
+		if (owner)
+			add_server(out, subnet, &own);
+		vdns_for_each_item (server, is_tenant_mode ? vdns_text(ipam, FIELD_SERVERS) : "")
+			add_server(out, subnet, &server.value.ip);
 	}
 	fputc('\n', out);
 	if (domain_owner && vdns_has(domain_owner, FIELD_DOMAIN))

@@ -280,6 +280,18 @@ static int open_kubernetes(struct reconciler *reconciler, const struct cluster *
 	return err;
 }
 
+static int open_contrail(struct reconciler *reconciler, struct error *error)
+{
+	struct vdns_source source;
+
+	add_remote_origin(reconciler, CONTRAIL_ORIGIN);
+	if (contrail_poll_open(&source, &reconciler->settings, &reconciler->inbox,
+			       &reconciler->is_stopping, error))
+		return -EINVAL;
+	vector_push(&reconciler->sources, source);
+	return 0;
+}
+
 static int open_libvirt(struct reconciler *reconciler, struct error *error)
 {
 	add_kept_origin(reconciler, LIBVIRT_ORIGIN);
@@ -305,11 +317,8 @@ static int open_backends(struct reconciler *reconciler, struct error *error)
 	if (reconciler->env->watcher && cluster->kube &&
 	    (settings->reads_crds || settings->reads_kubevirt))
 		err = open_kubernetes(reconciler, cluster, error);
-	if (reconciler->env->watcher && settings->contrail_url) {
-		add_remote_origin(reconciler, CONTRAIL_ORIGIN);
-		vector_push(&reconciler->sources, contrail_poll_open(settings, &reconciler->inbox,
-								     &reconciler->is_stopping));
-	}
+	if (!err && reconciler->env->watcher && settings->contrail_url)
+		err = open_contrail(reconciler, error);
 	if (!err && reconciler->env->watcher && settings->libvirt_uri)
 		err = open_libvirt(reconciler, error);
 	if (reconciler->env->report && settings->libvirt_uri)

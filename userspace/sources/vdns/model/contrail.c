@@ -5,8 +5,10 @@
 #include "lib/base/document.h"
 #include "lib/base/text.h"
 #include "lib/base/time_text.h"
+#include "sources/vdns/model/contrail_subnets.h"
 #include "sources/vdns/model/decode.h"
 
+/* What Contrail writes into its zones for a TTL or a negative TTL of 0. */
 #define DEFAULT_TTL 86400
 /* Contrail's agent calls a VM's tap after its interface's UUID. */
 #define TAP_FORMAT "tap%.11s"
@@ -29,6 +31,7 @@ static const char *const used_keys[] = { "addr_from_start",
 					 "dhcp_option_name",
 					 "dhcp_option_value",
 					 "display_name",
+					 "dns_nameservers",
 					 "dns_server_address",
 					 "domain_name",
 					 "dynamic_records_from_client",
@@ -54,6 +57,7 @@ static const char *const used_keys[] = { "addr_from_start",
 					 "network_ipam_mgmt",
 					 "network_ipam_refs",
 					 "next_virtual_DNS",
+					 "parent_uuid",
 					 "record_class",
 					 "record_data",
 					 "record_mx_preference",
@@ -62,6 +66,8 @@ static const char *const used_keys[] = { "addr_from_start",
 					 "record_ttl_seconds",
 					 "record_type",
 					 "reverse_resolution",
+					 "service_health_check_ip",
+					 "service_instance_ip",
 					 "soa_record",
 					 "subnet",
 					 "subnets",
@@ -79,6 +85,7 @@ static const char *const used_keys[] = { "addr_from_start",
 
 struct decoder {
 	json_object *found;
+	json_object *servers;
 	json_object *addresses; /* by interface */
 	vdns_objects *objects;
 };
@@ -239,11 +246,13 @@ static void read_server(struct decoder *decoder, const char *id, json_object *so
 {
 	json_object *data = json_get(source, "virtual_DNS_data"), *spec = json_object_new_object();
 	uint64_t ttl = json_get_number(data, "default_ttl_seconds");
+	uint64_t negative_ttl =
+		json_get_number(json_get(data, "soa_record"), "negative_cache_ttl_seconds");
 
 	set_name(spec, "name", json_get(source, "fq_name"), 0);
 	json_share(spec, "domain", json_get(data, "domain_name"));
 	json_set_number(spec, "ttl", ttl ? ttl : DEFAULT_TTL);
-	json_share(spec, "negativeTTL", json_at(data, "soa_record", "negative_cache_ttl_seconds"));
+	json_set_number(spec, "negativeTTL", negative_ttl ? negative_ttl : DEFAULT_TTL);
 	json_share(spec, "order", json_get(data, "record_order"));
 	json_share(spec, "next", json_get(data, "next_virtual_DNS"));
 	json_share(spec, "dynamic", json_get(data, "dynamic_records_from_client"));
@@ -301,53 +310,6 @@ static void read_ipam(struct decoder *decoder, const char *id, json_object *sour
 	add(decoder, VDNS_IPAM, id, source, spec);
 }
 
-/* What a subnet leaves out is its first and second address, or its last but one and but two. */
-static void add_subnet_address(json_object *list, json_object *subnet, const char *key,
-			       const struct prefix *prefix, uint8_t number)
-{
-	const char *stated = json_get_text(subnet, key);
-	struct ip ip = prefix->ip;
-	unsigned size = ip_size(&ip);
-	struct error ignored;
-
-	if (stated) {
-		if (ip_parse(stated, &ip, &ignored) || !ip_is_unspecified(&ip))
-			json_append_text(list, stated);
-		return;
-	}
-	if (prefix->length + 2U > 8 * size)
-		return;
-	for (unsigned bit = prefix->length;
-	     bit < 8 * size && !is_true(json_get(subnet, "addr_from_start")); bit++)
-		ip.bytes[bit / 8] |= 0x80 >> bit % 8;
-	ip.bytes[size - 1] ^= number;
-	json_append_text(list, ip_text(&ip).text);
-}
-
-static void add_subnets(json_object *spec, json_object *subnets)
-{
-	json_for_each (subnet, subnets) {
-		const char *base = json_text_at(subnet, "subnet", "ip_prefix");
-		AUTO_FREE char *text =
-			xformat("%s/%d", base ? base : "",
-				json_object_get_int(json_at(subnet, "subnet", "ip_prefix_len")));
-		struct prefix prefix;
-		struct error ignored;
-
-		/* It is refused already, and each further reference would repeat an IPAM's. */
-		if (json_length(json_get(spec, "subnets")) > FIELD_ITEMS_MAX)
-			return;
-		if (base)
-			json_append_text(json_get(spec, "subnets"), text);
-		if (!prefix_parse(text, &prefix, &ignored)) {
-			add_subnet_address(json_get(spec, "gateways"), subnet, "default_gateway",
-					   &prefix, 1);
-			add_subnet_address(json_get(spec, "dns"), subnet, "dns_server_address",
-					   &prefix, 2);
-		}
-	}
-}
-
 static void read_network(struct decoder *decoder, const char *id, json_object *source)
 {
 	json_object *ipams = json_get(source, "network_ipam_refs"),
@@ -358,17 +320,20 @@ static void read_network(struct decoder *decoder, const char *id, json_object *s
 	json_set_array(spec, "subnets");
 	json_set_array(spec, "gateways");
 	json_set_array(spec, "dns");
+	json_set_array(spec, "nameServers");
 	json_for_each (ipam, ipams) {
-		add_subnets(spec, json_at(ipam, "attr", "ipam_subnets"));
-		add_subnets(spec, json_at(referred(decoder, "network-ipam", ipam), "ipam_subnets",
-					  "subnets"));
+		contrail_add_subnets(spec, json_at(ipam, "attr", "ipam_subnets"));
+		contrail_add_subnets(spec, json_at(referred(decoder, "network-ipam", ipam),
+						   "ipam_subnets", "subnets"));
 	}
 	add(decoder, VDNS_NETWORK, id, source, spec);
 }
 
 static void collect_address(struct decoder *decoder, const char *id UNUSED, json_object *source)
 {
-	if (is_true(json_get(source, "instance_ip_secondary")))
+	if (is_true(json_get(source, "instance_ip_secondary")) ||
+	    is_true(json_get(source, "service_instance_ip")) ||
+	    is_true(json_get(source, "service_health_check_ip")))
 		return;
 	json_for_each (reference, json_get(source, "virtual_machine_interface_refs")) {
 		const char *uuid = json_get_text(reference, "uuid");
@@ -384,7 +349,8 @@ static void collect_address(struct decoder *decoder, const char *id UNUSED, json
 static void read_interface(struct decoder *decoder, const char *id, json_object *source)
 {
 	json_object *reference = first(json_get(source, "virtual_machine_refs")), *spec;
-	const char *uuid = json_get_text(source, "uuid");
+	const char *uuid = json_get_text(source, "uuid"), *vm = json_get_text(reference, "uuid");
+	json_object *server = vm ? json_get(decoder->servers, vm) : NULL;
 	char dev[16];
 
 	if (!reference || !uuid)
@@ -397,6 +363,8 @@ static void read_interface(struct decoder *decoder, const char *id, json_object 
 	json_share(spec, "hostname", first(json_get(reference, "to")));
 	json_share(spec, "hostname",
 		   json_get(referred(decoder, "virtual-machine", reference), "display_name"));
+	json_share(spec, "hostname", json_get(server, "hostname"));
+	json_share(spec, "running", json_get(server, "running"));
 	json_share(spec, "addresses", json_get(decoder->addresses, uuid));
 	json_share(
 		spec, "mac",
@@ -410,10 +378,16 @@ static void read_floating_ip(struct decoder *decoder, const char *id, json_objec
 	json_object *interface =
 		referred(decoder, "virtual-machine-interface",
 			 first(json_get(source, "virtual_machine_interface_refs")));
+	const char *parent = json_get_text(source, "parent_uuid");
+	json_object *instance_ip = parent ? json_at(decoder->found, "instance-ip", parent) : NULL;
 	json_object *spec = json_object_new_object();
 
 	json_share(spec, "address", json_get(source, "floating_ip_address"));
-	set_name(spec, "network", json_get(source, "fq_name"), 3);
+	/* Its parent is a network's pool, or else a load balancer's or a Service's address. */
+	set_name(spec, "network",
+		 instance_ip ? json_get(first(json_get(instance_ip, "virtual_network_refs")), "to")
+			     : json_get(source, "fq_name"),
+		 3);
 	if (interface) {
 		AUTO_FREE char *network = join_name(
 			json_get(first(json_get(interface, "virtual_network_refs")), "to"), 0);
@@ -448,9 +422,14 @@ static void read_all(struct decoder *decoder, const char *type,
 	}
 }
 
-void contrail_decode(json_object *found, vdns_objects *objects)
+json_object *contrail_vms(json_object *found)
 {
-	struct decoder decoder = { found, json_object_new_object(), objects };
+	return of_type(found, "virtual-machine");
+}
+
+void contrail_decode(json_object *found, json_object *servers, vdns_objects *objects)
+{
+	struct decoder decoder = { found, servers, json_object_new_object(), objects };
 
 	read_all(&decoder, "virtual-DNS", read_server);
 	read_all(&decoder, "virtual-DNS-record", read_record);

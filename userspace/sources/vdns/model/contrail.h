@@ -21,5 +21,11 @@ bool contrail_is_list(const char *key);
 bool contrail_collect(json_object *reply, json_object *found, size_t *memory);
 void contrail_merge(json_object *found, json_object *more);
 
-/* Joins them, since a VM is spread over three types. */
-void contrail_decode(json_object *found, vdns_objects *objects);
+/* By UUID. */
+NEVER_NULL json_object *contrail_vms(json_object *found);
+
+/*
+ * Joins them, since a VM is spread over three types. `servers` may be NULL, or give VMs a
+ * "hostname" and "running", by UUID.
+ */
+void contrail_decode(json_object *found, json_object *servers, vdns_objects *objects);

@@ -57,6 +57,7 @@ const struct vdns_field_schema vdns_fields[SPEC_FIELD_COUNT] = {
 	[FIELD_SUBNETS] = { "subnets", "subnet", FORM_PREFIXES, .kinds = NETWORK },
 	[FIELD_GATEWAYS] = { "gateways", "gateway", FORM_ADDRESSES, .kinds = NETWORK },
 	[FIELD_DNS] = { "dns", "dns", FORM_ADDRESSES, .kinds = NETWORK },
+	[FIELD_NAME_SERVERS] = { "nameServers", NULL, FORM_PREFIXES, .kinds = NETWORK },
 	[FIELD_DHCP_TAG] = { "dhcpTag", "dhcp-tag", FORM_TEXT, .kinds = NETWORK },
 	[FIELD_NETWORK] = { "network", "network", FORM_TEXT, VM | FLOATING,
 			    .required_in = VM | FLOATING },

@@ -51,6 +51,7 @@ enum vdns_field {
 	FIELD_SUBNETS,
 	FIELD_GATEWAYS,
 	FIELD_DNS,
+	FIELD_NAME_SERVERS, /* each subnet that has its own, followed by those as /32 or /128 */
 	FIELD_DHCP_TAG,
 	FIELD_NETWORK,
 	FIELD_ADDRESS,

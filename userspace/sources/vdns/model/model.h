@@ -151,9 +151,11 @@ static inline bool vm_is_local(const struct vdns_model *model, const struct vdns
 		       : !vm->origin->is_remote || vm->has_unique_dev;
 }
 
+/* A link that can only be its own shows that a VM has started, sooner than a poll does. */
 static inline bool vm_needs_link(const struct vdns_model *model, const struct vdns_object *vm)
 {
-	return vdns_has(vm, FIELD_DEV) && vdns_is_on(vm, FIELD_RUNNING) && vm_is_local(model, vm);
+	return vdns_has(vm, FIELD_DEV) && (vdns_is_on(vm, FIELD_RUNNING) || vm->has_unique_dev) &&
+	       vm_is_local(model, vm);
 }
 
 /* One that other hosts have too keeps its names until it is stopped there. */
