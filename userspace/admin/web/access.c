@@ -4,6 +4,8 @@
 
 #define HTTP_CREATED 201
 #define HTTP_TOO_MANY_REQUESTS 429
+/* Anyone may send one, and json-c takes many times its size. */
+#define LOGIN_BYTES_MAX 16384
 #define LOGIN_V3 "/v3/auth/tokens"
 #define LOGIN_V2 "/v2.0/tokens"
 
@@ -134,7 +136,8 @@ bool access_is_login(const struct admin_call *call)
 /* The token that it gives is the password, so nothing is kept, and a rotation ends every login. */
 void access_log_in(struct admin_access *access, struct admin_call *call)
 {
-	AUTO_PUT json_object *body = json_parse(call->body, NULL, NULL);
+	AUTO_PUT json_object *body =
+		call->body_size <= LOGIN_BYTES_MAX ? json_parse(call->body, NULL, NULL) : NULL;
 	bool is_v3 = !strcmp(call->path, LOGIN_V3);
 	const char *password =
 		is_v3 ? json_text_at(body, "auth", "identity", "password", "user", "password")
