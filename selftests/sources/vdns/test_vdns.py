@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from support.admin import Admin
 from support.chart import chart_objects
 from support.cluster import ADMIN_TOKEN, collection_of
 from support.former import outcome
@@ -14,13 +15,14 @@ from support.vms import (ADDRESS, Hypervisor, add_tenant, check_sets, instance, 
 from support.wiredns import TOP, Daemon
 
 GROUP = "/apis/vdns.wiredns.io/v1alpha1"
+VALUES = {"vdns": {"enabled": True, "kubevirt": True}, "admin": {"enabled": True, "insecure": True}}
 KINDS = yaml.safe_load((TOP / "manifests/chart/vdns-kinds.yaml").read_text())["kinds"]
 
 
 @pytest.fixture(scope="module")
 def kubeconfig(control_plane):
-    made = [each for each in chart_objects({"vdns": {"enabled": True, "kubevirt": True}}, "vms",
-                                           "kube-system") if each["kind"] != "DaemonSet"]
+    made = [each for each in chart_objects(VALUES, "vms", "kube-system")
+            if each["kind"] not in ("DaemonSet", "Deployment")]
     made.append({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
                  "metadata": {"name": "virtualmachineinstances.kubevirt.io"}, "spec": {
                      "group": "kubevirt.io", "scope": "Namespaced",
@@ -107,6 +109,35 @@ def test_hosts_agree_through_a_migration(net, cluster, start):
     assert len(cluster.call("GET", f"{GROUP}/virtualdnsrecords")["items"]) == 3
 
 
+def test_the_controller_edits_for_the_nodes(net, cluster, start, daemon, tmp_path):
+    def servers():
+        return [each["spec"]["domain"]
+                for each in cluster.call("GET", f"{GROUP}/virtualdnses")["items"]]
+
+    admin = Admin(net.node, tmp_path)
+    deployment, = (each for each in chart_objects(VALUES, "vms", "kube-system")
+                   if each["kind"] == "Deployment")
+    flags = [flag.replace("/etc/wiredns/admin/token", str(admin.token_file))
+             for flag in deployment["spec"]["template"]["spec"]["containers"][0]["args"]]
+    node = start("one").daemon
+    daemon.start(*flags, "--kubeconfig", cluster.kubeconfig_for(
+        tmp_path / "controller.conf", {"token": cluster.token("vms-controller")}))
+    eventually(lambda: daemon.probe("/readyz")[0] == 200, 30)
+
+    made = admin.request("POST", "/virtual-DNSs", {"virtual-DNS": {
+        "fq_name": ["default-domain", "blue"], "parent_type": "domain",
+        "virtual_DNS_data": {"domain_name": "blue.test", "record_order": "fixed"}}},
+        {"Host": "vms-admin.kube-system.svc:8082"})
+    assert made.status == 200 and servers() == ["blue.test"], made.text
+    path = f"/virtual-DNS/{made.json['virtual-DNS']['uuid']}"
+    assert admin.request("GET", path).status == 200
+    eventually(lambda: node.ctl("vdns", "show"))
+    run(node, "vdns set blue domain navy.test")
+    eventually(lambda: "navy.test" in admin.request("GET", path).text)
+    assert admin.request("DELETE", path).status == 200 and servers() == []
+    assert admin.request("GET", path).status == 404
+
+
 def test_the_examples_and_kubevirt(cluster, start):
     host = start("one", "--kubevirt", "--namespace-memory", "64K")
     for each in yaml.safe_load_all((TOP / "manifests/examples/vdns/shop.yaml").read_text()):
@@ -150,6 +181,7 @@ def test_every_field_that_a_command_sets_is_in_the_schemas(cluster, start):
     unset = {kind["names"]["kind"]: set(kind["fields"]) - set(cluster.call(
         "GET", f"{GROUP}/{kind['names']['plural']}")["items"][0]["spec"]) for kind in KINDS}
     assert {kind: fields for kind, fields in unset.items() if fields} == {
+        "VirtualNetwork": {"nameServers"},
         "NetworkIPAM": {"tenant"}, "VirtualInterface": {"leased"}}
     with contextlib.closing(cluster.open_connection()) as connection:
         connection.request("GET", f"{GROUP}/virtualdnses", headers={
