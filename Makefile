@@ -16,6 +16,7 @@ TSAN := $(filter thread,$(SANITIZE))
 BUILD := build$(CROSS:%=/%)$(if $(FUZZ),/fuzz,$(if $(TSAN),/tsan,$(if $(SANITIZE),/sanitize)))
 # BPF is the same on both.
 BPF_BUILD := build/bpf
+CACHE := $(or $(WIREDNS_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wiredns)
 
 PREFIX ?= /usr/local
 SYSCONFDIR ?= /etc
@@ -29,7 +30,7 @@ PACKAGES := libbpf libxdp ldns json-c libevent_core libevent_extra yaml-0.1 libm
 
 ifdef CROSS
 TRIPLET := $(patsubst amd64,x86_64,$(ARCH:arm64=aarch64))-linux-gnu
-SYSROOT ?= $(or $(WIREDNS_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wiredns)/sysroot-$(ARCH)
+SYSROOT ?= $(CACHE)/sysroot-$(ARCH)
 CC := $(TRIPLET)-gcc --sysroot=$(SYSROOT)
 AR := $(TRIPLET)-ar
 PKG_CONFIG := env -u PKG_CONFIG_PATH PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
@@ -71,6 +72,9 @@ DAEMON := $(filter $(BUILD)/userspace/cmd/wirednsd/%,$(OBJECTS))
 CLI := $(filter $(BUILD)/userspace/cmd/wirednsctl/%,$(OBJECTS))
 LIBRARY := $(filter-out $(DAEMON) $(CLI),$(OBJECTS))
 SKELETON := $(BPF_BUILD)/wiredns.skel.h
+CONSOLE := userspace/admin/console
+CONSOLE_FILES := $(sort $(patsubst $(CONSOLE)/%,%, \
+	$(wildcard $(addprefix $(CONSOLE)/,*.html *.svg *.js */*.js */*.css))))
 
 ifndef V
 .SILENT:
@@ -95,7 +99,11 @@ $(BUILD)/%.o: %.c Makefile
 	$(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(BUILD)/userspace/datapath/attach/programs.o: $(SKELETON)
-$(BUILD)/userspace/admin/status_page.o: userspace/admin/status.html
+
+# The folders are prerequisites too, since a file may have gone from one.
+$(BUILD)/userspace/admin/console_files.o: $(addprefix $(CONSOLE)/,$(CONSOLE_FILES) $(dir $(CONSOLE_FILES)))
+$(BUILD)/userspace/admin/console_files.o tidy/userspace/admin/console_files.c: \
+	private SOURCE_FLAGS += -DCONSOLE_FILES='$(CONSOLE_FILES:%=",%")'
 
 $(BPF_BUILD)/%.bpf.o: %.bpf.c Makefile
 	mkdir -p $(@D)

@@ -12,7 +12,8 @@ C_FILES := $(C_SOURCES) $(BPF_SOURCES) $(shell find headers bpf userspace selfte
 SHELL_FILES := .ci/run manifests/libvirt-hook manifests/completion.bash \
 	$(wildcard scripts/* selftests/*/*.sh selftests/*/*/*.sh manifests/debian/p*)
 
-.PHONY: fuzzers test-programs bench-programs lint-format lint-scripts lint-layers lint-tidy
+.PHONY: fuzzers test-programs bench-programs lint-format lint-scripts lint-layers lint-tidy \
+	lint-javascript
 
 bench-programs: all $(TEST_TOOLS) $(TEST_BPF)
 test-programs: bench-programs $(UNIT_TESTS) $(if $(CROSS),,$(TEST_CLIENTS))
@@ -39,7 +40,7 @@ $(TEST_CLIENTS):
 	$(if $(filter %/musl,$@),musl-gcc -static,$(CC)) -D_GNU_SOURCE $(WARNINGS) -o $@ $^ \
 		$(if $(filter %/c-ares,$@),-lcares)
 
-lint: lint-format lint-scripts lint-layers lint-tidy
+lint: lint-format lint-scripts lint-layers lint-javascript lint-tidy
 
 lint-tidy: $(addprefix tidy/,$(C_SOURCES)) $(addprefix tidy-bpf/,$(BPF_SOURCES))
 
@@ -54,6 +55,19 @@ lint-scripts:
 	flake8 selftests manifests $(PLUGIN)
 	MYPYPATH=selftests mypy --strict --follow-imports skip --explicit-package-bases \
 		--cache-dir build/mypy selftests/bench manifests/values_schema.py $(PLUGIN)
+
+# npm installs them into the cache, once for each version of the lock file.
+JS_LINTERS = $(CACHE)/javascript-$(shell sha256sum selftests/javascript/package-lock.json | cut -c-12)
+
+$(JS_LINTERS)/installed:
+	install -D -m 644 -t $(@D) selftests/javascript/package*.json
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error
+	touch $@
+
+lint-javascript: $(JS_LINTERS)/installed
+	NODE_PATH=$(<D)/node_modules $(<D)/node_modules/.bin/eslint --max-warnings 0 \
+		--config selftests/javascript/eslint.config.cjs userspace selftests
+	$(<D)/node_modules/.bin/tsc --checkJs --strict --project selftests/javascript
 
 # How far the analyzer follows one function. Its own default, 225000, takes four times as long.
 ANALYZER_NODES ?= 40000

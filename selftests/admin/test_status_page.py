@@ -1,20 +1,18 @@
 """The status page in a real browser, and who may see what."""
 import contextlib
-import html
 import http.client
 import json
-import os
 import re
 import socket
-import threading
 
 import pytest
 
 from support import contrail
+from support.admin import Admin
+from support.browser import Browser
 from support.net import NODE, eventually
 from support.queries import ask
 from support.vms import Hypervisor, add_tenant, run
-from support.wiredns import HTTP
 
 pytestmark = pytest.mark.monitoring
 MARKUP = "<img src=x onerror=document.title='x'>"
@@ -29,64 +27,54 @@ def get(namespace, address, command, **headers):
         return reply.status, reply.read().decode()
 
 
-def browse(namespace, folder, address):
-    """The page's text after a few refreshes. WIREDNS_SCREENSHOT may name a file for a picture."""
-    picture = os.environ.get("WIREDNS_SCREENSHOT")
-    page = namespace.run(
-        "chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-        "--disable-background-networking", "--disable-component-update", "--disable-sync",
-        "--no-proxy-server", f"--user-data-dir={folder}/browser", "--window-size=1300,1500",
-        *(["--no-sandbox"] if os.geteuid() == 0 else []), "--virtual-time-budget=20000",
-        *([f"--screenshot={picture}"] if picture else []), "--dump-dom", f"http://{address}:8080/")
-    assert "<img" not in page and "<title>wiredns" in page
-    return html.unescape(" ".join(re.sub("<[^>]*>", " ", page.partition("<script>")[0]).split()))
-
-
 @pytest.mark.as_built
 @pytest.mark.browser
 def test_the_page_in_chromium(net, served, tmp_path):
-    def keep_asking():
-        while not done.wait(0.002):
-            ask(net.pod, NODE[4], "www.z.test")
-            vm.ask("far.example", tcp=True)
-
     add_tenant(served, "red")
     served.ctl("record", "add", "note", "TXT", MARKUP, "vdns", "red")
     served.write("bad.yaml", "a: [")
-    done = threading.Event()
-    with Hypervisor(served) as host:
-        vm = host.vm("a", "red")
-        (asker := threading.Thread(target=keep_asking)).start()
-        try:
-            text = browse(net.node, tmp_path, "127.0.0.1")
-        finally:
-            done.set()
-            asker.join()
-    for wanted in ("% from the kernel", "veth0 tc tcx", "red:a", "corp.example. 127.0.0.54:53",
-                   "z.test.zone current", "bad.yaml:", "default-domain:red: corp.test",
-                   "a.corp.test. 300 A 10.0.0.5", MARKUP,
-                   "www.z.test. A NOERROR web.z.test., 192.0.2.1 kernel"):
-        assert wanted in text
-
-
-@pytest.mark.as_built
-def test_the_page_shows_a_sources_age(net, daemon, tmp_path):
-    def age():
-        return daemon.ctl("status")["vdns"]["watches"][0]["age_seconds"]
-
     (token := tmp_path / "token").write_text("a")
+    served.stop()
     with contrail.config_api(net.node, contrail.cloud(), "a"):
-        daemon.start("--http", HTTP, "--contrail", contrail.URL, "--contrail-token-file", token,
+        served.start(*served.flags, "--contrail", contrail.URL, "--contrail-token-file", token,
                      "--contrail-interval", 1)
-        eventually(lambda: age() is not None)
-    eventually(lambda: (age() or 0) >= 2, pause=0.1)
-    shown = re.search(r"age seconds .*contrail retrying (\d+) ",
-                      browse(net.node, tmp_path, "127.0.0.1"))
-    assert shown and 2 <= int(shown[1]) <= age()
+        eventually(lambda: served.ctl("status")["vdns"]["watches"][0]["age_seconds"] is not None)
+    with Hypervisor(served) as host, Browser(net.node, tmp_path) as browser:
+        host.vm("secret", "red")
+        browser.load("http://127.0.0.1:8080/")
+        browser.expect("Read-only", "From the kernel", "veth0 tc, tcx", "red:secret",
+                       "corp.example. 127.0.0.54:53", "z.test.zone current", "bad.yaml:")
+        eventually(lambda: re.search(r"contrail retrying [1-9]\d* s ", browser.text), 30, 0.1)
+        browser.check_layout("status-page")
+        browser.click("Servers")
+        browser.click("red")
+        browser.expect("secret.corp.test. A 10.0.0.5 300", MARKUP)
+        assert not re.search("Add|Edit|Delete", browser.text)
+        browser.click("Live queries")
+        browser.expect("Waiting for queries")
+        ask(net.pod, NODE[4], "www.z.test")
+        browser.expect("www.z.test. A NOERROR web.z.test., 192.0.2.1 kernel")
+
+        # By this address the browser is not trusted.
+        browser.load(f"http://{NODE[4]}:8080/")
+        browser.expect("From the kernel", "veth0 tc, tcx", "Problems Not shown to this client")
+        assert "secret" not in browser.text
+        browser.click("VMs")
+        browser.expect("One row for each", "shown only to root", "--http-trust")
+
+
+def test_the_pages_files_have_a_strict_policy(served):
+    for path in ("/", "/console/status.js", "/console/styles/base.css"):
+        reply = Admin(served.namespace, served.records.parent, port=8080).request("GET", path)
+        policy = reply.headers["Content-Security-Policy"]
+        assert reply.status == 200 and "default-src 'none'" in policy and "unsafe" not in policy
+    for path in ("/console/", "/console/missing.js", "/console/../status_page.c"):
+        assert served.probe(path)[0] == 404
 
 
 def test_tenants_data_is_only_for_the_trusted(net, served):
-    private = ["vdns+show", "record+show&vdns=red", "problem+show", "trace"]
+    private = ["vdns+show", "record+show&vdns=red", "problem+show", "trace", "ipam+show",
+               "network+show", "vm+show", "query&name=secret&vdns=red"]
     add_tenant(served, "red")
     with Hypervisor(served) as host:
         host.vm("secret", "red")

@@ -27,7 +27,8 @@ def test_links():
              for link in re.findall(r"\]\(([^#)]*)#?([^)]*)\)", page.read_text())]
     assert {(page.parent / path).resolve() for page, path, _ in links} >= set(PAGES[1:])
     for page, path, anchor in links:
-        headings = re.findall("^#+ (.*)", (page.parent / path if path else page).read_text(), re.M)
+        text = (page.parent / path if path else page).read_text(errors="replace")
+        headings = re.findall("^#+ (.*)", text, re.M)
         assert anchor in ["", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-")
                                 for each in headings)], (page, path, anchor)
 

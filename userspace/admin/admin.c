@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "admin/api/routes.h"
+#include "admin/console_files.h"
 #include "admin/web/server.h"
 #include "admin/web/session.h"
 #include "admin/web/token.h"
@@ -16,6 +17,7 @@ struct admin {
 };
 
 static const struct admin_route *const tables[] = {
+	console_routes,
 	session_routes,
 	api_routes,
 	NULL,

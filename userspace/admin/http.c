@@ -2,6 +2,7 @@
  * The routes of --http, in a thread of their own. Each reply but the page itself waits for the
  * answering loop, and so proves that it runs.
  */
+#include "admin/console_files.h"
 #include "admin/metrics.h"
 #include "admin/status_page.h"
 #include "lib/base/text.h"
@@ -65,9 +66,13 @@ static const struct relayed_route relayed_routes[] = {
 };
 
 static const struct http_route routes[] = {
-	{ "/healthz", http_relay_respond }, { "/readyz", http_relay_respond },
-	{ "/metrics", http_relay_respond }, { "/data", http_relay_respond },
-	{ "/", status_page_send },          { 0 },
+	{ "/healthz", http_relay_respond },
+	{ "/readyz", http_relay_respond },
+	{ "/metrics", http_relay_respond },
+	{ "/data", http_relay_respond },
+	{ "/", status_page_send },
+	{ CONSOLE_PREFIX "*", status_page_send },
+	{ 0 },
 };
 
 static int open_http(void *self, struct error *error)

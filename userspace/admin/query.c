@@ -288,7 +288,7 @@ static const struct command commands[] = {
 	  .examples = "  wirednsctl query web.default.svc.cluster.local\n"
 		      "  wirednsctl query db pod shop/web-0\n"
 		      "  wirednsctl query db AAAA dev tap0\n",
-	  .run = explain, .print = print_explanation },
+	  .run = explain, .page = PAGE_TRUSTED, .print = print_explanation },
 	{ 0 },
 };
 

@@ -3,11 +3,7 @@
 #include <event2/keyvalq_struct.h>
 #include <unistd.h>
 
-__asm__(".pushsection .rodata\n"
-	"status_html: .incbin \"userspace/admin/status.html\"\n"
-	".byte 0\n"
-	".popsection");
-extern const char status_html[] __attribute__((visibility("hidden")));
+#include "admin/console_files.h"
 
 struct page_call {
 	struct http_job *job;
@@ -16,12 +12,15 @@ struct page_call {
 
 int status_page_send(void *unused UNUSED, struct evhttp_request *request)
 {
-	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+	struct console_file file =
+		console_file_find(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)),
+				  "status.html", evhttp_request_get_output_headers(request));
 
-	evhttp_add_header(headers, "Content-Security-Policy",
-			  "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; "
-			  "style-src 'unsafe-inline'; frame-ancestors 'none'");
-	http_set_body(request, "text/html; charset=utf-8", status_html);
+	if (!file.text) {
+		http_set_body(request, "text/plain", "not found\n");
+		return HTTP_NOTFOUND;
+	}
+	http_set_body(request, file.type, file.text);
 	return HTTP_OK;
 }
 

@@ -1,0 +1,110 @@
+// A server's records: those that were configured, and all that it serves.
+import {address, follow, href, navigate} from "../lib/address.js";
+import {list, listServers} from "../lib/commands.js";
+import {fill, h, refill} from "../lib/dom.js";
+import {compare} from "../lib/format.js";
+import {watch} from "../lib/poll.js";
+import {filterBar, labelled, viewFilter} from "../widgets/filters.js";
+import {listing} from "../widgets/listing.js";
+import {badge, emptyState, failureState, loadingState} from "../widgets/parts.js";
+import {addButton, objectListing} from "./objects.js";
+/** @import {Editor} from "../editors/editor.js" */
+
+const HOST = "@host";
+const SECONDS = 15;
+
+/**
+ * @param {AbortSignal} signal
+ * @param {string} server
+ * @param {Editor} editor
+ */
+const configured = (signal, server, editor) => objectListing(signal, {
+  noun: "record",
+  seconds: SECONDS,
+  load: async () => (await editor.list(["virtual-DNS", server])).map(resource => {
+    const data = resource.virtual_DNS_record_data;
+    return {
+      resource,
+      source: resource.wiredns.origin,
+      problem: resource.wiredns.problem,
+      name: data.record_name,
+      type: data.record_type,
+      data: (data.record_type === "MX" ? `${data.record_mx_preference} ` : "") + data.record_data,
+      ttl: data.record_ttl_seconds,
+    };
+  }),
+  empty: () => emptyState("No records yet",
+    "Running VMs get theirs by themselves, and the active database has those. Add other names here.",
+    addButton("record")),
+  columns: [
+    {title: "Name", value: row => row.name, kind: "code"},
+    {title: "Type", value: row => row.type, show: row => badge(row.type)},
+    {title: "Data", value: row => row.data, kind: "code"},
+    {title: "TTL", value: row => row.ttl, kind: "number", optional: true},
+  ],
+}, editor);
+
+/**
+ * @param {AbortSignal} signal
+ * @param {string} vdns
+ */
+const active = (signal, vdns) => listing(signal, {
+  noun: "record",
+  seconds: SECONDS,
+  load: () => list("record show", {vdns}),
+  empty: () => emptyState("Nothing is served here",
+    "Names come from the daemon's sources, and from wirednsctl record add."),
+  columns: [
+    {title: "Name", value: row => row.name, kind: "code",
+      sortKey: ({name}) => `${name.endsWith(".arpa.") ? "reverse" : "forward"} ${name}`,
+      show: ({name, type}) => h("a", {href: href("explain", {name, type, vdns})}, name)},
+    {title: "Type", value: row => row.type, show: row => badge(row.type)},
+    {title: "Data", value: row => row.data, kind: "code"},
+    {title: "TTL", value: row => row.ttl, kind: "number"},
+    {title: "Source", value: row => row.owner,
+      show: row => h("span", "origin", row.owner.replace(` (VirtualDNS ${vdns})`, ""))},
+    {title: "Installed", value: row => row.served ? "yes" : "no",
+      show: row => row.served ? "yes" : badge("no", "warn")},
+  ],
+});
+
+/**
+ * With no server in the address, goes on to the first.
+ * @param {AbortSignal} signal
+ * @param {HTMLElement} body
+ */
+function chooseServer(signal, body) {
+  fill(body, h("div", "card", loadingState()));
+  watch(signal, 5, listServers, servers => {
+    const [first] = servers.map(({name}) => name).sort(compare);
+    if (first) return navigate({server: first}, "replace");
+    fill(body, h("div", "card", emptyState("No servers yet", "A tenant's records belong to a server.",
+      h("a", {href: href("servers"), className: "button primary"}, "Go to Servers"),
+      h("a", {href: href("records", {server: HOST})}, "Show this host's own names"))));
+  }, failure => fill(body, h("div", "card", failureState(failure))));
+}
+
+/** @type {import("../widgets/shell.js").Screen} */
+export const records = {
+  title: "Records",
+  about: "The names that a server's VMs can resolve.",
+  show(screenSignal, editors) {
+    const tabs = h("div", "tabs"), body = h("div");
+    /** @type {(text: string, tab: string) => HTMLElement} */
+    const link = (text, tab) => h("a", {
+      href: href("records", {server: address().params.server, tab}),
+      ariaCurrent: tab === (address().params.tab ?? "") ? "page" : null,
+    }, text);
+    const choice = viewFilter(screenSignal, "server", [[HOST, "This host's own names"]]);
+    const bar = filterBar(screenSignal, labelled("Server", choice), tabs);
+
+    follow(screenSignal, ["server", "tab"], ({server, tab}, signal) => {
+      const editor = server && server !== HOST && editors?.record;
+      refill(tabs, ...editor ? [link("Configured", ""), link("Active database", "active")] : []);
+      bar.hidden = !server;
+      if (!server) chooseServer(signal, body);
+      else fill(body, editor && !tab ? configured(signal, server, editor) : active(signal, server));
+    });
+    return h("div", "", bar, body);
+  },
+};
