@@ -4,6 +4,7 @@ import pathlib
 import struct
 import sys
 import time
+import uuid
 
 import dns.edns
 import dns.message
@@ -100,6 +101,37 @@ def kubeconfigs():
                              json.dumps(named("user", user)), "-----BEGIN X"))
 
 
+def api_calls():
+    def path(name, kind, key):
+        space = uuid.uuid5(uuid.NAMESPACE_DNS, "vdns.wiredns.io")
+        return f"/{name}/{uuid.uuid5(space, f'{kind} {key}')}"
+
+    server, ipam = path("virtual-DNS", "VirtualDNS", "d:s"), path("network-ipam", "NetworkIPAM",
+                                                                  "d:p:i")
+    mgmt = {"ipam_dns_method": "tenant-dns-server", "ipam_dns_server": {
+        "virtual_dns_server_name": "d:s", "tenant_dns_server_address": {"ip_address": ["::1"]}},
+        "dhcp_option_list": {"dhcp_option": [{"dhcp_option_name": "15", "dhcp_option_value": "a"}]}}
+    first = ("POST /virtual-DNSs", {"virtual-DNS": {"fq_name": ["d", "s"], "virtual_DNS_data": {
+        "domain_name": "s.test", "soa_record": {"negative_cache_ttl_seconds": 1}}}})
+    for calls in (
+            [("POST /virtual-DNS-records", {"virtual-DNS-record": {
+                "fq_name": ["d", "s", "r"], "wiredns": {"external": False},
+                "virtual_DNS_record_data": {"record_name": "a", "record_type": "MX",
+                                            "record_data": "b", "record_mx_preference": 1}}}),
+             ("GET /virtual-DNS-records?detail=true&page_limit=1&filters=name==1", {}),
+             ("GET /Snh_ShowVirtualDnsRecords?x=d:s", {}), (f"DELETE {server}?recursive=true", {})],
+            [("POST /v2.0/ipams", {"ipam": {"fq_name": ["d", "p", "i"], "mgmt": mgmt}}),
+             (f"PUT {ipam}", {"network-ipam": {"virtual_DNS_refs": [{"to": ["d", "s"]}]}}),
+             ("POST /ref-update", {"type": "network-ipam", "uuid": ipam[-36:],
+                                   "operation": "DELETE", "ref-type": "virtual-DNS",
+                                   "ref-uuid": server[-36:]}),
+             ("GET /v2.0/ipams?limit=1", {}), (f"DELETE {ipam}", {})],
+            [("POST /fqname-to-id", {"type": "domain", "fq_name": ["d"]}),
+             ("POST /list-bulk-collection", {"type": "domain", "fields": "virtual_DNSs"}),
+             ("POST /id-to-fqname", {"uuid": server[-36:]}), (f"GET {server}", {})]):
+        yield "\n".join(f"API {target} {json.dumps(body)}" for target, body in (first, *calls))
+
+
 SEEDS = {
     "query": queries(), "reply": [*replies(), *longest_replies()],
     "cache_file": saved_caches(),
@@ -161,6 +193,7 @@ dns://a.test:53, b.test { forward . {$UP} }""", r""". {
 }
 10.0.0.0/12 { view v { expr incidr(client_ip(), '10.0.0.0/8') } }""" + "\f10.0.0.1 a.test"],
     "control": [*("\n".join(requests(line)) for line in COMMANDS.strip().splitlines()),
+                *api_calls(),
                 *(f"POST {json.dumps(body)}" for body in (
                     [ENDPOINT], {"create": [ENDPOINT]}, {"delete": [ENDPOINT]},
                     {"updateOld": [ENDPOINT], "updateNew": [{**ENDPOINT, "setIdentifier": "a"}]}))]}

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from support.config_api import ConfigApi, check_scripts, race_writes
 from support.etcd import Site
 from support.libvirt import domain, interface, mac, network, tap
 from support.net import eventually
@@ -20,7 +21,8 @@ def site(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("etcd"), 1, has_tls=True) as made:
         made.leader()
         for host in made.add_host(), made.add_host():
-            host.start(*made.flags(host), "--http", HTTP).await_etcd()
+            host.admin = ConfigApi(host.namespace, host.records.parent)
+            host.start(*made.flags(host), "--http", HTTP, *host.admin.flags).await_etcd()
         yield made
 
 
@@ -78,6 +80,28 @@ def test_of_two_clashing_writes_one_is_refused(site, before, first, second, refu
     with concurrent.futures.ThreadPoolExecutor() as pool:
         eventually(race, 120)
     assert [problems(host) for host in site.hosts[:2]] == ["", ""]
+
+
+def test_the_api_refuses_a_version_that_another_host_has_replaced(site):
+    """As above, it goes on until etcd has had to decide."""
+    def conflicts():
+        return sum(host.metrics()["etcd_conflicts_total"] for host in site.hosts[:2])
+
+    def pause_etcd():
+        etcd.send_signal(signal.SIGSTOP)
+        time.sleep(0.05)
+        etcd.send_signal(signal.SIGCONT)
+
+    def race():
+        race_writes([one.admin, two.admin], "default-domain:race", pause_etcd)
+        return conflicts() > known
+
+    etcd, (one, two) = site.members[0].process, site.hosts[:2]
+    check_scripts(one.admin, one)
+    two.admin.add_virtual_dns("default-domain:race", "race.test")
+    known = conflicts()
+    eventually(race, 120)
+    run(one, "vdns del race")
 
 
 def test_several_keys_change_in_one_step(site):

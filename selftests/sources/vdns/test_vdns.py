@@ -8,6 +8,7 @@ import yaml
 from support.admin import Admin
 from support.chart import chart_objects
 from support.cluster import ADMIN_TOKEN, collection_of
+from support.config_api import ConfigApi, check_scripts, race_writes
 from support.former import outcome
 from support.net import NODE, Namespace, eventually
 from support.vms import (ADDRESS, Hypervisor, add_tenant, check_sets, instance, problems, run,
@@ -136,6 +137,19 @@ def test_the_controller_edits_for_the_nodes(net, cluster, start, daemon, tmp_pat
     eventually(lambda: "navy.test" in admin.request("GET", path).text)
     assert admin.request("DELETE", path).status == 200 and servers() == []
     assert admin.request("GET", path).status == 404
+
+
+def test_the_api_edits_the_crds(cluster, start, tmp_path):
+    apis = [ConfigApi(None, tmp_path), ConfigApi(None, tmp_path)]
+    daemons = [start(name, *api.flags).daemon for name, api in zip(("one", "two"), apis)]
+    for api, daemon in zip(apis, daemons):
+        api.namespace = daemon.namespace
+    check_scripts(apis[0], daemons[0])
+    apis[1].add_virtual_dns("default-domain:race", "race.test")
+    for _ in range(5):
+        race_writes(apis, "default-domain:race")
+    stored, = cluster.call("GET", f"{GROUP}/virtualdnses")["items"]
+    assert stored["spec"]["domain"] == "race.test" and stored["metadata"]["generation"] == 6
 
 
 def test_the_examples_and_kubevirt(cluster, start):

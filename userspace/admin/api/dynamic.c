@@ -1,6 +1,6 @@
 #include "admin/api/dynamic.h"
 
-#include "admin/api/read.h"
+#include "admin/api/list.h"
 #include "admin/api/render.h"
 #include "lib/dns/address_name.h"
 #include "sources/vdns/model/static_record.h"

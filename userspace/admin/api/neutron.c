@@ -1,8 +1,8 @@
 #include "admin/api/neutron.h"
 
 #include "admin/api/change.h"
+#include "admin/api/list.h"
 #include "admin/api/properties.h"
-#include "admin/api/read.h"
 #include "admin/api/render.h"
 #include "lib/base/text.h"
 

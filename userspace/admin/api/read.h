@@ -1,19 +1,6 @@
-/* The calls of Contrail's config API that change nothing. */
+/* The calls of Contrail's config API that read one thing. */
 #pragma once
 
 #include "admin/api/objects.h"
 
-api_handler api_home, api_read, api_list, api_name_to_id, api_id_to_name;
-
-/* Lists are in the order of UUIDs, so any host can go on from a marker, whatever has changed. */
-struct api_page {
-	struct uuid after; /* zero at first */
-	size_t limit;
-	bool is_paged;
-};
-
-MUST_CHECK int api_read_page(struct api_request *api, const char *marker_name,
-			     const char *limit_name, struct api_page *page);
-size_t api_page_start(const struct api_page *page, const uuid_entries *entries);
-/* For a full page that more would follow: fails if the client did not ask for pages. */
-MUST_CHECK int api_end_page(struct api_request *api, const struct api_page *page);
+api_handler api_home, api_read, api_name_to_id, api_id_to_name;

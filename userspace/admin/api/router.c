@@ -3,6 +3,7 @@
 #include "admin/api/change.h"
 #include "admin/api/dynamic.h"
 #include "admin/api/introspect.h"
+#include "admin/api/list.h"
 #include "admin/api/neutron.h"
 #include "admin/api/read.h"
 #include "lib/base/text.h"
@@ -19,6 +20,7 @@ struct resource {
 static const struct resource resources[] = {
 	{ "/fqname-to-id", .post = api_name_to_id, .only_reads = true },
 	{ "/id-to-fqname", .post = api_id_to_name, .only_reads = true },
+	{ "/list-bulk-collection", .post = api_list_bulk, .only_reads = true },
 	{ "/ref-update", .post = api_ref_update },
 	{ "/dynamic-records", .get = api_list_dynamic_records },
 	{ "/Snh_ShowVirtualDnsServers", .get = introspect_servers },

@@ -2,11 +2,10 @@
 
 #include "lib/base/log.h"
 
-/* Of an object that is deleted, they are all that it had. */
-static json_object *changed_fields(const struct vdns_change *change)
+/* With no `before` they are all that it has. */
+static json_object *changed_fields(const struct vdns_object *before,
+				   const struct vdns_object *object)
 {
-	const struct vdns_object *object = change->object ? change->object : change->old;
-	const struct vdns_object *before = change->object ? change->old : NULL;
 	json_object *fields = json_object_new_object();
 
 	vdns_encode_spec(object, fields);
@@ -27,8 +26,9 @@ static json_object *changed_fields(const struct vdns_change *change)
 void vdns_log_change(const struct vdns_change *change, const char *caller)
 {
 	const struct vdns_object *object = change->object ? change->object : change->old;
-	const char *action = !change->old ? "added" : change->object ? "changed" : "deleted";
-	AUTO_PUT json_object *line = json_object_new_object(), *fields = changed_fields(change);
+	const char *action = !change->object ? "deleted" : change->old ? "changed" : "added";
+	AUTO_PUT json_object *line = json_object_new_object(),
+			     *fields = changed_fields(change->object ? change->old : NULL, object);
 	AUTO_FREE char *message = xformat("%s %s was %s by %s", vdns_kinds[object->kind].word,
 					  vdns_key(object), action, caller),
 		       *suffix = xformat(": %s", json_format(fields, false));
