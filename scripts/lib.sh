@@ -42,7 +42,7 @@ as_root() {
 		"$@"
 	elif command -v sudo >/dev/null; then
 		sudo --preserve-env=CI,WIREDNS_CACHE,WIREDNS_CRDS,WIREDNS_SEEDS,WIREDNS_SOAK \
-			--preserve-env=WIREDNS_RELEASE,WIREDNS_COREDNS "$@"
+			--preserve-env=WIREDNS_RELEASE,WIREDNS_COREDNS,WIREDNS_SCREENSHOTS "$@"
 	else
 		die "this needs root, and sudo is not installed"
 	fi

@@ -145,6 +145,16 @@ def test_a_tenants_dns_is_built_from_nothing(daemon, admin, browser):
         assert vm.get("www.blue.example") == "NXDOMAIN"
     browser.expect_no("10.0.0.81")
 
+    # No network has this address, so the record is stored with a warning.
+    browser.click("Add record")
+    browser.choose("Type", "PTR")
+    browser.fill("IP address", "192.0.2.9")
+    browser.fill("Host name", "www")
+    save(browser, "Add")
+    assert "not served" in browser.wait("document.querySelector('.toasts .warn')?.innerText")
+    browser.click("Dismiss")
+    browser.expect_no("Dismiss")
+
 
 def test_edits_that_clash_or_are_refused(daemon, admin, browser):
     add_tenant(daemon, "red", "ttl 60")
