@@ -120,7 +120,7 @@ def test_keystones_tokens(net, daemon, tmp_path):
     admin = Admin(net.node, tmp_path)
     with keystone(net.node, tmp_path) as cloud, concurrent.futures.ThreadPoolExecutor() as pool:
         cloud.tokens.update(ann=("ann", "admin"), bob=("bob", "member"), cy=("cy", "admin"))
-        daemon.start(*admin.flags, "--openstack", "test", wrapper=cloud.wrapper)
+        daemon.start(*admin.flags, "--openstack", "test", "--neutron", "off", wrapper=cloud.wrapper)
         assert admin.request("GET", "/session", token="ann").json == {
             "caller": "Keystone's user ann of project ops from 127.0.0.1 (uid 0)"}
         assert [status(admin, token) for token in ("bob", "eve")] == [403, 401]

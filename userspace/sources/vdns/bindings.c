@@ -312,6 +312,8 @@ bool bindings_update(struct bindings *bindings, struct vdns_model *model, const 
 		else if ((*vm)->is_active && (!(*vm)->has_unique_dev ||
 					      find_free_link(&binder, vdns_text(*vm, FIELD_DEV))))
 			vector_push(&here, *vm);
+		else if (vdns_is_openstacks(*vm) && vdns_has(*vm, FIELD_HOST))
+			set_link(&binder, *vm, LINK_AWAITED, 0);
 		else
 			set_link(&binder, *vm, LINK_NOT_MISSED, 0);
 	}

@@ -9,6 +9,7 @@
 #include "datapath/component.h"
 #include "lib/base/text.h"
 #include "lib/host/privileges.h"
+#include "lib/openstack/cloud.h"
 #include "sources/cluster/component.h"
 #include "sources/vdns/commands.h"
 #include "sources/vdns/libvirt_source.h"
@@ -98,6 +99,15 @@ static int configure(void *self, struct error *error)
 	return 0;
 }
 
+static int check_cloud(const char *name, struct error *error)
+{
+	struct cloud cloud = { 0 };
+	int err = cloud_read(&cloud, name, error);
+
+	cloud_free(&cloud);
+	return err ? error_wrap(error, "--openstack") : 0;
+}
+
 static int open_vdns(void *self, struct error *error)
 {
 	struct reconciler *reconciler = self;
@@ -109,7 +119,10 @@ static int open_vdns(void *self, struct error *error)
 	forwarding_of(env)->vm_context = reconciler;
 	reconciler->provider = vm_provider_new(&reconciler->snapshot);
 	vector_push(&datapath_of(env)->attach.providers, reconciler->provider);
-	return reconciler_open(reconciler, error);
+	if (reconciler_open(reconciler, error))
+		return -EINVAL;
+	/* With no watcher no source reads it, but --check is to tell of its faults. */
+	return !env->watcher && env->openstack_cloud ? check_cloud(env->openstack_cloud, error) : 0;
 }
 
 static int load(void *self, struct error *error UNUSED)
@@ -201,6 +214,10 @@ static const struct setting settings[] = {
 	  SET_TIMEOUT(settings.contrail_seconds) },
 	{ "openstack", "CLOUD", "The cloud in clouds.yaml to log in to",
 	  SET_TEXT(settings.openstack_cloud) },
+	{ "neutron", ON_BY_ITSELF, "Serve the ports of its Neutron", "on",
+	  SET_SWITCH(settings.reads_neutron) },
+	{ "neutron-interval", "SECONDS", "Between polls", "30",
+	  SET_TIMEOUT(settings.neutron_seconds) },
 	{ "dhcp-options", "FILE", "An options file to keep for dnsmasq",
 	  SET_TEXT(settings.dhcp_options) },
 	{ "dhcp-pid-file", "FILE", "A dnsmasq's, to have it read the file again",

@@ -216,7 +216,8 @@ static struct vdns_storage *choose_storage(const struct edit *edit)
 /* An object of the operator's takes the place of these. */
 static bool yields(const struct edit *edit, const struct vdns_object *object)
 {
-	return vdns_is_default(edit->model, object) || object->created == CREATED_LAST;
+	return vdns_is_default(edit->model, object) || object->created == CREATED_LAST ||
+	       (vdns_is_openstacks(object) && object->kind != VDNS_VM);
 }
 
 static int check_conflicts(const struct edit *edit, const struct vdns_object *candidate)
@@ -311,7 +312,7 @@ int edit_commit(struct edit *edit, int err)
 
 /*
  * What else refers to a server is not its own, and would get another DNS if it were removed.
- * libvirt's records go back to libvirt's server of that name.
+ * libvirt's and OpenStack's records go back to their own server of that name.
  */
 static int remove_old(struct edit *edit)
 {
@@ -319,7 +320,7 @@ static int remove_old(struct edit *edit)
 	    json_get_bool(edit->request->arguments, "recursive")) {
 		vdns_for_each (record, edit->model, VDNS_RECORD) {
 			if (record->parent == edit->old && !vdns_is_libvirts(record) &&
-			    edit_delete(edit, record))
+			    !vdns_is_openstacks(record) && edit_delete(edit, record))
 				return -EINVAL;
 		}
 	}

@@ -13,6 +13,7 @@
 #include "sources/vdns/model/contrail.h"
 #include "sources/vdns/model/host_services.h"
 #include "sources/vdns/model/resolve.h"
+#include "sources/vdns/neutron_poll.h"
 #include "sources/vdns/storage_crds.h"
 #include "sources/vdns/storage_etcd.h"
 #include "sources/vdns/storage_folder.h"
@@ -302,6 +303,18 @@ static int open_libvirt(struct reconciler *reconciler, struct error *error)
 	return 0;
 }
 
+static int open_neutron(struct reconciler *reconciler, struct error *error)
+{
+	struct vdns_source source;
+
+	add_remote_origin(reconciler, OPENSTACK_ORIGIN);
+	if (neutron_poll_open(&source, &reconciler->settings, &reconciler->inbox,
+			      &reconciler->is_stopping, error))
+		return -EINVAL;
+	vector_push(&reconciler->sources, source);
+	return 0;
+}
+
 /* Every source and every storage is opened here. With no watcher, only files are read. */
 static int open_backends(struct reconciler *reconciler, struct error *error)
 {
@@ -319,6 +332,10 @@ static int open_backends(struct reconciler *reconciler, struct error *error)
 		err = open_kubernetes(reconciler, cluster, error);
 	if (!err && reconciler->env->watcher && settings->contrail_url)
 		err = open_contrail(reconciler, error);
+	/* Under Contrail, Neutron shows the same ports. */
+	if (!err && reconciler->env->watcher && settings->openstack_cloud &&
+	    settings->reads_neutron && !settings->contrail_url)
+		err = open_neutron(reconciler, error);
 	if (!err && reconciler->env->watcher && settings->libvirt_uri)
 		err = open_libvirt(reconciler, error);
 	if (reconciler->env->report && settings->libvirt_uri)

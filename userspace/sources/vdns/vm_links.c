@@ -69,6 +69,13 @@ static void add_subnets(struct vm_link *out, const struct vdns_object *vm, bool 
 	vdns_for_each_item (subnet, vdns_text(network, FIELD_SUBNETS)) {
 		if (find_within(vm_addresses(vm), &subnet.value, &own) != its_own)
 			continue;
+		vdns_for_each_item (gateway, vdns_text(network, FIELD_GATEWAYS)) {
+			if (prefix_covers(&subnet.value, &gateway.value))
+				add_address(out, gateway.value.ip, true);
+		}
+		/* There a subnet's first address may be any VM's. */
+		if (vdns_is_openstacks(network))
+			continue;
 		add_address(out, subnet_gateway(network, &subnet.value), true);
 		add_address(out, subnet_dns_address(network, &subnet.value), false);
 	}

@@ -15,7 +15,7 @@ struct vm_link {
 		struct ip ip;
 		bool is_gateway; /* so some machine may have it */
 	} addresses[VM_ADDRESSES_MAX];
-	bool is_switched; /* by Contrail's vRouter, which is not the link's master */
+	bool is_switched; /* by Contrail or Neutron, so not all its neighbours are heard */
 	char vm[VM_TEXT_MAX];
 };
 

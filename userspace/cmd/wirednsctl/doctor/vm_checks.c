@@ -25,9 +25,9 @@ static json_object *find_row(json_object *rows, const char *key, const char *val
 	return NULL;
 }
 
-static json_object *libvirt_watch(const struct examination *examination)
+static json_object *vdns_watch(const struct examination *examination, const char *name)
 {
-	return find_row(json_at(examination->status, "vdns", "watches"), "name", "libvirt");
+	return find_row(json_at(examination->status, "vdns", "watches"), "name", name);
 }
 
 bool daemon_serves_vms(const struct examination *examination)
@@ -35,7 +35,7 @@ bool daemon_serves_vms(const struct examination *examination)
 	json_object *vdns = json_get(examination->status, "vdns");
 
 	return json_get_number(vdns, "virtualnetworks") || json_length(json_get(vdns, "leases")) ||
-	       libvirt_watch(examination);
+	       vdns_watch(examination, "libvirt") || vdns_watch(examination, "openstack");
 }
 
 bool host_runs_vms(const struct host *host)
@@ -69,7 +69,8 @@ static void check_watch(struct examination *examination, json_object *watch, con
 	if (error)
 		finding_add(examination, name, FINDING_FAILURE, advice,
 			    "the daemon cannot follow it: %s", error);
-	else if (text_equal(json_get_text(watch, "state"), "watching"))
+	else if (text_equal(json_get_text(watch, "state"), "watching") ||
+		 text_equal(json_get_text(watch, "state"), "polling"))
 		finding_add(examination, name, FINDING_OK, NULL, "the daemon follows it");
 	else
 		finding_add(examination, name, FINDING_WARNING, advice,
@@ -85,7 +86,7 @@ void examine_etcd(struct examination *examination)
 
 static void check_libvirt(struct examination *examination)
 {
-	json_object *watch = libvirt_watch(examination);
+	json_object *watch = vdns_watch(examination, "libvirt");
 
 	if (watch)
 		check_watch(examination, watch,
@@ -137,7 +138,7 @@ static bool count_finding(struct examination *examination, const char *check, si
 static void check_leases(struct examination *examination, json_object *vms)
 {
 	json_object *files = json_at(examination->status, "vdns", "leases");
-	bool has_source = json_length(files) || libvirt_watch(examination);
+	bool has_source = json_length(files) || vdns_watch(examination, "libvirt");
 	size_t count = 0;
 
 	check_lease_files(examination, files);
@@ -189,7 +190,8 @@ static void check_taps(struct examination *examination, const struct host *host,
 			 count_finding(examination, "taps", &count))
 			finding_add(
 				examination, "taps", FINDING_WARNING,
-				libvirt_watch(examination)
+				vdns_watch(examination, "libvirt") ||
+						vdns_watch(examination, "openstack")
 					? "See: wirednsctl problem show"
 					: "If it is to be served: wirednsctl vm add NAME network "
 					  "NAME dev IFACE",
@@ -199,7 +201,10 @@ static void check_taps(struct examination *examination, const struct host *host,
 		if (json_get(vm, "dev") && json_get(vm, "problem") &&
 		    count_finding(examination, "taps", &count))
 			finding_add(examination, "taps", FINDING_WARNING,
-				    "Correct it with wirednsctl vm set, or remove it with vm del",
+				    text_equal(json_get_text(vm, "source"), "openstack")
+					    ? "See: openstack port show ID"
+					    : "Correct it with wirednsctl vm set, or remove it "
+					      "with vm del",
 				    "vm %s: %s", json_get_text(vm, "name"),
 				    json_get_text(vm, "problem"));
 	}
@@ -220,7 +225,12 @@ void examine_vms(struct examination *examination, const struct host *host)
 		return;
 	}
 	vms = list(examination, "taps", "vm show");
-	check_libvirt(examination);
+	if (vdns_watch(examination, "openstack"))
+		check_watch(examination, vdns_watch(examination, "openstack"),
+			    "See that `openstack port list` works with that cloud, as an admin");
+	/* Nova's libvirt need not be followed as well. */
+	if (!vdns_watch(examination, "openstack") || vdns_watch(examination, "libvirt"))
+		check_libvirt(examination);
 	check_leases(examination, vms);
 	check_taps(examination, host, vms);
 }

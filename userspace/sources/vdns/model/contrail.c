@@ -10,8 +10,6 @@
 
 /* What Contrail writes into its zones for a TTL or a negative TTL of 0. */
 #define DEFAULT_TTL 86400
-/* Contrail's agent calls a VM's tap after its interface's UUID. */
-#define TAP_FORMAT "tap%.11s"
 
 const char *const contrail_types[] = { "virtual-DNS",           "virtual-DNS-record",
 				       "network-ipam",          "virtual-network",

@@ -9,8 +9,6 @@
 #include "lib/dns/rdata.h"
 
 #define CONTRAIL_MODE_SUFFIX "-dns-server"
-/* Leaves room for a host's name, and for the zone's own. */
-#define DOMAIN_MAX 180
 
 struct decoder {
 	enum vdns_kind kind;

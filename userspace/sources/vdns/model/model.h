@@ -9,6 +9,7 @@
 #define DEFAULTS_ORIGIN "defaults"
 #define FOLDER_ORIGIN "wirednsctl"
 #define LIBVIRT_ORIGIN "libvirt"
+#define OPENSTACK_ORIGIN "openstack"
 /* Of a record whose name a guest chose, which must not add to anyone else's. */
 #define RANK_OF_DHCP_NAME 2
 #define DEFAULT_IPAM "default-network-ipam"
@@ -26,10 +27,11 @@ struct vdns_settings {
 	uint8_t cluster_domain[DNS_NAME_MAX];
 	char *host_name;
 	char *libvirt_uri;
-	bool reads_crds, reads_kubevirt;
+	bool reads_crds, reads_kubevirt, reads_neutron;
 	char *contrail_url, *contrail_token_file, *contrail_ca;
 	unsigned contrail_seconds;
 	char *openstack_cloud;
+	unsigned neutron_seconds;
 	char *dhcp_options;
 	string_vector dhcp_pid_files, leases;
 };
@@ -124,6 +126,11 @@ static inline bool vdns_is_default(const struct vdns_model *model, const struct 
 static inline bool vdns_is_libvirts(const struct vdns_object *object)
 {
 	return !strcmp(object->origin->name, LIBVIRT_ORIGIN);
+}
+
+static inline bool vdns_is_openstacks(const struct vdns_object *object)
+{
+	return !strcmp(object->origin->name, OPENSTACK_ORIGIN);
 }
 
 /* A host has told the others of one of its libvirt's VMs. */

@@ -2,24 +2,25 @@
 
 #include "lib/base/alloc.h"
 
-void name_set_add(struct hashmap *set, const uint8_t *name)
+struct set_name *name_set_add(struct hashmap *set, const uint8_t *name)
 {
 	struct set_name *item = xzalloc(sizeof(*item) + name_length(name));
 
 	memcpy(item->name, name, name_length(name));
 	hashmap_insert(set, &item->member, hash_bytes(name, name_length(name), 0));
+	return item;
 }
 
-bool name_set_has(const struct hashmap *set, const uint8_t *name)
+const struct set_name *name_set_find(const struct hashmap *set, const uint8_t *name)
 {
 	if (!set->count)
-		return false;
+		return NULL;
 	hashmap_for_each_match (struct set_name, item, set,
 				hash_bytes(name, name_length(name), 0)) {
 		if (name_equal(item->name, name))
-			return true;
+			return item;
 	}
-	return false;
+	return NULL;
 }
 
 bool name_set_covers(const struct hashmap *set, const uint8_t *name)

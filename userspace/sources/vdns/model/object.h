@@ -18,6 +18,9 @@
 #define FIELD_ITEMS_MAX 64
 /* Of libvirt's objects, which so yield to any other of their name. */
 #define CREATED_LAST INT64_MAX
+#define CREATED_BY_OPENSTACK (CREATED_LAST - 1)
+/* Nova and Contrail call a VM's tap after its port's UUID. */
+#define TAP_FORMAT "tap%.11s"
 
 enum link_lack {
 	LINK_NOT_MISSED, /* the VM has one, or needs none here */

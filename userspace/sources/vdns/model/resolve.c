@@ -31,9 +31,11 @@ static void reset(struct vdns_model *model, struct vdns_object *object)
 		object->ifindex = 0;
 	object->nic = is_libvirts ? NULL : counterpart;
 	if (vdns_has(object, FIELD_FAULT))
-		vdns_diagnostic(object, is_libvirts ? VERDICT_FILTERED : VERDICT_INVALID, "%s",
-				vdns_text(object, FIELD_FAULT));
-	else if (first && first != object && object->created != CREATED_LAST)
+		vdns_diagnostic(object,
+				is_libvirts || vdns_is_openstacks(object) ? VERDICT_FILTERED
+									  : VERDICT_INVALID,
+				"%s", vdns_text(object, FIELD_FAULT));
+	else if (first && first != object && object->created < CREATED_BY_OPENSTACK)
 		vdns_diagnostic(object, VERDICT_OUTRANKED, "%s has an older one of this name",
 				first->origin->name);
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/dns/address_name.h"
+#include "sources/vdns/model/model.h"
 
 #define PRIVATE_TYPES 0xff00
 
@@ -79,15 +80,13 @@ static int read_data(struct static_record *record, const char *data, const uint8
 	return err;
 }
 
-int static_record_parse(struct static_record *record, const struct vdns_object *server,
-			const char *name, const char *type, const char *data, struct error *error)
+static int parse(struct static_record *record, const uint8_t *domain, const char *name,
+		 const char *type, const char *data, struct error *error)
 {
-	uint8_t domain[DNS_NAME_MAX];
-
 	*record = (struct static_record){ 0 };
 	if (type && type_parse(type, &record->type, error))
 		return error_in_field(error, "type");
-	if (read_name(record, name, vdns_domain(server, domain), error))
+	if (read_name(record, name, domain, error))
 		return error_in_field(error, "name");
 	if (record->type == DNS_SOA || record->type == DNS_DNAME || record->type >= PRIVATE_TYPES)
 		return error_set_in(error, "type", "a virtual DNS server has no %s records", type);
@@ -108,10 +107,22 @@ int static_record_parse(struct static_record *record, const struct vdns_object *
 	return 0;
 }
 
+int static_record_parse(struct static_record *record, const struct vdns_object *server,
+			const char *name, const char *type, const char *data, struct error *error)
+{
+	uint8_t domain[DNS_NAME_MAX];
+
+	return parse(record, vdns_domain(server, domain), name, type, data, error);
+}
+
+/* Neutron's names may be in any domain. */
 int static_record_of(struct static_record *record, const struct vdns_object *object,
 		     struct error *error)
 {
-	return static_record_parse(record, object->parent, vdns_text(object, FIELD_DNS_NAME),
-				   vdns_text(object, FIELD_TYPE), vdns_text(object, FIELD_DATA),
-				   error);
+	uint8_t domain[DNS_NAME_MAX];
+
+	return parse(record,
+		     vdns_is_openstacks(object) ? NAME_ROOT : vdns_domain(object->parent, domain),
+		     vdns_text(object, FIELD_DNS_NAME), vdns_text(object, FIELD_TYPE),
+		     vdns_text(object, FIELD_DATA), error);
 }

@@ -19,7 +19,7 @@ struct builder {
 	struct hashmap reverse_zones;
 	struct hashmap link_local; /* names that nothing else may have */
 	struct hashmap subdomains; /* outside, the domains of other servers below ours */
-	struct hashmap taken;      /* with libvirt, the names that no guest may choose */
+	struct hashmap taken;      /* the names that no guest or tenant may choose */
 	struct glue glue;
 };
 
@@ -79,16 +79,38 @@ static void add_ptr(struct changeset *changeset, const struct ip *ip, const uint
 		changeset_mark(changeset, reverse, flags);
 }
 
-/* libvirt's objects are the youngest, so they come after the others. */
+/* The keys of OpenStack's objects start with the project's ID. */
+static bool is_of_same_project(const struct vdns_object *a, const struct vdns_object *b)
+{
+	const char *left = strchr(vdns_key(a), ':') + 1, *right = strchr(vdns_key(b), ':') + 1;
+	size_t length = strcspn(left, ":.");
+
+	return vdns_is_openstacks(a) && length == strcspn(right, ":.") &&
+	       !strncmp(left, right, length);
+}
+
+/* The objects of OpenStack and of libvirt are the youngest, so they come after the others. */
 static bool may_have_name(struct builder *builder, const struct vdns_object *object,
 			  const uint8_t *name)
 {
-	if (!builder->job->model->settings->libvirt_uri)
+	const struct vdns_settings *settings = builder->job->model->settings;
+	const struct set_name *taken = name_set_find(&builder->taken, name);
+
+	if (!settings->libvirt_uri && !settings->openstack_cloud)
 		return true;
 	if (vdns_is_dhcp_name(object))
 		return vdns_is_on(builder->owner, FIELD_DYNAMIC) && !builder->job->is_for_outside &&
-		       !name_set_has(&builder->taken, name);
-	name_set_add(&builder->taken, name);
+		       !taken;
+	if (!taken) {
+		name_set_add(&builder->taken, name)->holder = object;
+	} else if (vdns_is_openstacks(object) && !is_of_same_project(taken->holder, object)) {
+		if (!builder->job->is_for_outside)
+			diagnostics_add(&builder->changeset->diagnostics, VERDICT_OUTRANKED,
+					"%s is not served for %s, since %s has that name",
+					name_text(name).text, vdns_key(object),
+					vdns_key(taken->holder));
+		return false;
+	}
 	return true;
 }
 

@@ -109,11 +109,13 @@ void vdns_choose_visible_servers(struct vdns_model *model)
 	choose_servers(model->settings, &servers);
 }
 
+/* A tenant of OpenStack can give its network any subnet. */
 bool vdns_wants_reverse_outside(const struct vdns_object *network)
 {
 	const struct vdns_object *server = vdns_view_owner(network);
 
-	return server && server->is_visible && vdns_is_on(server, FIELD_REVERSE);
+	return server && server->is_visible && vdns_is_on(server, FIELD_REVERSE) &&
+	       !vdns_is_openstacks(network);
 }
 
 void vdns_choose_visible_networks(struct vdns_model *model)
