@@ -63,6 +63,7 @@ def test_wrong_usage(flags, message):
     ("listen:\n- ::1\n- nowhere\n", 'c.yaml:3: listen: "nowhere" is not an IP address'),
     ("order: [fixed]\n", "c.yaml:1: order: it takes one ORDER"),
     ("- a\n", "not a mapping"),
+    ("zone: a\nzone: b\n", 'the key "zone" is repeated\n'),
     ("records: /no/such/place\n", "--records /no/such/place: No such file"),
 ])
 def test_a_bad_config_file(tmp_path, text, message):

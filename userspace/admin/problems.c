@@ -1,7 +1,9 @@
 /* `problem`: all that any source has, and that is not served. */
 #include "core/env.h"
 #include "core/page.h"
+#include "core/resolver/component.h"
 #include "core/store/conflicts.h"
+#include "core/upstream/next_servers.h"
 
 static void add_row(json_object *rows, const char *source, const char *object, enum verdict verdict,
 		    const char *reason)
@@ -40,6 +42,17 @@ static void add_unread(json_object *rows, const struct env *env)
 	vector_for_each (list, &lists)
 		add_texts(rows, (*list)->origin, &(*list)->messages, (*list)->count);
 	watch_statuses_free(&watches);
+}
+
+static void add_next_servers(json_object *rows, const struct network *network)
+{
+	for (size_t i = 0; i < SILENT_SERVERS; i++) {
+		const struct silent_server *server = &network->silent[i];
+
+		if (*server->failure && next_server_failure(network, &server->address))
+			add_row(rows, "next server", sockaddr_text(&server->address).text,
+				VERDICT_PENDING, server->failure);
+	}
 }
 
 static void add_diagnostics(json_object *rows, const struct store_owner *owner,
@@ -110,8 +123,10 @@ static void show_problems(void *env, struct call *call)
 			     .context = &((struct env *)env)->store };
 	uint64_t cursor = call_cursor(call);
 
-	if (!cursor)
+	if (!cursor) {
 		add_unread(page.rows, env);
+		add_next_servers(page.rows, &forwarding_of(env)->network);
+	}
 	cursor = page_scan(&page, cursor, scan_owners, scan_nodes);
 	call_succeed_page(call, page.rows, cursor);
 }

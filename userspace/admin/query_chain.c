@@ -2,6 +2,7 @@
 
 #include "core/resolver/chain.h"
 #include "core/resolver/component.h"
+#include "core/upstream/next_servers.h"
 #include "sources/cluster/missing.h"
 
 /* The node may be a wildcard's, and the set one that several objects have pooled. */
@@ -144,7 +145,7 @@ static void end_special(struct chain *chain, const struct special_zone *zone, co
 		 name_text(zone->apex).text);
 }
 
-/* Returns whether any is up, as a tenant's own servers are taken to be. */
+/* Returns whether any is up. */
 static bool check_upstreams(struct chain *chain, const struct resolver_options *options,
 			    const struct answer *answer, uint16_t type)
 {
@@ -153,8 +154,17 @@ static bool check_upstreams(struct chain *chain, const struct resolver_options *
 	bool has_live = false;
 
 	choose_servers(options, answer, &fetch);
+	for (size_t i = 0; i < fetch.server_count; i++) {
+		const char *why =
+			next_server_failure(options->forwarder->network, &fetch.servers[i]);
+
+		has_live |= !why;
+		if (why)
+			add_note(chain, "the next server %s is down: %s",
+				 sockaddr_text(&fetch.servers[i]).text, why);
+	}
 	if (fetch.server_count)
-		return true;
+		return has_live;
 	zone = forwarder_zone_for(fetch.forwarder, answer->forward_name, type);
 	for (size_t i = 0; zone && i < zone->spec->upstreams.count; i++) {
 		const struct upstream *upstream = zone->upstreams[i];
@@ -171,6 +181,9 @@ static bool check_upstreams(struct chain *chain, const struct resolver_options *
 
 static const char *explain_unknown(const struct answer *answer, bool has_live, bool has_stale)
 {
+	if (answer->incomplete && (answer->view != VIEW_HOST || !has_live))
+		return "a source that may have the name has not been read, or is out of reach, so "
+		       "it gets SERVFAIL: see `wirednsctl problem show`";
 	if (!has_live)
 		return has_stale ? "no upstream is up, so a stale answer is likely"
 				 : "no upstream is up, so SERVFAIL is likely";

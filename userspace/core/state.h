@@ -11,6 +11,7 @@
  *   webhook.json  the webhook's records, with no cluster
  *   vdns/         a JSON object for each virtual DNS object added with wirednsctl
  *   bindings.json which link each VM has, or had
+ *   host-id.json  what tells this host's announcements in etcd from others'
  *   cache         from a graceful stop until the next start
  */
 #pragma once
@@ -26,6 +27,7 @@
 #define STATE_CACHE "cache"
 #define STATE_VDNS "vdns"
 #define STATE_BINDINGS "bindings.json"
+#define STATE_HOST_ID "host-id.json"
 #define STATE_OWNERS "owners"
 #define STATE_WEBHOOK "webhook.json"
 #define STATE_FILE_MAX (64 << 20)

@@ -1,5 +1,6 @@
 """Two hosts and a real etcd of one member, over TLS."""
 import concurrent.futures
+import functools
 import itertools
 import json
 import signal
@@ -150,13 +151,78 @@ def test_a_migrated_vm_keeps_its_name(site):
     assert ("db.red.test.", "A", ADDRESS[4]) not in old.served_in("red")
 
 
+def start_with_libvirt(site, host, *elements):
+    """libvirt's test driver reads its domains and networks from a file, at each start."""
+    (host.state.parent / "node.xml").write_text(f"<node>{''.join(elements)}</node>")
+    if host.process:
+        host.stop()
+    host.start(*site.flags(host), "--libvirt", f"test://{host.state.parent}/node.xml")
+    eventually(lambda: host.ctl("status")["vdns"]["state"] == "synced")
+
+
+def test_what_rests_on_a_hosts_libvirt_is_not_shared(site):
+    def lab(host):
+        return [host.ctl("vdns", "show", "lab")[0].get(key) for key in ("domain", "next", "ttl")]
+
+    other, host, before = site.add_host(), site.add_host(), site.members[0].keys()
+    start_with_libvirt(site, other, network("lab", 1))
+    start_with_libvirt(site, host, network("lab", 2))
+    run(host, "vdns set lab ttl 30", "vdns set lab order fixed", "network set lab dns 10.2.0.2",
+        "record add own A 10.2.0.77 vdns lab", "vm add spare network lab address 10.2.0.78")
+    assert "is not shared" in host.try_ctl(*"ipam add more mode virtual vdns lab".split()).stderr
+    assert "this host's libvirt: 5" in host.try_ctl("etcd", "import").stderr
+    assert not [key for key in site.members[0].keys() if "vdns/" in key and key not in before]
+    assert lab(other) == ["lab.test", "10.1.0.1", None]
+
+    start_with_libvirt(site, host, network("lab", 3).replace("lab.test", "new.test"))
+    assert lab(host) == ["new.test", "10.3.0.1", 30]
+    assert host.ctl("network", "show", "lab")[0]["dns"] == ["10.2.0.2"]
+    assert ("own.new.test.", "A", "10.2.0.77") in host.served_in("lab")
+    host.stop()
+
+    run(site.hosts[0], "vdns add lab domain shared.test")
+    eventually(lambda: "etcd has one of this name, which takes its place" in problems(other))
+    run(site.hosts[0], "vdns del lab")
+    other.stop()
+
+
+def test_hosts_of_one_name_and_a_renamed_host(site):
+    def restart(host, name, *domains):
+        host.own_flags[-1] = name
+        start_with_libvirt(site, host, *domains)
+
+    def announced():
+        return sorted((key.split("/")[2], key.split(":")[-1]) for key in site.members[0].keys()
+                      if ":twins:" in key)
+
+    def guest(name, number):
+        return domain(name, interface(number, "twins", tap("tap9", f"10.0.0.{number}"), "bridge"))
+
+    one, two = site.add_host(), site.add_host()
+    add_tenant(site.hosts[0], "twins", domain="twins.test")
+    before = site.members[0].revision()
+    for host, name, number in (one, "a", 21), (two, "b", 22):
+        host.namespace.ip("tuntap add tap9 mode tap", "tuntap add tap8 mode tap")
+        restart(host, "twin", guest(name, number))
+    for host in one, two:
+        eventually(lambda: "another host that is also called twin" in problems(host))
+    assert announced() == [("twin", "a"), ("twin", "b")] and "warning" in one.findings("etcd")
+    assert site.members[0].revision() == before + 2
+    one.stop()
+
+    run(two, "vm add manual network twins address 10.0.0.23 dev tap8")
+    for domains, left in ([guest("b", 22)], [("second", "b")]), ([], []):
+        restart(two, "second", *domains)
+        eventually(lambda: announced() == left + [("twin", "a")])
+        assert two.ctl("vm", "show", "manual")[0]["state"] == "bound"
+        assert "vm set twins:manual host second" in problems(two)
+    run(two, "vm set twins:manual host second", "vm del twins:a")
+    assert two.ctl("vm", "show", "manual")[0]["state"] == "bound" and not problems(two)
+    two.stop()
+
+
 def test_libvirts_vms_are_announced_through_a_migration(site):
-    """libvirt's test driver reads its domains from a file, at each start."""
-    def restart(host, *domains):
-        (host.state.parent / "node.xml").write_text(f"<node>{''.join(domains)}</node>")
-        if host.process:
-            host.stop()
-        host.start(*site.flags(host), "--libvirt", f"test://{host.state.parent}/node.xml")
+    restart = functools.partial(start_with_libvirt, site)
 
     def announcers():
         return {key.split("/")[2] for key in site.members[0].keys() if key.endswith(":wide:app")}
@@ -227,6 +293,8 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
         vm.expect("www.green.test", ["web.green.test.", ADDRESS[4]], server="10.0.0.1")
         vm.expect("new.green.test", "SERVFAIL", server="10.0.0.1")
         eventually(lambda: "http://127.0.0.1:1: " in problems(host))
+        for words in "new.corp.test", "new.green.test vdns green":
+            assert "is out of reach" in host.try_ctl("query", *words.split()).stdout
         host.stop()
     # Without the flag the copies go, since they would be stale by the next time.
     host.start(*host.own_flags)

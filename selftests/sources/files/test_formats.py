@@ -91,8 +91,9 @@ def check(tmp_path):
     def checked(name, content):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        done = run("wirednsd", "--dump", "--records", path, "--state-dir", tmp_path / "none")
-        assert not (tmp_path / "none").exists()
+        (tmp_path / "state").mkdir(exist_ok=True)
+        done = run("wirednsd", "--dump", "--records", path, "--state-dir", tmp_path / "state")
+        assert not list((tmp_path / "state").iterdir())
         return done.returncode, done.stdout.splitlines(), done.stderr.replace(f"{tmp_path}/", "")
     return checked
 

@@ -1,6 +1,7 @@
 """Daily changes: `record set`, commands that would not be served, `recursive`, and `next`."""
 import json
 import socket
+import uuid
 
 import pytest
 
@@ -8,7 +9,8 @@ from support.former import outcome
 from support.net import NODE, eventually
 from support.queries import ask, lines
 from support.servers import failing, reply_with, scripted
-from support.vms import ADDRESS, add_tenant, check_sets, documents, problems, run, vdns_object
+from support.vms import (ADDRESS, DNS, add_tenant, check_sets, documents, problems, run,
+                         vdns_object)
 from support.wiredns import dnsendpoint, endpoint, run as run_program
 
 
@@ -170,6 +172,10 @@ def test_a_server_goes_with_its_records(daemon):
     assert daemon.error("vdns", "del", "tmp") == (
         "Server tmp still has 1 record (www A). Delete it first, or add `recursive`.")
     run(daemon, "record set x A 10.0.0.2 10.0.0.3 vdns tmp", "ipam add i mode virtual vdns tmp")
+    for words, said in (("TXT hello vdsn tmp", "is vdsn meant to be the keyword vdns?"),
+                        ("TXT hello TTL 5", "the keyword ttl?"),
+                        ("MX 10 mail vdns tmp", "quote it: MX '10 mail'")):
+        assert said in daemon.error("record", "set", "t.tmp.test", *words.split())
     assert "still has 3 records" in daemon.error("vdns", "del", "tmp")
     assert "ipam default-domain:default-project:i still refers to it" in daemon.error(
         "vdns", "del", "tmp", "recursive")
@@ -191,6 +197,17 @@ def test_next_addresses_are_asked_in_turn(net, daemon, host, upstream):
         assert vm.get("far.example") == ["192.0.2.4"]
         eventually(lambda: unanswered and failed)
     assert not upstream
+    for dead in closed, silent:
+        assert f"pending: {dead}:53: " in problems(daemon)
+        eventually(lambda: f"the next server {dead}:53 of a vdns is down" in daemon.log)
+    assert "warning" in daemon.findings("next")
+    assert f"next server {closed}:53 is down" in daemon.try_ctl(
+        "query", "other.example", "vdns", "red").stdout
+    with scripted(net.node, closed, lambda asked, _: [reply_with(asked, "192.0.2.1")]):
+        eventually(lambda: vm.get(f"{uuid.uuid4()}.example") == ["192.0.2.1"])
+    assert f"{closed}:53" not in problems(daemon)
+    assert "no server's address" in warnings(daemon, "vdns set red next 0.0.0.0")
+    assert "asks wiredns itself" in warnings(daemon, f"vdns set red next {DNS[4]}")
     assert "not served on lo: it is not an Ethernet" in warnings(daemon, "vm set a dev lo")
     assert "only 8 addresses" in daemon.error("vdns", "set", "red", "next", *[good] * 9)
 

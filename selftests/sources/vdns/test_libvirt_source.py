@@ -78,6 +78,42 @@ def test_domains_and_networks_become_objects_that_the_operator_refines(net, host
     assert states(daemon)["ovs0/vlan10:primary"] == "running"
 
 
+def test_a_libvirt_host_is_checked_and_tidied(net, daemon, tmp_path):
+    def start(*elements):
+        (tmp_path / "node.xml").write_text(f"<node>{''.join(elements)}</node>")
+        daemon.start(*flags)
+        eventually(lambda: daemon.ctl("status")["vdns"]["state"] == "synced")
+
+    flags = ["--libvirt", f"test://{tmp_path}/node.xml"]
+    net.node.ip("tuntap add tap1 mode tap")
+    start(network("old", 0), domain("db", interface(5, "old", tap("tap1"))))
+    assert (daemon.findings("leases"), daemon.findings("taps")) == (["warning"], ["ok"])
+    assert "but one in old" in daemon.error("vm", "set", "db", "network", "new", "hostname", "a")
+    net.node.ip("link del tap1")
+    eventually(lambda: states(daemon) == {"old:db": "waiting"})
+    run(daemon, "record add x A 10.0.0.9 vdns old", "record set y TXT a b vdns old")
+    daemon.stop()
+    assert "namespace" not in daemon.log
+    done = run_program("wirednsd", "--dump", *flags, "--state-dir", daemon.state)
+    assert not done.returncode and "x.old.test." in done.stdout, done.stderr
+    # With no copy of libvirt's objects, a reference to one cannot be judged.
+    (tmp_path / "a.yaml").write_text(documents(vdns_object("NetworkIPAM", "a", mode="virtual",
+                                                           vdns="old")))
+    done = run_program("wirednsd", "--dump", *flags, "--records", tmp_path / "a.yaml",
+                       "--state-dir", tmp_path / "none")
+    assert not done.returncode and "there is no vdns old" in done.stderr, done.stderr
+    assert f"there is no {tmp_path}/none" in done.stderr and not (tmp_path / "none").exists()
+
+    start()
+    assert "there is no vdns default-domain:old (record x A)" in problems(daemon)
+    assert "`problem show` names" in daemon.error("record", "del", "x", "TXT", "vdns", "old")
+    run(daemon, "record del x A 10.0.0.9 vdns old")
+    assert problems(daemon).count("(record y TXT)") == len(problems(daemon).splitlines()) == 2
+    assert "add `recursive`" in daemon.error("vdns", "del", "old")
+    run(daemon, "vdns del old recursive")
+    assert not problems(daemon)
+
+
 def test_a_vm_of_a_file_is_given_a_new_tap(host):
     daemon = host.daemon
     daemon.write("all.yaml", documents(

@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "core/listing.h"
+#include "core/state.h"
 #include "core/store/next_server.h"
+#include "lib/base/file.h"
 #include "lib/base/log.h"
 
 struct view_lines {
@@ -135,6 +137,11 @@ int report_check(struct env *env)
 
 int report_dump(struct env *env)
 {
+	const char *folder = state_of(env)->stated;
+
+	if (folder && !file_exists(folder))
+		log_warning("--state-dir: there is no %s, so nothing that is stored is printed",
+			    folder);
 	print_records(env);
 	return report_problems(env);
 }

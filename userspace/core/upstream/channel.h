@@ -19,6 +19,9 @@ struct network {
 	/* Tenants' servers that did not reply of late. Their upstreams last only while asked. */
 	struct silent_server {
 		uint64_t hash, until_ms;
+		union sockaddr_any address;
+		uint64_t failed_ms, logged_ms;
+		char failure[64]; /* empty once it has replied */
 	} silent[SILENT_SERVERS];
 };
 

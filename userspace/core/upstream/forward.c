@@ -4,9 +4,9 @@
 
 #include "core/upstream/health.h"
 #include "core/upstream/loops.h"
+#include "core/upstream/next_servers.h"
 #include "core/upstream/upstream_set.h"
 #include "lib/base/clock.h"
-#include "lib/base/hashmap.h"
 
 /* After this long an upstream is probed, and the next may be asked. A late reply still counts. */
 #define TIMEOUT_MS 400
@@ -22,8 +22,6 @@
 #define DEADLINE_MS 4000
 /* For a negative answer that an earlier upstream might not have given. */
 #define FALLBACK_NEGATIVE_TTL 5
-/* For which a tenant's server that did not reply is asked last, since no probe tells of it. */
-#define SILENT_MS 30000
 
 struct attempt {
 	struct exchange exchange;
@@ -75,33 +73,17 @@ static void note_failure(const struct attempt *attempt, const char *why)
 		forward->handlers->failed(forward->context, attempt->exchange.upstream, why);
 }
 
-static struct silent_server *silent_slot(const struct upstream *upstream, uint64_t *hash)
-{
-	const union sockaddr_any *address = &upstream->spec.address;
-
-	*hash = hash_bytes(address, sockaddr_size(address), 0);
-	return &upstream->network->silent[*hash % SILENT_SERVERS];
-}
-
 static void note_silence(const struct attempt *attempt)
 {
-	uint64_t hash;
-	struct silent_server *slot = silent_slot(attempt->exchange.upstream, &hash);
-
-	if (has_replied_since(attempt) && slot->hash == hash)
-		slot->until_ms = 0;
-	else if (!has_replied_since(attempt) && has_timed_out(attempt))
-		*slot = (struct silent_server){ hash,
-						timers_now(attempt->forward->timers) + SILENT_MS };
+	if (has_replied_since(attempt))
+		next_server_note_reply(attempt->exchange.upstream);
+	else if (has_timed_out(attempt))
+		next_server_note_failure(attempt->exchange.upstream, "it does not reply", true);
 }
 
 static bool goes_last(const struct forward *forward, const struct upstream *upstream)
 {
-	uint64_t hash;
-	const struct silent_server *slot = forward->zone ? NULL : silent_slot(upstream, &hash);
-
-	return upstream->is_down ||
-	       (slot && slot->hash == hash && timers_now(forward->timers) < slot->until_ms);
+	return upstream->is_down || (!forward->zone && next_server_goes_last(upstream));
 }
 
 static void end_attempts(struct forward *forward)
@@ -144,6 +126,17 @@ static void probe(const struct forward *forward, struct upstream *upstream)
 		health_probe_start(upstream);
 }
 
+static void note_unreached(const struct attempt *attempt, const char *why)
+{
+	struct upstream *upstream = attempt->exchange.upstream;
+
+	note_failure(attempt, why);
+	probe(attempt->forward, upstream);
+	/* Our own lack of sockets says nothing of the server. */
+	if (!attempt->forward->zone && upstream->network->sockets < upstream->network->sockets_max)
+		next_server_note_failure(upstream, why, false);
+}
+
 /* A ranked upstream is waited for unless it is down. Of others, two that are up are enough. */
 static bool is_waiting_for_enough(struct forward *forward)
 {
@@ -178,8 +171,7 @@ static void ask_next(struct forward *forward)
 				      forward->started_ms + DEADLINE_MS));
 			return;
 		}
-		note_failure(attempt, failure);
-		probe(forward, upstream);
+		note_unreached(attempt, failure);
 	}
 }
 
@@ -237,8 +229,7 @@ static void on_reply(struct exchange *exchange, struct response *response, const
 				  clock_now_ns() - attempt->sent_ns);
 	}
 	if (!response) {
-		note_failure(attempt, failure);
-		probe(forward, exchange->upstream);
+		note_unreached(attempt, failure);
 	} else if (!response_is_answer(response) || (response->flags & DNS_FLAG_TC)) {
 		note_failure(attempt,
 			     response_is_answer(response)

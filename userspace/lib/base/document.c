@@ -229,7 +229,7 @@ static int read_member(struct reader *reader, unsigned depth, json_object *objec
 	/* Taking the last would silently drop an object whose `---` is missing. */
 	if (json_object_object_get_ex(object, name, NULL))
 		return error_set(reader->error, "%u: the key \"%s\" is repeated%s", line, name,
-				 depth ? "" : "; is a --- missing?");
+				 depth || !json_get(object, "kind") ? "" : "; is a --- missing?");
 	reader->keys[reader->key_count++] = name;
 	err = advance(reader) ? -EINVAL : read_value(reader, depth + 1, &value);
 	reader->keys[--reader->key_count] = NULL;

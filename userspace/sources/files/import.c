@@ -99,6 +99,9 @@ static void on_objects_moved(struct vdns_request *request)
 {
 	struct import *import = container_of(request, struct import, objects);
 
+	vector_for_each (warning, &request->warnings)
+		call_warn(import->call, *warning);
+	string_vector_free(&request->warnings);
 	import->write.err = request->err;
 	import->write.error = request->error;
 	if (request->err)

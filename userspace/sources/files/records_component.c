@@ -9,6 +9,7 @@
 #include "sources/files/added.h"
 #include "sources/files/blocklist.h"
 #include "sources/files/import.h"
+#include "sources/files/set_words.h"
 #include "sources/files/zone.h"
 #include "sources/vdns/component.h"
 
@@ -94,7 +95,7 @@ static void edit(void *self, struct call *call)
 {
 	const struct records *records = self;
 	const char *vdns = call_argument(call, "vdns");
-	struct error impossible;
+	struct error impossible, error;
 	struct record_edit change = { .verb = text_to_choice(command_verb(call_command(call)),
 							     TEXTS("add", "set", "del"),
 							     &impossible),
@@ -104,7 +105,9 @@ static void edit(void *self, struct call *call)
 				      .data = json_get(call_arguments(call), "data"),
 				      .is_for_host = text_equal(vdns, HOST_VIEW_NAME) };
 
-	if (vdns && !change.is_for_host)
+	if (check_set_words(change.type, change.data, &error))
+		call_fail_with(call, &error);
+	else if (vdns && !change.is_for_host)
 		vdns_run_command(records->env, call);
 	else if (call_argument(call, "external"))
 		call_fail(call, "only a vdns's records can be hidden from outside");

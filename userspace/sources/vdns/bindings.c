@@ -19,6 +19,7 @@ struct binding {
 	bool was_bound;               /* else it waits for its link */
 	uint32_t ifindex, generation; /* 0 once the link is gone */
 	uint64_t mac;
+	char *host; /* the VM's, while it has its link; may be NULL */
 };
 
 struct named_link {
@@ -36,6 +37,11 @@ struct binder {
 	vdns_objects given;
 };
 
+static char *copy_host(const char *host)
+{
+	return host && *host ? xstrdup(host) : NULL;
+}
+
 static void decode(struct bindings *bindings, json_object *entries)
 {
 	json_object_object_foreach (entries, key, entry) {
@@ -48,7 +54,8 @@ static void decode(struct bindings *bindings, json_object *entries)
 					      .was_bound = json_get(entry, "ended") ||
 							   json_get(entry, "ifindex"),
 					      .ifindex = json_get_number(entry, "ifindex"),
-					      .mac = json_get_number(entry, "mac") });
+					      .mac = json_get_number(entry, "mac"),
+					      .host = copy_host(json_get_text(entry, "host")) });
 	}
 	vector_sort(&bindings->entries, string_compare);
 	bindings->saved_digest = hash_text(json_format_exact(entries, false), 0);
@@ -81,10 +88,22 @@ void bindings_load(struct bindings *bindings, const char *folder)
 	}
 }
 
+void bindings_note_former_names(const struct bindings *bindings, struct vdns_model *model)
+{
+	vector_for_each (binding, &bindings->entries) {
+		if (binding->host && strcmp(binding->host, model->settings->host_name) != 0)
+			vector_push(&model->formerly_bound,
+				    xformat("%s %s", binding->key, binding->host));
+	}
+	vector_sort(&model->formerly_bound, string_compare);
+}
+
 static void free_entries(struct bindings *bindings)
 {
-	vector_for_each (binding, &bindings->entries)
+	vector_for_each (binding, &bindings->entries) {
 		free(binding->key);
+		free(binding->host);
+	}
 	vector_free(&bindings->entries);
 }
 
@@ -104,6 +123,8 @@ static json_object *encode(const struct bindings *bindings)
 
 		if (binding->is_of_this_boot)
 			json_set_text(entry, "boot", bindings->boot);
+		if (binding->host)
+			json_set_text(entry, "host", binding->host);
 		if (binding->ifindex) {
 			json_set_number(entry, "ifindex", binding->ifindex);
 			json_set_number(entry, "mac", binding->mac);
@@ -126,12 +147,6 @@ static void save(struct bindings *bindings)
 	    file_replace(bindings->path, text, strlen(text), &error))
 		log_warning("VMs' links may be mistaken after a restart: %s", error.text);
 	bindings->saved_digest = digest;
-}
-
-static char *key_of(const struct vdns_object *vm)
-{
-	return xformat("%s %s %s%s", vdns_key(vm), vdns_text(vm, FIELD_DEV),
-		       vdns_text(vm, FIELD_ATTACHMENT), vdns_text(vm, FIELD_UID));
 }
 
 static const struct host_link *find_free_link(const struct binder *binder, const char *name)
@@ -163,14 +178,17 @@ static void take_link(struct binder *binder, struct vdns_object *vm, const struc
 {
 	serve_link(binder, vm, link);
 	if (!vm->has_unique_dev)
-		vector_push(&binder->next, (struct binding){ key_of(vm), true, true, link->ifindex,
-							     link->generation, link->mac });
+		vector_push(&binder->next,
+			    (struct binding){ vm_binding_key(vm), true, true, link->ifindex,
+					      link->generation, link->mac,
+					      copy_host(vdns_text(vm, FIELD_HOST)) });
 }
 
 static void leave_unbound(struct binder *binder, struct vdns_object *vm, bool has_lost_link)
 {
-	vector_push(&binder->next, (struct binding){ key_of(vm), .is_of_this_boot = !has_lost_link,
-						     .was_bound = has_lost_link });
+	vector_push(&binder->next,
+		    (struct binding){ vm_binding_key(vm), .is_of_this_boot = !has_lost_link,
+				      .was_bound = has_lost_link });
 	set_link(binder, vm, has_lost_link ? LINK_LOST : LINK_AWAITED, 0);
 }
 
@@ -200,7 +218,7 @@ static bool may_wait(const struct binder *binder, const struct vdns_object *vm,
 /* Returns false if the VM is yet to get its first link. */
 static bool rebind(struct binder *binder, struct vdns_object *vm)
 {
-	AUTO_FREE char *key = key_of(vm);
+	AUTO_FREE char *key = vm_binding_key(vm);
 	const struct binding *binding = sorted_find(&binder->bindings->entries, key);
 	const struct host_link *link = binding ? find_bound_link(binder, binding) : NULL;
 
@@ -252,8 +270,9 @@ static void give_link(struct binder *binder, struct vdns_object *vm, const struc
 		return;
 	serve_link(binder, vm, link);
 	vector_push(&binder->given, vm);
-	vector_push(&binder->next, (struct binding){ xformat("%s" GIVEN, vdns_key(vm)), true, true,
-						     link->ifindex, link->generation, link->mac });
+	vector_push(&binder->next,
+		    (struct binding){ xformat("%s" GIVEN, vdns_key(vm)), true, true, link->ifindex,
+				      link->generation, link->mac, NULL });
 }
 
 static void bind_given(struct binder *binder)
@@ -308,7 +327,7 @@ bool bindings_update(struct bindings *bindings, struct vdns_model *model, const 
 		/* Its own `dev` may be another VM's by the time that it needs one again. */
 		if (has_other_link(&binder, *vm))
 			vector_push(&binder.next,
-				    (struct binding){ key_of(*vm), .was_bound = true });
+				    (struct binding){ vm_binding_key(*vm), .was_bound = true });
 		else if ((*vm)->is_active && (!(*vm)->has_unique_dev ||
 					      find_free_link(&binder, vdns_text(*vm, FIELD_DEV))))
 			vector_push(&here, *vm);

@@ -18,6 +18,8 @@ struct bindings {
 
 /* With a NULL `folder` there are none to load, and none are saved. */
 void bindings_load(struct bindings *bindings, const char *folder);
+/* A VM that is bound stays this host's when the host's name changes. Before any VM is added. */
+void bindings_note_former_names(const struct bindings *bindings, struct vdns_model *model);
 /*
  * Finds the link of each of this host's VMs, in a resolved model, and leaves it resolved. Returns
  * whether any VM needs a link.

@@ -8,6 +8,7 @@
 #include "sources/vdns/change_log.h"
 #include "sources/vdns/model/decode.h"
 #include "sources/vdns/model/resolve.h"
+#include "sources/vdns/refine.h"
 #include "sources/vdns/staged_write.h"
 
 #define DRY_RUN_ORIGIN "this command"
@@ -18,7 +19,7 @@ static const char *word_of(const struct edit *edit)
 }
 
 /* A reference is stored whole, so that no later object can capture it. */
-static int complete_reference(const struct edit *edit, enum vdns_field field, enum vdns_kind kind,
+static int complete_reference(struct edit *edit, enum vdns_field field, enum vdns_kind kind,
 			      const char *scope)
 {
 	const char *name = json_get_text(edit->spec, vdns_fields[field].key);
@@ -33,10 +34,11 @@ static int complete_reference(const struct edit *edit, enum vdns_field field, en
 		return error_wrap(edit->error, "%s", vdns_fields[field].key);
 	if (found)
 		json_set_text(edit->spec, vdns_fields[field].key, vdns_key(found));
+	edit->rests_on_libvirt |= vdns_rests_on_libvirt(found);
 	return 0;
 }
 
-static int complete_references(const struct edit *edit)
+static int complete_references(struct edit *edit)
 {
 	AUTO_FREE struct vdns_object *incomplete = vdns_decode(edit->request->kind, edit->json, "");
 	const char *scope = incomplete->is_refused ? NULL : vdns_key(incomplete);
@@ -203,7 +205,9 @@ struct vdns_storage *edit_storage_of(const struct edit *edit, const struct vdns_
 static struct vdns_storage *choose_storage(const struct edit *edit)
 {
 	vector_for_each (storage, edit->storages) {
-		int err = storage->probe(storage->context, edit->error);
+		int err = edit->rests_on_libvirt && storage->origin->is_remote
+				  ? -ENOENT
+				  : storage->probe(storage->context, edit->error);
 
 		if (err == -ENOENT)
 			continue;
@@ -246,12 +250,14 @@ int edit_replace(struct edit *edit)
 {
 	struct vdns_object *old = edit->old, *candidate;
 
+	if (complete_references(edit))
+		return name_field(edit);
 	if (!edit->storage)
 		edit->storage = old ? edit_storage_of(edit, old) : choose_storage(edit);
 	if (!edit->storage)
 		return -EINVAL;
-	if (complete_references(edit))
-		return name_field(edit);
+	if (old)
+		vdns_note_refined(edit->json, old, edit->request->arguments);
 	add_times(edit, edit->storage->origin);
 	candidate = vdns_decode(edit->request->kind, edit->json, "");
 	candidate->origin = edit->storage->origin;
@@ -271,6 +277,18 @@ int edit_delete(struct edit *edit, struct vdns_object *object)
 	vector_push(&edit->changes,
 		    (struct vdns_change){ xstrdup(vdns_text(object, FIELD_ID)), .old = object });
 	return 0;
+}
+
+vdns_objects edit_find_orphans(const struct edit *edit, const char *server)
+{
+	AUTO_FREE char *key = vdns_whole_name(server, vdns_kinds[VDNS_SERVER].name_parts, NULL);
+	vdns_objects orphans = { 0 };
+
+	vdns_for_each (record, edit->model, VDNS_RECORD) {
+		if (!record->parent && !strcmp(vdns_text(record, FIELD_PARENT_KEY), key))
+			vector_push(&orphans, record);
+	}
+	return orphans;
 }
 
 static int write_changes(const struct edit *edit, const struct vdns_storage *storage)
@@ -379,18 +397,66 @@ static void drop_live_fields(const struct edit *edit)
 		json_object_object_del(edit->spec, vdns_fields[live[i]].key);
 }
 
+static int add_object(struct edit *edit)
+{
+	int err;
+
+	edit_apply_arguments(edit);
+	err = edit_commit(edit, edit_replace(edit));
+	if (!err && edit->rests_on_libvirt && edit->storages->count > 1)
+		vector_push(&edit->request->warnings,
+			    xformat("%s %s is not shared with other hosts, since it refers to this "
+				    "host's libvirt.",
+				    word_of(edit),
+				    vdns_short_name(edit->request->stored.items[0])));
+	return err;
+}
+
+/* Records outlive a server that was libvirt's, or a file's. */
+static int remove_orphans(struct edit *edit)
+{
+	AUTO_VECTOR vdns_objects orphans = edit_find_orphans(edit, edit_argument(edit, "name"));
+
+	if (!orphans.count)
+		return error_set(edit->error, "there is no such vdns");
+	if (!json_get_bool(edit->request->arguments, "recursive"))
+		return error_set(edit->error,
+				 "there is no such vdns. To delete the records that it has left, "
+				 "add `recursive`.");
+	vector_for_each (record, &orphans) {
+		if (edit_delete(edit, *record))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+static int refuse_missing(const struct edit *edit)
+{
+	struct vdns_selector anywhere = edit->request->selector;
+	struct vdns_object *other;
+
+	anywhere.network = NULL;
+	if (vdns_select(edit->model, &anywhere, &other, edit->error) || !other)
+		return error_set(edit->error, "there is no such %s", word_of(edit));
+	return error_set(edit->error,
+			 "there is no such %s in network %s, but one in %s. `network` only tells "
+			 "namesakes apart, and moves none.",
+			 word_of(edit), edit->request->selector.network,
+			 vdns_short_name(vdns_text(other, FIELD_PARENT_KEY)));
+}
+
 int edit_object(struct edit *edit)
 {
 	const char *dev = edit_argument(edit, "dev");
 
-	if (edit->request->verb == VERB_ADD) {
-		edit_apply_arguments(edit);
-		return edit_commit(edit, edit_replace(edit));
-	}
+	if (edit->request->verb == VERB_ADD)
+		return add_object(edit);
 	if (vdns_select(edit->model, &edit->request->selector, &edit->old, edit->error))
 		return -EINVAL;
+	if (!edit->old && edit->request->kind == VDNS_SERVER && edit->request->verb == VERB_DEL)
+		return edit_commit(edit, remove_orphans(edit));
 	if (!edit->old)
-		return error_set(edit->error, "there is no such %s", word_of(edit));
+		return refuse_missing(edit);
 	/* After a migration the VM is the other host's, and not for this one to delete. */
 	if (edit->request->selector.mac && !vm_is_local(edit->model, edit->old))
 		return error_set(edit->error, "it is not a VM of this host");
@@ -404,8 +470,11 @@ int edit_object(struct edit *edit)
 	vdns_encode_spec(edit->old, edit->spec);
 	if (edit->old->created == CREATED_LAST)
 		drop_live_fields(edit);
-	if (yields(edit, edit->old))
+	if (yields(edit, edit->old)) {
+		vdns_note_refined(edit->json, edit->old, edit->request->arguments);
+		edit->rests_on_libvirt = vdns_rests_on_libvirt(edit->old);
 		edit->old = NULL;
+	}
 	edit_apply_arguments(edit);
 	return edit_commit(edit, edit_replace(edit));
 }

@@ -13,6 +13,7 @@ struct edit {
 	vdns_changes changes;
 	struct vdns_storage *storage; /* for new objects; NULL until it is chosen */
 	uint64_t last_created;
+	bool rests_on_libvirt; /* so what is new is not shared */
 };
 
 static inline const char *edit_argument(const struct edit *edit, const char *keyword)
@@ -28,6 +29,8 @@ MUST_CHECK int edit_remove(struct edit *edit);
 
 /* Returns NULL, with the cause, if only the object's source can change it. */
 struct vdns_storage *edit_storage_of(const struct edit *edit, const struct vdns_object *object);
+/* The records that name a server which does not exist. The caller frees the vector. */
+vdns_objects edit_find_orphans(const struct edit *edit, const char *server);
 void edit_apply_arguments(const struct edit *edit);
 /* These two add a change: `json` in place of `old`, and a removal. */
 MUST_CHECK int edit_replace(struct edit *edit);

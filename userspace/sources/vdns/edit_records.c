@@ -1,5 +1,7 @@
 #include "sources/vdns/edit_records.h"
 
+#include <strings.h>
+
 #include "core/store/claim.h"
 #include "lib/base/random.h"
 #include "sources/vdns/model/static_record.h"
@@ -216,6 +218,32 @@ static int delete_records(struct record_set *set)
 					       name_text(set->wanted.name).text);
 }
 
+static bool matches(const struct edit *edit, const struct vdns_object *record,
+		    enum vdns_field field)
+{
+	const char *given = edit_argument(edit, vdns_fields[field].keyword);
+
+	return !given ||
+	       !(field == FIELD_DATA ? strcmp : strcasecmp)(given, vdns_text(record, field));
+}
+
+/* With no server there is no domain, so a record is known only by the words that added it. */
+static int delete_orphans(struct edit *edit, const char *vdns)
+{
+	AUTO_VECTOR vdns_objects orphans = edit_find_orphans(edit, vdns);
+
+	vector_for_each (record, &orphans) {
+		if (matches(edit, *record, FIELD_DNS_NAME) && matches(edit, *record, FIELD_TYPE) &&
+		    matches(edit, *record, FIELD_DATA) && edit_delete(edit, *record))
+			return -EINVAL;
+	}
+	if (edit->changes.count)
+		return 0;
+	return error_set_in(edit->error, "vdns", "there is no vdns %s%s", vdns,
+			    orphans.count ? ". `problem show` names the records that it has left."
+					  : "");
+}
+
 static int make_changes(struct record_set *set)
 {
 	enum vdns_verb verb = set->edit->request->verb;
@@ -242,6 +270,8 @@ int edit_records(struct edit *edit)
 		return error_set(edit->error, "a record is a name, a type and data");
 	if (find_server(edit, vdns, &server))
 		return error_in_field(edit->error, "vdns");
+	if (!server && verb == VERB_DEL)
+		return edit_commit(edit, delete_orphans(edit, vdns));
 	if (!server)
 		return error_set_in(edit->error, "vdns", "there is no vdns %s", vdns);
 	set.server = server;

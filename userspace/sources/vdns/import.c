@@ -2,6 +2,7 @@
 
 #include "sources/vdns/model/decode.h"
 #include "sources/vdns/model/static_record.h"
+#include "sources/vdns/refine.h"
 
 /* Few enough for etcd, even if each is as large as can be. */
 #define BATCH_OBJECTS 128
@@ -125,7 +126,8 @@ static int copy_all(struct vdns_model *model, const struct vdns_storage *from,
 	}
 	for (enum vdns_kind kind = 0; kind < VDNS_KIND_COUNT; kind++) {
 		vdns_for_each (object, model, kind) {
-			if (!err && object->origin == from->origin)
+			if (!err && object->origin == from->origin &&
+			    !vdns_rests_on_libvirt(object))
 				err = plan(model, to->origin, &records, object, &missing, error);
 		}
 	}
@@ -144,18 +146,29 @@ static int copy_all(struct vdns_model *model, const struct vdns_storage *from,
 }
 
 int vdns_import(struct vdns_model *model, const struct vdns_storage *from,
-		const struct vdns_storage *to, uint64_t *moved, struct error *error)
+		const struct vdns_storage *to, uint64_t *moved, string_vector *warnings,
+		struct error *error)
 {
 	vdns_changes removals = { 0 };
-	int err = copy_all(model, from, to, error);
+	size_t kept = 0;
+	int err;
 
-	if (err)
-		return err;
-	vdns_for_each_in (object, &from->origin->objects, of_origin)
-		vector_push(&removals, (struct vdns_change){ xstrdup(vdns_text(object, FIELD_ID)),
-							     .old = object });
+	vdns_for_each_in (object, &from->origin->objects, of_origin) {
+		if (vdns_rests_on_libvirt(object))
+			kept++;
+		else
+			vector_push(&removals,
+				    (struct vdns_change){ xstrdup(vdns_text(object, FIELD_ID)),
+							  .old = object });
+	}
 	*moved = removals.count;
-	err = vdns_storage_write(from, model, &removals, error);
+	err = copy_all(model, from, to, error);
+	if (!err)
+		err = vdns_storage_write(from, model, &removals, error);
+	if (!err && kept)
+		vector_push(warnings, xformat("objects that stay here, since they refer to this "
+					      "host's libvirt: %zu",
+					      kept));
 	vdns_changes_free(&removals);
 	return err;
 }

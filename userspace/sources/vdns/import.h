@@ -8,4 +8,5 @@
  * is there already is only removed. After a failure, or -EAGAIN, it can be run again.
  */
 MUST_CHECK int vdns_import(struct vdns_model *model, const struct vdns_storage *from,
-			   const struct vdns_storage *to, uint64_t *moved, struct error *error);
+			   const struct vdns_storage *to, uint64_t *moved, string_vector *warnings,
+			   struct error *error);

@@ -11,6 +11,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/base/thread.h"
 #include "sources/vdns/libvirt/client.h"
 #include "sources/vdns/libvirt/library.h"
@@ -81,14 +82,40 @@ static uint64_t digest_of(json_object *list)
 	return hash_text(json_format_exact(list, false), 1);
 }
 
+static json_object *find_link(json_object *domains, json_object *wanted)
+{
+	json_for_each (domain, domains) {
+		json_for_each (interface, json_get(domain, "interface")) {
+			if (text_equal(xml_get(interface, "mac", "@address"),
+				       xml_get(wanted, "mac", "@address")) &&
+			    text_equal(xml_get(interface, "target", "@dev"),
+				       xml_get(wanted, "target", "@dev")))
+				return json_get(interface, "link()");
+		}
+	}
+	return NULL;
+}
+
+/* A stopping domain is listed after its tap has gone, which is not a tap that we cannot see. */
+static void keep_gone_links(json_object *domains, json_object *before)
+{
+	json_for_each (domain, domains) {
+		json_for_each (interface, json_get(domain, "interface")) {
+			if (!json_get(interface, "link()") && json_get(interface, "target"))
+				json_share(interface, "link()", find_link(before, interface));
+		}
+	}
+}
+
 static int list_domains(struct libvirt_source *source, struct error *error)
 {
+	AUTO_PUT json_object *before = source->domains;
 	int err;
 
-	json_object_put(source->domains);
 	source->domains = json_object_new_array();
 	source->events_seen = source->client.event_count;
 	err = libvirt_list_domains(&source->client, source->domains, error);
+	keep_gone_links(source->domains, before);
 	source->domains_digest = digest_of(source->domains);
 	source->domains_due_ms = clock_now_ms() + DOMAINS_EVERY_MS;
 	return err;

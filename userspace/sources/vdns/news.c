@@ -20,13 +20,14 @@ static void add_news(vdns_changes *news, const struct vdns_object *vm)
 	vector_push(news, (struct vdns_change){ xstrdup(id), vm, vdns_decode(VDNS_VM, json, id) });
 }
 
-/* The ID has the host's name, so the old host of a migrated VM can withdraw only its own. */
+/* The ID has the host's, so the old host of a migrated VM can withdraw only its own. */
 static struct vdns_object *make_announcement(const struct vdns_model *model,
 					     const struct vdns_object *vm)
 {
 	static const enum vdns_field kept[] = { FIELD_NAME, FIELD_HOSTNAME, FIELD_MAC };
 	const char *host = model->settings->host_name;
-	AUTO_FREE char *id = xformat("%s %s/%s", vdns_kinds[VDNS_VM].kind, host, vdns_key(vm));
+	AUTO_FREE char *id = xformat("%s %s/%s/%s", vdns_kinds[VDNS_VM].kind, host,
+				     model->settings->host_id, vdns_key(vm));
 	json_object *spec;
 	AUTO_PUT json_object *json = vdns_json_new(VDNS_VM, NULL, &spec);
 
@@ -54,7 +55,7 @@ static void announce(vdns_changes *news, const struct vdns_model *model,
 	const char *id = vdns_text(wanted, FIELD_ID);
 	const struct vdns_object *old = vdns_find_id(model, shared, id);
 
-	if (wanted->is_refused || (old && old->digest == wanted->digest))
+	if (wanted->is_refused || (old && !vdns_specs_differ(old, wanted)))
 		free(wanted);
 	else
 		vector_push(news, (struct vdns_change){ xstrdup(id), old, wanted });
@@ -82,7 +83,8 @@ static void add_announcements(vdns_changes *news, const struct vdns_model *model
 	}
 	vector_for_each (old, &announced) {
 		if (news->count < NEWS_MAX && (*old)->origin == shared &&
-		    !is_to_be_announced(vdns_find(model, VDNS_VM, vdns_key(*old)), shared))
+		    (strcmp(vdns_text(*old, FIELD_HOST), model->settings->host_name) != 0 ||
+		     !is_to_be_announced(vdns_find(model, VDNS_VM, vdns_key(*old)), shared)))
 			vector_push(news, (struct vdns_change){ xstrdup(vdns_text(*old, FIELD_ID)),
 								.old = *old });
 	}

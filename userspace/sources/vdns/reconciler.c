@@ -7,6 +7,7 @@
 #include "lib/base/log.h"
 #include "sources/cluster/component.h"
 #include "sources/vdns/contrail_poll.h"
+#include "sources/vdns/host_id.h"
 #include "sources/vdns/informer.h"
 #include "sources/vdns/last_good.h"
 #include "sources/vdns/libvirt_source.h"
@@ -14,6 +15,7 @@
 #include "sources/vdns/model/host_services.h"
 #include "sources/vdns/model/resolve.h"
 #include "sources/vdns/neutron_poll.h"
+#include "sources/vdns/refine.h"
 #include "sources/vdns/storage_crds.h"
 #include "sources/vdns/storage_etcd.h"
 #include "sources/vdns/storage_folder.h"
@@ -25,6 +27,9 @@ static void resolve(struct reconciler *reconciler)
 	struct reconcile *current = &reconciler->current;
 
 	vdns_resolve(&reconciler->model);
+	if (current->host &&
+	    vdns_follow_libvirt(&reconciler->model, vdns_folder_of(&reconciler->storages)))
+		vdns_resolve(&reconciler->model);
 	if (!current->host || !(current->host_has_changed || reconciler->model.must_bind))
 		return;
 	vector_free(&current->snapshot.links);
@@ -253,6 +258,7 @@ static struct vdns_origin *add_kept_origin(struct reconciler *reconciler, const 
 	origin->is_kept = origin->is_syncing = true;
 	if (reconciler->state->path)
 		vdns_last_good_load(reconciler->state, &reconciler->model, origin);
+	reconciler->model.is_partial |= reconciler->env->report && list_is_empty(&origin->objects);
 	return origin;
 }
 
@@ -296,6 +302,11 @@ static int open_contrail(struct reconciler *reconciler, struct error *error)
 static int open_libvirt(struct reconciler *reconciler, struct error *error)
 {
 	add_kept_origin(reconciler, LIBVIRT_ORIGIN);
+	if (reconciler->env->report) {
+		log_warning("--libvirt is not read here, so its VMs and networks are as the daemon "
+			    "last saw them");
+		return 0;
+	}
 	if (libvirt_source_open(&reconciler->libvirt, reconciler->settings.libvirt_uri,
 				&reconciler->inbox, error))
 		return -EINVAL;
@@ -336,11 +347,8 @@ static int open_backends(struct reconciler *reconciler, struct error *error)
 	if (!err && reconciler->env->watcher && settings->openstack_cloud &&
 	    settings->reads_neutron && !settings->contrail_url)
 		err = open_neutron(reconciler, error);
-	if (!err && reconciler->env->watcher && settings->libvirt_uri)
+	if (!err && settings->libvirt_uri)
 		err = open_libvirt(reconciler, error);
-	if (reconciler->env->report && settings->libvirt_uri)
-		log_warning("--libvirt is not read here, so its VMs and networks are left out: "
-			    "ask the daemon, with `wirednsctl record show`");
 	vector_push(&reconciler->storages, folder);
 	if (!err && reconciler->env->watcher && reconciler->state->path)
 		vdns_last_good_prune(reconciler->state, &reconciler->model);
@@ -358,6 +366,9 @@ int reconciler_open(struct reconciler *reconciler, struct error *error)
 	vdns_inbox_init(&reconciler->inbox, env->loop, (struct callback){ schedule, reconciler });
 	vdns_model_init(&reconciler->model, &reconciler->settings);
 	bindings_load(&reconciler->bindings, env->watcher ? reconciler->state->path : NULL);
+	bindings_note_former_names(&reconciler->bindings, &reconciler->model);
+	if (env->watcher && etcd_of(env))
+		host_id_load(reconciler->state, &reconciler->settings);
 	return open_backends(reconciler, error);
 }
 

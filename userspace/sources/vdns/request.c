@@ -66,8 +66,8 @@ static void import(struct vdns_request *request, struct vdns_model *model,
 {
 	uint64_t moved;
 
-	request->err = vdns_import(model, &storages->items[storages->count - 1], storages->items,
-				   &moved, &request->error);
+	request->err = vdns_import(model, vdns_folder_of(storages), storages->items, &moved,
+				   &request->warnings, &request->error);
 	if (!request->err && moved)
 		log_info("%llu virtual DNS objects were moved to etcd by wirednsctl",
 			 (unsigned long long)moved);

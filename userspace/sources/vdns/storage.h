@@ -73,3 +73,8 @@ static inline const char *name_in_id(const char *id)
 
 /* In order of preference. */
 typedef VECTOR(struct vdns_storage) vdns_storages;
+
+static inline struct vdns_storage *vdns_folder_of(const vdns_storages *storages)
+{
+	return &storages->items[storages->count - 1];
+}

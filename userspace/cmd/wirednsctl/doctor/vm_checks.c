@@ -9,6 +9,7 @@
 #define LIBVIRT_RUN_DIR "/run/libvirt"
 #define HOOK "/etc/libvirt/hooks/qemu.d/wiredns"
 #define FOLLOW_LIBVIRT "Start wirednsd with --libvirt qemu:///system"
+#define VM_ADD "wirednsctl vm add NAME network NAME dev IFACE"
 #define FINDINGS_PER_CHECK 10
 
 static bool is_tap(const struct host_link *link)
@@ -135,6 +136,12 @@ static bool count_finding(struct examination *examination, const char *check, si
 	return *count <= FINDINGS_PER_CHECK;
 }
 
+static bool awaits_lease(json_object *vm)
+{
+	return text_equal(json_get_text(vm, "state"), "bound") && json_get(vm, "mac") &&
+	       !json_length(json_get(vm, "addresses"));
+}
+
 static void check_leases(struct examination *examination, json_object *vms)
 {
 	json_object *files = json_at(examination->status, "vdns", "leases");
@@ -143,9 +150,7 @@ static void check_leases(struct examination *examination, json_object *vms)
 
 	check_lease_files(examination, files);
 	json_for_each (vm, vms) {
-		if (text_equal(json_get_text(vm, "state"), "bound") && json_get(vm, "mac") &&
-		    !json_length(json_get(vm, "addresses")) &&
-		    count_finding(examination, "leases", &count))
+		if (awaits_lease(vm) && count_finding(examination, "leases", &count))
 			finding_add(examination, "leases", FINDING_WARNING,
 				    has_source
 					    ? "See that the guest uses DHCP, or give it an address"
@@ -165,6 +170,29 @@ static bool is_bound_to(json_object *vms, const char *dev)
 			return true;
 	}
 	return false;
+}
+
+static void report_unknown_tap(struct examination *examination, const char *tap, json_object *vms)
+{
+	const char *host = json_get_text(find_row(vms, "dev", tap), "host");
+	const char *advice = "If it is to be served: " VM_ADD;
+
+	if (host)
+		advice = "If a VM that has that dev runs here: wirednsctl vm set NAME dev IFACE";
+	else if (vdns_watch(examination, "libvirt") || vdns_watch(examination, "openstack"))
+		advice = "See wirednsctl problem show. If that does not name its VM: " VM_ADD;
+	finding_add(examination, "taps", FINDING_WARNING, advice,
+		    "%s is not the link of any known VM%s%s", tap,
+		    host ? ", but for one of host " : "", host ? host : "");
+}
+
+static const char *advice_for(json_object *vm)
+{
+	if (text_equal(json_get_text(vm, "source"), "openstack"))
+		return "See: openstack port show ID";
+	if (text_equal(json_get_text(vm, "source"), "libvirt"))
+		return "Correct it in libvirt, or add what it lacks with wirednsctl";
+	return "Correct it with wirednsctl vm set, or remove it with vm del";
 }
 
 /* A VM in tenant mode is bound, and has no program. */
@@ -188,29 +216,39 @@ static void check_taps(struct examination *examination, const struct host *host,
 			served += json_get_bool(link, "attached");
 		else if (is_tap(tap) && !link && !is_bound_to(vms, tap->name) &&
 			 count_finding(examination, "taps", &count))
-			finding_add(
-				examination, "taps", FINDING_WARNING,
-				vdns_watch(examination, "libvirt") ||
-						vdns_watch(examination, "openstack")
-					? "See: wirednsctl problem show"
-					: "If it is to be served: wirednsctl vm add NAME network "
-					  "NAME dev IFACE",
-				"%s is not the link of any known VM", tap->name);
+			report_unknown_tap(examination, tap->name, vms);
 	}
 	json_for_each (vm, vms) {
-		if (json_get(vm, "dev") && json_get(vm, "problem") &&
+		if (json_get(vm, "dev") && json_get(vm, "problem") && !awaits_lease(vm) &&
 		    count_finding(examination, "taps", &count))
-			finding_add(examination, "taps", FINDING_WARNING,
-				    text_equal(json_get_text(vm, "source"), "openstack")
-					    ? "See: openstack port show ID"
-					    : "Correct it with wirednsctl vm set, or remove it "
-					      "with vm del",
+			finding_add(examination, "taps", FINDING_WARNING, advice_for(vm),
 				    "vm %s: %s", json_get_text(vm, "name"),
 				    json_get_text(vm, "problem"));
 	}
 	if (!failure)
 		finding_add(examination, "taps", FINDING_OK, NULL,
 			    "VMs' links that are served: %zu", served);
+}
+
+/* Of all problems, these two are not about one object. */
+static void check_problems(struct examination *examination)
+{
+	AUTO_PUT json_object *rows = list(examination, "next", "problem show");
+	bool has_clash = false;
+
+	json_for_each (row, rows) {
+		const char *reason = json_get_text(row, "reason");
+
+		if (text_equal(json_get_text(row, "source"), "next server"))
+			finding_add(examination, "next", FINDING_WARNING,
+				    "See that it runs. wirednsctl vdns show tells whose it is",
+				    "the next server %s is down: %s", json_get_text(row, "object"),
+				    reason);
+		has_clash |= reason && strstr(reason, "--host-name");
+	}
+	if (has_clash)
+		finding_add(examination, "etcd", FINDING_WARNING, "Give each its own --host-name",
+			    "another host has this one's name");
 }
 
 void examine_vms(struct examination *examination, const struct host *host)
@@ -233,4 +271,5 @@ void examine_vms(struct examination *examination, const struct host *host)
 		check_libvirt(examination);
 	check_leases(examination, vms);
 	check_taps(examination, host, vms);
+	check_problems(examination);
 }

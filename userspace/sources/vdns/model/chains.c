@@ -69,7 +69,7 @@ void vdns_find_next(struct vdns_model *model, struct vdns_object *server)
 		vdns_diagnostic(server, VERDICT_INVALID,
 				"next: %s is neither one vdns nor a list of addresses", next);
 	else
-		vdns_diagnostic(server, VERDICT_INVALID,
+		vdns_diagnostic(server, vdns_dangling_verdict(model),
 				"next: %s is no address, and there is no vdns of that name", next);
 }
 

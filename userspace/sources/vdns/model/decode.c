@@ -322,6 +322,7 @@ struct vdns_object *vdns_decode(enum vdns_kind kind, json_object *json, const ch
 	keep(&decoder, FIELD_VERSION, json_get_text(metadata, "resourceVersion"));
 	keep(&decoder, FIELD_AFTER, json_text_at(metadata, "labels", LABEL_AFTER));
 	keep(&decoder, FIELD_UNTIL, json_text_at(metadata, "labels", LABEL_UNTIL));
+	keep(&decoder, FIELD_REFINES, json_text_at(metadata, "labels", LABEL_REFINES));
 	object = finish(&decoder, id);
 	object->digest = digest;
 	read_age(object, metadata);

@@ -72,8 +72,9 @@ enum vdns_field {
 	FIELD_ID,                     /* within its origin; a KubeVirt VM's interfaces share one */
 	FIELD_UID,
 	FIELD_VERSION,
-	FIELD_AFTER, /* a record is served only once its server has no record of this name, */
-	FIELD_UNTIL, /* or only while it has one: see staged_write.h */
+	FIELD_AFTER,   /* a record is served only once its server has no record of this name, */
+	FIELD_UNTIL,   /* or only while it has one: see staged_write.h */
+	FIELD_REFINES, /* the keys that `set` gave to a copy of libvirt's object */
 	FIELD_FAULT,
 	FIELD_COUNT,
 };

@@ -336,6 +336,7 @@ void vdns_model_free(struct vdns_model *model)
 		vector_free(&model->by_uuid[kind]);
 	vector_free(&model->origins);
 	vector_free(&model->host_addresses);
+	string_vector_free(&model->formerly_bound);
 	vdns_leases_free(&model->leases);
 	vdns_index_free(&model->index);
 	hashmap_free(&model->by_key);

@@ -18,6 +18,7 @@
 #define NEXT_HOST "@host"
 /* A view that has no root, so all its queries fail. */
 #define VIEW_NOWHERE 2
+#define HOST_ID_SIZE 17
 
 struct vdns_settings {
 	uint32_t default_ttl;
@@ -26,6 +27,7 @@ struct vdns_settings {
 	ip_vector own_addresses; /* at which they find us */
 	uint8_t cluster_domain[DNS_NAME_MAX];
 	char *host_name;
+	char host_id[HOST_ID_SIZE]; /* in its announcements' IDs; empty if it makes none */
 	char *libvirt_uri;
 	bool reads_crds, reads_kubevirt, reads_neutron;
 	char *contrail_url, *contrail_token_file, *contrail_ca;
@@ -71,6 +73,9 @@ struct vdns_model {
 	uint64_t host_digest;                 /* of those */
 	struct hashmap leases;
 	uuid_entries by_uuid[VDNS_KIND_COUNT]; /* each is empty until it is needed: see uuids.h */
+	/* What vm_binding_key() and `host` were for VMs that were bound under another host name. */
+	string_vector formerly_bound; /* sorted */
+	bool is_partial;              /* in a report: a source is not read, and has left no copy */
 
 	struct vdns_index index;
 	struct list queues[VDNS_KIND_COUNT]; /* to be resolved */
@@ -150,11 +155,41 @@ static inline uint64_t vdns_view_key(const struct vdns_object *owner)
 	return hash_bytes(&owner->wanted_view, sizeof(owner->wanted_view), INDEX_VIEW);
 }
 
+/* Its ID tells whose an announcement is, since names may clash or change. */
+static inline bool vdns_is_announced_here(const struct vdns_model *model,
+					  const struct vdns_object *object)
+{
+	return vdns_is_announced(object) && *model->settings->host_id &&
+	       strstr(vdns_text(object, FIELD_ID), model->settings->host_id);
+}
+
+/* Of an object that refers to one which is not there. */
+static inline enum verdict vdns_dangling_verdict(const struct vdns_model *model)
+{
+	return model->is_partial ? VERDICT_PENDING : VERDICT_INVALID;
+}
+
+/* For a vector whose items start with a text, and are sorted with string_compare(). */
+#define sorted_find(vector, text) vector_find(vector, &(const char *){ text }, string_compare)
+
+static inline bool vm_has_former_host_name(const struct vdns_model *model,
+					   const struct vdns_object *vm)
+{
+	AUTO_FREE char *key = NULL, *with_host = NULL;
+
+	if (!model->formerly_bound.count)
+		return false;
+	key = vm_binding_key(vm);
+	with_host = xformat("%s %s", key, vdns_text(vm, FIELD_HOST));
+	return sorted_find(&model->formerly_bound, with_host);
+}
+
 /* An object that every host has must say whose it is, unless its link's name does. */
 static inline bool vm_is_local(const struct vdns_model *model, const struct vdns_object *vm)
 {
 	return vdns_has(vm, FIELD_HOST)
-		       ? !strcmp(vdns_text(vm, FIELD_HOST), model->settings->host_name)
+		       ? !strcmp(vdns_text(vm, FIELD_HOST), model->settings->host_name) ||
+				 vm_has_former_host_name(model, vm)
 		       : !vm->origin->is_remote || vm->has_unique_dev;
 }
 
@@ -174,9 +209,6 @@ static inline bool vm_is_running(const struct vdns_object *vm)
 
 /* Below 0 if `a` was created first. For vector_sort(). */
 int vdns_by_age(const void *a, const void *b);
-
-/* For a vector whose items start with a text, and are sorted with string_compare(). */
-#define sorted_find(vector, text) vector_find(vector, &(const char *){ text }, string_compare)
 
 void vdns_model_init(struct vdns_model *model, const struct vdns_settings *settings);
 void vdns_model_free(struct vdns_model *model);

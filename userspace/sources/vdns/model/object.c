@@ -143,6 +143,9 @@ void vdns_encode_labels(const struct vdns_object *object, json_object *metadata)
 {
 	json_object *labels;
 
+	if (vdns_has(object, FIELD_REFINES))
+		json_set_text(json_set_object(metadata, "labels"), LABEL_REFINES,
+			      vdns_text(object, FIELD_REFINES));
 	if (!vdns_has(object, FIELD_AFTER) && !vdns_has(object, FIELD_UNTIL))
 		return;
 	labels = json_set_object(metadata, "labels");
@@ -157,6 +160,12 @@ json_object *vdns_encode(const struct vdns_object *object, const char *name)
 	vdns_encode_spec(object, spec);
 	vdns_encode_labels(object, json_get(json, "metadata"));
 	return json;
+}
+
+char *vm_binding_key(const struct vdns_object *vm)
+{
+	return xformat("%s %s %s%s", vdns_key(vm), vdns_text(vm, FIELD_DEV),
+		       vdns_text(vm, FIELD_ATTACHMENT), vdns_text(vm, FIELD_UID));
 }
 
 char *vdns_label(const struct vdns_object *object)

@@ -12,6 +12,7 @@
 #define DEFAULT_PROJECT "default-project"
 #define LABEL_AFTER VDNS_GROUP "/after"
 #define LABEL_UNTIL VDNS_GROUP "/until"
+#define LABEL_REFINES VDNS_GROUP "/refines"
 #define FIELD_TEXT_MAX 255
 #define FIELD_TEXTS_MAX 512
 #define FIELD_DATA_MAX 4096
@@ -98,6 +99,16 @@ static inline bool vdns_field_differs(const struct vdns_object *before,
 	return strcmp(before ? vdns_text(before, field) : "", vdns_text(after, field)) != 0;
 }
 
+/* Unlike their digests, this does not depend on the order in which the fields were written. */
+static inline bool vdns_specs_differ(const struct vdns_object *a, const struct vdns_object *b)
+{
+	for (enum vdns_field field = 0; field < SPEC_FIELD_COUNT; field++) {
+		if (vdns_field_differs(a, b, field))
+			return true;
+	}
+	return false;
+}
+
 static inline bool vdns_is_on(const struct vdns_object *object, enum vdns_field field)
 {
 	return *vdns_text(object, field) == 't';
@@ -172,6 +183,9 @@ NEVER_NULL json_object *vdns_encode(const struct vdns_object *object, const char
 
 /* Its name in a storage has letters and digits from its key, for people, and then a hash. */
 NEVER_NULL char *vdns_make_id(const struct vdns_object *object);
+
+/* It changes whenever the VM is given a link anew. */
+NEVER_NULL char *vm_binding_key(const struct vdns_object *vm);
 
 /* Its kind and whole name, or else its ID. */
 NEVER_NULL char *vdns_label(const struct vdns_object *object);

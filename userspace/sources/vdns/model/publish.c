@@ -129,11 +129,18 @@ static void publish_diagnostic(struct diff *diff, const struct vdns_object *obje
 
 	vector_for_each (each, &found)
 		newest = newest && vdns_by_age(&newest, each) > 0 ? newest : *each;
-	if (newest)
+	/* A record's name as an object is not the one that its user knows. */
+	if (newest && vdns_has(newest, FIELD_DNS_NAME))
+		diagnostics_add(&changeset->diagnostics, newest->verdict, "%s (record %s %s)",
+				newest->diagnostic, vdns_text(newest, FIELD_DNS_NAME),
+				vdns_text(newest, FIELD_TYPE));
+	else if (newest)
 		diagnostics_add(&changeset->diagnostics, newest->verdict, "%s", newest->diagnostic);
 	/* Nobody asked for this object, so nobody would look for its problem. */
 	if (newest == object && vdns_is_libvirts(object) && object->verdict == VERDICT_FILTERED)
 		log_info("%s: %s", label, object->diagnostic);
+	if (newest == object && diff->model->is_partial && object->verdict == VERDICT_PENDING)
+		log_warning("%s: %s, as far as is known here", label, object->diagnostic);
 	update_replace_object(get_update(diff), DIAGNOSTICS_ORIGIN, changeset);
 }
 

@@ -76,7 +76,7 @@ static void index_own_keys(struct vdns_model *model, struct vdns_object *object)
 	}
 	if (vm_needs_link(model, object))
 		vdns_index_add(index, object, INDEX_NEEDS_LINK);
-	if (vdns_is_announced(object) && vm_is_local(model, object))
+	if (vdns_is_announced_here(model, object))
 		vdns_index_add(index, object, INDEX_ANNOUNCED_HERE);
 	if (vdns_nic_key(model, object))
 		vdns_index_add(index, object, vdns_nic_key(model, object));

@@ -38,6 +38,21 @@ static void reset(struct vdns_model *model, struct vdns_object *object)
 	else if (first && first != object && object->created < CREATED_BY_OPENSTACK)
 		vdns_diagnostic(object, VERDICT_OUTRANKED, "%s has an older one of this name",
 				first->origin->name);
+	else if (first && first->origin->is_remote && is_libvirts && object->kind != VDNS_VM)
+		vdns_diagnostic(object, VERDICT_FILTERED,
+				"%s has one of this name, which takes its place on every host",
+				first->origin->name);
+}
+
+static void check_announcer(const struct vdns_model *model, struct vdns_object *object)
+{
+	if (vdns_is_announced(object) && *model->settings->host_id && vm_is_local(model, object) &&
+	    !vdns_is_announced_here(model, object))
+		vdns_diagnostic(object, VERDICT_OUTRANKED,
+				"another host that is also called %s has announced it: give each "
+				"its own --host-name. If that was this host with another state "
+				"folder, run: wirednsctl vm del %s",
+				model->settings->host_name, vdns_short_name(vdns_key(object)));
 }
 
 static void assign_view(const struct vdns_model *model, struct vdns_object *object)
@@ -65,7 +80,7 @@ static struct vdns_object *follow(struct vdns_model *model, struct vdns_object *
 		vdns_look_up_for(model, object, kind, vdns_text(object, field), vdns_key(object));
 
 	if (!found)
-		vdns_diagnostic(object, VERDICT_INVALID, "%s: there is no %s %s",
+		vdns_diagnostic(object, vdns_dangling_verdict(model), "%s: there is no %s %s",
 				vdns_fields[field].key, vdns_kinds[kind].word,
 				vdns_text(object, field));
 	return found;
@@ -192,7 +207,8 @@ static struct vdns_object *find_network(struct vdns_model *model, struct vdns_ob
 				vdns_text(object, FIELD_NETWORK));
 	else if (!network)
 		vdns_diagnostic(object,
-				object->is_from_kubevirt ? VERDICT_FILTERED : VERDICT_INVALID,
+				object->is_from_kubevirt ? VERDICT_FILTERED
+							 : vdns_dangling_verdict(model),
 				"network: there is no network %s", key);
 	return network;
 }
@@ -244,6 +260,12 @@ static struct vdns_object *resolve_vm(struct vdns_model *model, struct vdns_obje
 	if (vdns_is_libvirts(vm) && !*vm_addresses(vm))
 		vdns_diagnostic(vm, VERDICT_PENDING,
 				"it has no name yet, since no lease or <ip> gives its address");
+	if (vm_has_former_host_name(model, vm))
+		vdns_diagnostic(vm, VERDICT_PENDING,
+				"host: %s is this host's former name. Run: wirednsctl vm set %s "
+				"host %s",
+				vdns_text(vm, FIELD_HOST), vdns_short_name(vdns_key(vm)),
+				model->settings->host_name);
 	if (vm->origin->is_remote && (vm->link == LINK_LOST || vm_has_new_lease(vm)))
 		vdns_index_add(&model->index, vm, INDEX_HAS_NEWS);
 	return vdns_view_owner(network);
@@ -287,6 +309,7 @@ static void resolve_object(struct vdns_model *model, struct vdns_object *object)
 
 	reset(model, object);
 	owner = object->is_active ? resolvers[object->kind](model, object) : NULL;
+	check_announcer(model, object);
 	vdns_move_to_view(model, object, owner && owner->kind == VDNS_SERVER ? owner : NULL);
 	model->active_counts[object->kind] += object->is_active;
 }

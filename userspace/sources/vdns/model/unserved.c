@@ -1,6 +1,8 @@
 #include "sources/vdns/model/unserved.h"
 
 #include "core/store/claim.h"
+#include "sources/vdns/model/chains.h"
+#include "sources/vdns/model/host_services.h"
 #include "sources/vdns/model/static_record.h"
 #include "sources/vdns/model/view.h"
 
@@ -311,6 +313,38 @@ static void check_ipam(const struct review *review, const struct vdns_object *ip
 	}
 }
 
+/* Another server may listen at a gateway, or at an address of the host. */
+static bool is_ours_alone(const struct review *review, const struct vdns_object *network,
+			  const struct ip *ip)
+{
+	return network->kind == VDNS_NETWORK &&
+	       vdns_list_covers(vdns_text(network, FIELD_DNS), ip) &&
+	       !vdns_list_covers(vdns_text(network, FIELD_GATEWAYS), ip) &&
+	       !vdns_is_host_service(review->model, ip);
+}
+
+static void check_next(const struct review *review, const struct vdns_object *server)
+{
+	AUTO_VECTOR sockaddr_vector addresses = vdns_next_addresses(server);
+
+	vector_for_each (address, &addresses) {
+		struct ip ip = sockaddr_ip(address);
+
+		if (ip_is_unspecified(&ip))
+			warn(review, server,
+			     " has %s for next, which is no server's address. For the host's "
+			     "upstreams, use `next none`.",
+			     ip_text(&ip).text);
+		vdns_for_each_in (member, &server->members, of_view) {
+			if (is_ours_alone(review, member, &ip))
+				warn(review, server,
+				     " has %s for next, which is where network %s asks wiredns "
+				     "itself. Give another server's address.",
+				     ip_text(&ip).text, name_of(member));
+		}
+	}
+}
+
 void vdns_find_unserved(const struct vdns_model *model, const struct vdns_object *object,
 			json_object *given, bool is_set, string_vector *warnings)
 {
@@ -320,11 +354,15 @@ void vdns_find_unserved(const struct vdns_model *model, const struct vdns_object
 	if (object->diagnostic)
 		warn(&review, object, ": %s", object->diagnostic);
 	if (object->origin->is_remote && object->parent &&
-	    !strcmp(object->parent->origin->name, FOLDER_ORIGIN))
-		warn(&review, object,
-		     " is shared, but only this host has %s %s. Share that too, as etcd import "
-		     "does.",
-		     vdns_kinds[object->parent->kind].word, name_of(object->parent));
+	    (!strcmp(object->parent->origin->name, FOLDER_ORIGIN) ||
+	     vdns_is_libvirts(object->parent)))
+		warn(&review, object, " is shared, but only this host has %s %s. %s",
+		     vdns_kinds[object->parent->kind].word, name_of(object->parent),
+		     vdns_is_libvirts(object->parent) || vdns_has(object->parent, FIELD_REFINES)
+			     ? "Other hosts look for that in their own libvirt."
+			     : "Share that too, as etcd import does.");
+	if (server && (json_get(given, "next") || json_get(given, "dns")))
+		check_next(&review, server);
 	if (object->server && json_get(given, "external") && vdns_is_on(object, FIELD_EXTERNAL) &&
 	    !vdns_is_on(server, FIELD_VISIBLE))
 		warn(&review, object, " is not seen outside until you run: vdns set %s external on",
