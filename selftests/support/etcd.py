@@ -86,9 +86,10 @@ class Host(Daemon):
         return sorted(found) if isinstance(found, list) else found
 
     def served_in(self, vdns):
+        """But for SOAs, whose serial is the time at which each host saw the last change."""
         done = self.try_ctl("-j", "record", "show", "vdns", vdns)
         return {(row["name"], row["type"], row["data"]) for row in json.loads(done.stdout)
-                } if done.returncode == 0 else set()
+                if row["type"] != "SOA"} if done.returncode == 0 else set()
 
     def etcd(self):
         status = self.ctl("status")["etcd"]
