@@ -136,7 +136,8 @@ def test_a_tenants_dns_is_built_from_nothing(daemon, admin, browser):
         browser.expect("www A 10.0.0.81")
         browser.expect_no("This page keeps trying")
         browser.click("Active database")
-        browser.expect("db.blue.example. A 10.0.0.5 120", "5.0.0.10.in-addr.arpa. PTR")
+        browser.expect("db.blue.example. A 10.0.0.5 120 VM", "A 10.0.0.81 120 static",
+                       "5.0.0.10.in-addr.arpa. PTR db.blue.example. 120 VM")
         browser.check_layout("records-active")
 
         browser.click("Configured")

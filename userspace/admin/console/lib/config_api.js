@@ -27,7 +27,7 @@ export async function listResources(type, filter = {}) {
   while (marker && resources.length <= ROWS_MAX) {
     const query = {...filter, detail: "true", page_limit: "1000", page_marker: marker};
     const page = await request(`${type}s?${new URLSearchParams(query)}`);
-    for (const item of page[`${type}s`]) resources.push(item[type]);
+    for (const item of page[`${type}s`]) resources.push(item[type] ?? item);
     marker = page.marker;
   }
   return resources;

@@ -1,6 +1,7 @@
 // A server's records: those that were configured, and all that it serves.
 import {address, follow, href, navigate} from "../lib/address.js";
 import {list, listServers} from "../lib/commands.js";
+import {findUuid, listResources} from "../lib/config_api.js";
 import {fill, h, refill} from "../lib/dom.js";
 import {compare} from "../lib/format.js";
 import {watch} from "../lib/poll.js";
@@ -45,13 +46,29 @@ const configured = (signal, server, editor) => objectListing(signal, {
 }, editor);
 
 /**
- * @param {AbortSignal} signal
+ * Only the config API knows which records are a VM's or a floating IP's.
  * @param {string} vdns
  */
-const active = (signal, vdns) => listing(signal, {
+async function listWithKinds(vdns) {
+  const parent = {parent_id: await findUuid("virtual-DNS", vdns.split(":"))};
+  const [rows, dynamic] = await Promise.all(
+    [list("record show", {vdns}), listResources("dynamic-record", parent)]);
+  const kinds = new Map(dynamic.map(each => [
+    `${each.record_name} ${each.record_type} ${each.record_data}`.toLowerCase(),
+    each.owner.type === "floating-ip" ? "floating IP" : "VM"]));
+  return rows.map(row =>
+    ({...row, kind: kinds.get(`${row.name} ${row.type} ${row.data}`.toLowerCase()) ?? "static"}));
+}
+
+/**
+ * @param {AbortSignal} signal
+ * @param {string} vdns
+ * @param {boolean} hasKinds
+ */
+const active = (signal, vdns, hasKinds) => listing(signal, {
   noun: "record",
   seconds: SECONDS,
-  load: () => list("record show", {vdns}),
+  load: () => hasKinds ? listWithKinds(vdns) : list("record show", {vdns}),
   empty: () => emptyState("Nothing is served here",
     "Names come from the daemon's sources, and from wirednsctl record add."),
   columns: [
@@ -61,6 +78,7 @@ const active = (signal, vdns) => listing(signal, {
     {title: "Type", value: row => row.type, show: row => badge(row.type)},
     {title: "Data", value: row => row.data, kind: "code"},
     {title: "TTL", value: row => row.ttl, kind: "number"},
+    ...hasKinds ? [{title: "Kind", value: (/** @type {any} */ row) => row.kind}] : [],
     {title: "Source", value: row => row.owner,
       show: row => h("span", "origin", row.owner.replace(` (VirtualDNS ${vdns})`, ""))},
     {title: "Installed", value: row => row.served ? "yes" : "no",
@@ -103,7 +121,8 @@ export const records = {
       refill(tabs, ...editor ? [link("Configured", ""), link("Active database", "active")] : []);
       bar.hidden = !server;
       if (!server) chooseServer(signal, body);
-      else fill(body, editor && !tab ? configured(signal, server, editor) : active(signal, server));
+      else if (editor && !tab) fill(body, configured(signal, server, editor));
+      else fill(body, active(signal, server, !!editor));
     });
     return h("div", "", bar, body);
   },
