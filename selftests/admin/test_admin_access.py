@@ -2,7 +2,9 @@
 import concurrent.futures
 import contextlib
 import shutil
+import socket
 import ssl
+import time
 
 import pytest
 
@@ -94,6 +96,36 @@ def test_idle_connections_and_guesses_keep_nobody_else_out(net, daemon, tmp_path
     assert status(local) == 200
 
 
+def test_requests_beyond_the_rate_wait(admin):
+    """A second's worth goes at once, so the rest take a second. A slow machine only adds to it."""
+    began = time.monotonic()
+    for _ in range(1000):
+        with admin.connect() as connection:
+            connection.sendall(b"GET /session HTTP/1.0\r\nHost: localhost\r\n\r\n")
+            assert b" 401 " in connection.recv(4096)
+    assert time.monotonic() - began > 0.95
+
+
+def test_calls_whose_clients_have_left_are_bounded(net, daemon, tmp_path):
+    """Each edit waits for an etcd that never answers."""
+    def leave_an_edit():
+        with admin.connect() as connection:
+            connection.sendall("DELETE /virtual-DNS/a HTTP/1.0\r\nHost: localhost\r\n"
+                               f"X-Auth-Token: {TOKEN}\r\n\r\n".encode())
+        return admin.request("GET", "/session")
+
+    admin = Admin(net.node, tmp_path)
+    with net.node.server("127.0.0.1", 2379, socket.SOCK_STREAM) as etcd:
+        etcd.listen()
+        daemon.start(*admin.flags, "--etcd", "http://127.0.0.1:2379")
+        etcd.settimeout(30)
+        with etcd.accept()[0]:
+            replies = [leave_an_edit() for _ in range(100)]
+            daemon.kill()
+    assert {each.status for each in replies[:60]} == {200}
+    assert (503, "wirednsd is busy: try again\n") in {(each.status, each.text) for each in replies}
+
+
 def test_tls_and_a_renewal(net, daemon, tmp_path):
     def subject():
         with admin.connect() as connection:
@@ -118,8 +150,9 @@ def test_tls_and_a_renewal(net, daemon, tmp_path):
 @pytest.mark.threads
 def test_keystones_tokens(net, daemon, tmp_path):
     admin = Admin(net.node, tmp_path)
-    with keystone(net.node, tmp_path) as cloud, concurrent.futures.ThreadPoolExecutor() as pool:
-        cloud.tokens.update(ann=("ann", "admin"), bob=("bob", "member"), cy=("cy", "admin"))
+    with keystone(net.node, tmp_path) as cloud, concurrent.futures.ThreadPoolExecutor(17) as pool:
+        cloud.tokens.update(ann=("ann", "admin"), bob=("bob", "member"), cy=("cy", "admin"),
+                            di=("di", "admin"))
         daemon.start(*admin.flags, "--openstack", "test", "--neutron", "off", wrapper=cloud.wrapper)
         assert admin.request("GET", "/session", token="ann").json == {
             "caller": "Keystone's user ann of project ops from 127.0.0.1 (uid 0)"}
@@ -131,6 +164,13 @@ def test_keystones_tokens(net, daemon, tmp_path):
         assert status(admin) == status(admin, "ann") == 200
         cloud.is_answering.set()
         assert waiting.result() == 200 and cloud.asked.count("ann") == 1
+
+        cloud.is_answering.clear()
+        crowd = concurrent.futures.as_completed(
+            [pool.submit(status, admin, "di") for _ in range(17)], 30)
+        assert next(crowd).result() == 503 and status(admin) == 200
+        cloud.is_answering.set()
+        assert [each.result() for each in crowd] == [200] * 16
 
         cloud.faults["/v3/auth/tokens"] = 500
         assert status(admin, "dan") == 503 and TOKEN not in cloud.asked
