@@ -23,7 +23,7 @@ static void serve_vdns(struct store *store, struct contents *contents)
 	bool next_servers_have_changed;
 
 	if (contents->contrail)
-		contrail_decode(contents->contrail, NULL, &contents->vdns);
+		contrail_decode(contents->contrail, NULL, NULL, &contents->vdns);
 	vdns_model_init(&model, &settings);
 	vdns_batches_add(&batches, BATCH_ALL, ORIGIN, NULL, &contents->vdns);
 	vdns_model_apply(&model, &batches);

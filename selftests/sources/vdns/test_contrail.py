@@ -18,9 +18,13 @@ def test_names_come_from_nova_and_outlast_it(net, daemon, host, tmp_path):
     vm = host.boot(contrail.TAP, bridge="br0")
     with (contrail.config_api(net.node, contrail.cloud(), "a") as api,
           keystone(net.node, tmp_path, [server]) as cloud):
+        cloud.faults[NOVA] = 503
         daemon.start(*FLAGS, "--openstack", "test", wrapper=cloud.wrapper)
         vm.expect("host1", ["1.2.3.4"])
-        assert vm.get("web") == vm.get(contrail.VM) == "NXDOMAIN"
+        vm.expect(contrail.VM, [ADDRESS[4]])
+        cloud.faults.clear()
+        vm.expect(contrail.VM, "NXDOMAIN")
+        assert vm.get("web") == "NXDOMAIN"
 
         cloud.issued = api.token = "renewed"
         cloud.servers = [{**server, "name": "My web (2)", "status": "ACTIVE"}]
@@ -34,7 +38,7 @@ def test_names_come_from_nova_and_outlast_it(net, daemon, host, tmp_path):
         assert vm.get("my-web-2") == [ADDRESS[4]]
         daemon.stop()
         daemon.start(wrapper=cloud.wrapper)
-        eventually(lambda: "contrail: Nova: " in daemon.log)
+        eventually(lambda: "VMs keep their last names" in problems(daemon), pause=0.1)
         vm.expect("my-web-2", [ADDRESS[4]])
 
 

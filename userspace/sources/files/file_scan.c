@@ -188,7 +188,7 @@ static void post_vdns_objects(struct file_scan *scan)
 			if ((*file)->served.contrail)
 				contrail_merge(found, (*file)->served.contrail);
 		}
-		contrail_decode(found, NULL, &objects);
+		contrail_decode(found, NULL, NULL, &objects);
 		vdns_batches_add(&scan->batches, BATCH_ALL, CONTRAIL_FILES_ORIGIN, NULL, &objects);
 	}
 	scan->contrail_has_changed = false;

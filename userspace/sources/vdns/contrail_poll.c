@@ -15,6 +15,7 @@ struct contrail_poll {
 	struct http_client *http;
 	struct openstack *openstack; /* may be NULL */
 	json_object *servers;        /* Nova's; NULL until it has been read */
+	json_object *restored; /* the like from the last-good copy, by interface, until then */
 };
 
 /* One poll. */
@@ -25,6 +26,7 @@ struct reading {
 	size_t memory;
 	uint64_t digest;
 	struct error *error;
+	json_object *restored; /* the poll's, if Nova has failed */
 };
 
 static json_object *get(struct reading *reading, const char *url)
@@ -89,20 +91,16 @@ static bool has_vm_without_name(json_object *vms)
 	return false;
 }
 
-/*
- * `*problem` gets what is amiss, if the poll counts even so. It does not until Nova has answered
- * once, since it would take the names from the last-good copy.
- */
+/* `*problem` gets what is amiss, if the poll counts even so. */
 static int read_names(struct reading *reading, char **problem)
 {
 	struct contrail_poll *poll = reading->poll;
 	json_object *vms = contrail_vms(reading->found);
-	bool was_read = poll->servers;
 	struct error error;
 
 	if (poll->openstack && openstack_check_own_role(poll->openstack, reading->error))
 		return -EINVAL;
-	if (!was_read &&
+	if (!poll->servers &&
 	    !(poll->openstack && openstack_has_service(poll->openstack, OPENSTACK_COMPUTE))) {
 		if (has_vm_without_name(vms))
 			*problem = xformat(
@@ -113,14 +111,13 @@ static int read_names(struct reading *reading, char **problem)
 		return 0;
 	}
 	if (nova_read_servers(poll->openstack, vms, &poll->servers, &error)) {
-		if (!was_read) {
-			json_object_put(poll->servers);
-			poll->servers = NULL;
-			return error_set(reading->error, "Nova: %s", error.text);
-		}
+		reading->restored = poll->restored;
 		*problem =
 			xformat("VMs keep their last names, and new ones have only their UUIDs: %s",
 				error.text);
+	} else {
+		json_object_put(poll->restored);
+		poll->restored = NULL;
 	}
 	reading->digest = hash_text(json_format(poll->servers, false), reading->digest);
 	return 0;
@@ -150,7 +147,7 @@ static int read_all(void *context, uint64_t *digest, vdns_objects *objects, stru
 	if (reading.digest == *digest)
 		return 0;
 	*digest = reading.digest;
-	contrail_decode(found, reading.poll->servers, objects);
+	contrail_decode(found, reading.poll->servers, reading.restored, objects);
 	if (problem)
 		vector_push(objects, vdns_refused(VDNS_VM, "Nova", problem));
 	return 0;
@@ -163,12 +160,29 @@ static void close_poll(void *context)
 	http_client_free(poll->http);
 	openstack_free(poll->openstack);
 	json_object_put(poll->servers);
+	json_object_put(poll->restored);
 	free(poll);
 }
 
+static json_object *describe_vms(const struct vdns_origin *origin)
+{
+	json_object *vms = json_object_new_object();
+
+	vdns_for_each_in (object, &origin->objects, of_origin) {
+		json_object *vm;
+
+		if (object->kind != VDNS_VM || object->is_refused)
+			continue;
+		vm = json_set_object(vms, vdns_text(object, FIELD_NAME));
+		json_set_text(vm, "hostname", vm_host_name(object));
+		json_set_bool(vm, "running", vdns_is_on(object, FIELD_RUNNING));
+	}
+	return vms;
+}
+
 int contrail_poll_open(struct vdns_source *source, const struct vdns_settings *settings,
-		       struct vdns_inbox *inbox, const _Atomic bool *is_stopping,
-		       struct error *error)
+		       const struct vdns_origin *origin, struct vdns_inbox *inbox,
+		       const _Atomic bool *is_stopping, struct error *error)
 {
 	struct contrail_poll poll = { .settings = settings };
 	struct vdns_poller poller = { CONTRAIL_ORIGIN, settings->contrail_seconds, read_all,
@@ -179,6 +193,7 @@ int contrail_poll_open(struct vdns_source *source, const struct vdns_settings *s
 					       is_stopping, error);
 		if (!poll.openstack)
 			return error_wrap(error, "--openstack");
+		poll.restored = describe_vms(origin);
 	}
 	poll.http = http_client_new(POLL_REQUEST_SECONDS, is_stopping);
 	poller.context = xmemdup(&poll, sizeof(poll));

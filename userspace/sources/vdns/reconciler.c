@@ -289,10 +289,10 @@ static int open_kubernetes(struct reconciler *reconciler, const struct cluster *
 
 static int open_contrail(struct reconciler *reconciler, struct error *error)
 {
+	const struct vdns_origin *origin = add_remote_origin(reconciler, CONTRAIL_ORIGIN);
 	struct vdns_source source;
 
-	add_remote_origin(reconciler, CONTRAIL_ORIGIN);
-	if (contrail_poll_open(&source, &reconciler->settings, &reconciler->inbox,
+	if (contrail_poll_open(&source, &reconciler->settings, origin, &reconciler->inbox,
 			       &reconciler->is_stopping, error))
 		return -EINVAL;
 	vector_push(&reconciler->sources, source);

@@ -83,7 +83,7 @@ static const char *const used_keys[] = { "addr_from_start",
 
 struct decoder {
 	json_object *found;
-	json_object *servers;
+	json_object *servers, *restored;
 	json_object *addresses; /* by interface */
 	vdns_objects *objects;
 };
@@ -353,6 +353,8 @@ static void read_interface(struct decoder *decoder, const char *id, json_object 
 
 	if (!reference || !uuid)
 		return;
+	if (!server)
+		server = json_get(decoder->restored, uuid);
 	spec = json_object_new_object();
 	snprintf(dev, sizeof(dev), TAP_FORMAT, uuid);
 	json_set_text(spec, "name", uuid);
@@ -425,9 +427,10 @@ json_object *contrail_vms(json_object *found)
 	return of_type(found, "virtual-machine");
 }
 
-void contrail_decode(json_object *found, json_object *servers, vdns_objects *objects)
+void contrail_decode(json_object *found, json_object *servers, json_object *restored,
+		     vdns_objects *objects)
 {
-	struct decoder decoder = { found, servers, json_object_new_object(), objects };
+	struct decoder decoder = { found, servers, restored, json_object_new_object(), objects };
 
 	read_all(&decoder, "virtual-DNS", read_server);
 	read_all(&decoder, "virtual-DNS-record", read_record);

@@ -26,6 +26,7 @@ NEVER_NULL json_object *contrail_vms(json_object *found);
 
 /*
  * Joins them, since a VM is spread over three types. `servers` may be NULL, or give VMs a
- * "hostname" and "running", by UUID.
+ * "hostname" and "running", by UUID. `restored` is the like by interface, for those that it lacks.
  */
-void contrail_decode(json_object *found, json_object *servers, vdns_objects *objects);
+void contrail_decode(json_object *found, json_object *servers, json_object *restored,
+		     vdns_objects *objects);
