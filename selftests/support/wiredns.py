@@ -186,9 +186,13 @@ class Daemon:
 
     @contextlib.contextmanager
     def counting(self, **expected):
-        """Within the block exactly these counters move, by exactly this much."""
+        """Within the block exactly these counters move, by exactly this much.
+
+        TCP's segments are left out, since a path check's may come at any time.
+        """
         before = self.counters()
         yield
         moved = {name: count - before[name] for name, count in self.counters().items()}
+        moved["ring"] -= moved.pop("tcp")
         assert ({name: count for name, count in moved.items() if count} ==
                 {name: count for name, count in expected.items() if count})
