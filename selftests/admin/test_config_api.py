@@ -144,6 +144,10 @@ def test_refusals(api, daemon):
     assert notes["warnings"][0] == "display_name is not stored."
     assert "not served until a network" in notes["warnings"][1]
     eventually(lambda: "display_name is not stored" in daemon.log)
+    twin = api.add_record(f"{RED}:twin", "WWW.corp.test", "a", "10.0.0.9")
+    assert "WWW.corp.test A has the same data as another" in twin["wiredns"]["warnings"][0]
+    assert api.request("GET", "/Snh_ShowVirtualDnsRecords?x=d:no").text.strip() == (
+        "there is no virtual-DNS d:no")
     api.add_virtual_dns("default-domain:race", "race.test")
     race_writes([api, api], "default-domain:race")
 

@@ -155,11 +155,28 @@ def test_a_tenants_dns_is_built_from_nothing(daemon, admin, browser):
     assert "not served" in browser.wait("document.querySelector('.toasts .warn')?.innerText")
     browser.click("Dismiss")
     browser.expect_no("Dismiss")
+    browser.expect("192.0.2.9 PTR www 120 inherited state folder Not served: it needs")
+
+    # A record that is deleted under its form can be added anew, here as the twin of another.
+    browser.click("Edit", row="10 www")
+    browser.expect("Edit record @ MX 10 www")
+    run(daemon, "record del @ MX vdns blue")
+    daemon.ctl("record", "add", "blue.example", "mx", "10 www", "vdns", "blue")
+    browser.click("Save")
+    browser.expect("Someone else has deleted this record")
+    save(browser)
+    browser.expect("blue.example MX 10 www", "Another record has the same data.")
+    browser.click("Dismiss")
+    browser.click("Delete", row="@")
+    save(browser, "Delete")
+    browser.expect("so the answer stays")
+    browser.go("#/records?server=default-domain:blue&q=9.2.0.192.in-addr.arpa")
+    browser.expect("1 of 2 records")
 
 
 def test_edits_that_clash_or_are_refused(daemon, admin, browser):
     add_tenant(daemon, "red", "ttl 60")
-    run(daemon, "record add www A 10.0.0.9 vdns red", "ipam add spare mode default")
+    run(daemon, "record add www A 10.0.0.9 vdns red", "ipam add spare mode tenant server 10.0.0.54")
     daemon.write("filed.yaml", documents(vdns_object("VirtualDNS", "filed", domain="filed.test")))
     open_console(browser, admin, "#/servers")
     browser.expect("filed.yaml read-only")
@@ -174,7 +191,10 @@ def test_edits_that_clash_or_are_refused(daemon, admin, browser):
     # Another's change is not overwritten, and neither it nor a new token loses ours.
     browser.click("Edit", row="corp.test")
     browser.fill("TTL, in seconds", "90")
-    browser.tick("spare")
+    browser.tick("spare (tenant's 10.0.0.54)")
+    browser.click("Save")
+    assert browser.error_at("Replace the servers that they use now") == "This is required."
+    browser.tick("Replace the servers that they use now")
     run(daemon, "vdns set red order fixed")
     browser.click("Save")
     browser.expect("Someone else has changed this", "Record order is now: Fixed")
@@ -190,9 +210,10 @@ def test_edits_that_clash_or_are_refused(daemon, admin, browser):
     browser.expect("fixed 90")
 
     browser.click("Delete", row="corp.test")
-    browser.tick("Delete its 1 record too")
+    browser.expect_dialog()
     browser.click("Delete")
-    browser.expect("still refer to it", "IPAM red", "IPAM spare")
+    browser.expect("still refer to it", "IPAM red", "IPAM spare",
+                   "Record www A 10.0.0.9 of server red")
     browser.check_layout("refused")
     browser.click("red")
     browser.choose("DNS method", "Tenant")
@@ -207,6 +228,9 @@ def test_edits_that_clash_or_are_refused(daemon, admin, browser):
     browser.click("Servers")
     browser.click("Delete", row="corp.test")
     browser.tick("Delete its 1 record too")
+    run(daemon, "record add late A 10.0.0.8 vdns red")
+    browser.click("Delete")
+    browser.tick("Delete its 2 records too")
     save(browser, "Delete")
     assert [each["name"] for each in daemon.ctl("vdns", "show")] == ["default-domain:filed"]
 
@@ -228,11 +252,14 @@ def traffic(*questions):
 
 
 def test_looking_into_tenants(net, daemon, admin, browser):
-    run(daemon, "vdns add shared domain shared.example next 192.0.2.53")
+    run(daemon, "vdns add shared domain shared.example next 192.0.2.53",
+        "vdns add a-spare domain spare.example")
     add_tenant(daemon, "red", "next shared", domain="red.example")
     add_tenant(daemon, "blue", domain="blue.example")
     run(daemon, "record add www CNAME db vdns red", "record add host.example A 192.0.2.1",
         *(f"vm add web-{each} network blue address 10.0.0.{10 + each}" for each in range(8)))
+    run(daemon, "record add lab NS ns.lab.red.example vdns red",
+        "record add ns.lab A 10.0.0.53 vdns red", "record add x.lab A 10.0.0.9 vdns red")
     daemon.ctl("record", "add", "note", "TXT", MARKUP, "vdns", "red")
     with Hypervisor(daemon) as host:
         vm = host.vm("db", "red")
@@ -242,6 +269,7 @@ def test_looking_into_tenants(net, daemon, admin, browser):
                      lambda: ask(net.pod, NODE[4], "localhost", tcp=True)):
             browser.expect("3 more VMs", "192.0.2.53")
             browser.check_layout("topology")
+            assert browser.evaluate("document.querySelector('.box').matches('.vm')")
             browser.evaluate("document.querySelector('.box[href$=db]').focus()")
             assert browser.evaluate("""[...document.querySelectorAll(".box.lit strong")]
                 .map(each => each.textContent)""") == ["db", "red", "red", "shared", "192.0.2.53"]
@@ -257,7 +285,8 @@ def test_looking_into_tenants(net, daemon, admin, browser):
             assert browser.value("Forwarder") == "default-domain:shared"
             save(browser, "Cancel")
             browser.click("red")
-            browser.expect(MARKUP)
+            browser.expect(MARKUP, "10.0.0.9")
+            assert browser.text.count("Not served") == 1
             browser.check_layout("records")
             assert browser.evaluate("document.querySelectorAll('main img').length") == 0
 

@@ -1,7 +1,9 @@
 #include "admin/query_chain.h"
 
+#include "core/listing.h"
 #include "core/resolver/chain.h"
 #include "core/resolver/component.h"
+#include "core/store/next_server.h"
 #include "core/upstream/next_servers.h"
 #include "sources/cluster/missing.h"
 
@@ -232,6 +234,36 @@ static bool follow_forward(struct chain *chain, const struct resolver_options *o
 	return false;
 }
 
+/* A tenant gets the final answer and no referral, so nothing else would show these. */
+static void note_delegations(struct chain *chain, const struct env *env, struct question question)
+{
+	uint8_t qualified[DNS_NAME_MAX];
+	const uint8_t *name =
+		view_is_tenant(question.view) ? view_qualify(&question, qualified) : NULL;
+
+	for (unsigned hops = 0; hops <= NEXT_SERVER_HOPS_MAX && view_is_tenant(question.view);
+	     hops++) {
+		struct location at = store_locate(&question, name);
+		union sockaddr_any glue[NEXT_ADDRESSES_MAX];
+		struct next_server next = { .kind = NEXT_IS_NONE };
+		unsigned count = 0;
+
+		if ((!at.is_delegated && (at.zone || at.node)) ||
+		    !location_next_server(&question, &at, &next, glue, &count))
+			return;
+		if (at.is_delegated)
+			add_note(chain, "%s delegates %s to %s", env_view_name(env, question.view),
+				 name_text(node_name(at.redirect).wire).text,
+				 next.kind == NEXT_IS_VIEW ? env_view_name(env, next.view)
+				 : count                   ? sockaddr_text(glue).text
+							   : "a server that cannot be asked");
+		if (next.kind != NEXT_IS_VIEW)
+			return;
+		question.view = next.view;
+		question.node = NULL;
+	}
+}
+
 struct chain chain_follow(const struct env *env, const struct question *asked)
 {
 	const struct resolver_options *options = &forwarding_of(env)->resolver->recursion.options;
@@ -246,6 +278,7 @@ struct chain chain_follow(const struct env *env, const struct question *asked)
 
 	for (unsigned restarts = 0; restarts <= RESTARTS_MAX; restarts++) {
 		store_answer(&question, &answer);
+		note_delegations(&chain, env, question);
 		for (unsigned i = 0; i < answer.step_count; i++)
 			describe_step(
 				json_append_object(restarts ? chain.later_rows : chain.own_rows),

@@ -105,7 +105,7 @@ def test_what_is_not_served_is_refused_or_told(daemon):
     for command, reason in {
         "record add db CNAME www vdns red": "db.corp.test. is the name of vm red:db",
         "record set db CNAME www vdns red": "db.corp.test. is the name of vm red:db",
-        "record add www CNAME off vdns red": "To replace it, use `record set`",
+        "record add www CNAME off vdns red": "Replace that record, or delete it first",
         "record set mail CNAME db vdns red": "has a record of type MX",
         "record set www CNAME a b vdns red": "only one CNAME",
         "record set www A 10.0.0.1 ::1 vdns red": "::1",
@@ -144,9 +144,9 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             ("linklocal add mail address 10.0.0.253", "record mail MX is not", "mail", "MX"),
             ("record add 10.7.0.1 PTR db vdns red", "until a network", "1.0.7.10.in-addr.arpa",
              "PTR"),
-            ("vdns set red reverse off", "record 10.0.0.9 PTR is not served until you run: vdns "
-             "set red reverse on", "9.0.0.10.in-addr.arpa", "PTR"),
-            ("record add y A 10.0.0.1 external on vdns red", "vdns set red external on"),
+            ("vdns set red reverse off", "record 10.0.0.9 PTR is not served until vdns red has "
+             "reverse resolution on", "9.0.0.10.in-addr.arpa", "PTR"),
+            ("record add y A 10.0.0.1 external on vdns red", "vdns red is set to be external"),
             ("vm add bare network red mac 52:54:00:00:00:09", "until it has an address", "bare"),
             ("vm add p network plain address 10.1.0.5", "has an ipam in virtual mode"),
             ("vm add waits network red dev tap9", "dev tap9: there is no such link"),
@@ -154,7 +154,7 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             ("ipam add idle mode default vdns red", "makes no use of its vdns in default mode"),
             ("vdns add cl domain cluster.local external on", "it is not visible outside"),
             ("vdns set red dynamic off", ""),
-            ("vm add n network red address 10.0.0.10", "vdns set red dynamic on", "n"),
+            ("vm add n network red address 10.0.0.10", "has dynamic records on", "n"),
             ("record add z.corp.test A 10.1.1.1", "not to the VMs of vdns red", "z.corp.test"),
             ("record add forgot A 10.1.1.1", "Add `vdns ", "forgot"),
             ("record add x.lab.host.test A 10.1.1.1", "lab.host.test. is delegated"),
@@ -165,6 +165,19 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             ("record add 10.1.1.1 PTR x.test", "Name the PTR 1.1.1.10.in-addr.arpa.")):
         assert said in warnings(daemon, command), command
         assert not question or not served(daemon, *question), command
+
+    for record in (("ip.host.test", "MX", "1 10.0.0.5"),
+                   ("s", "SRV", "1 2 80 10.0.0.5", "vdns", "red")):
+        assert 'the name "10.0.0.5.", and not' in daemon.try_ctl("record", "add", *record).stderr
+    run(daemon, "vdns add a domain a.test", "vdns add b domain sub.a.test",
+        "record add whole.a.test CNAME www.a.test vdns a", "record add short CNAME www vdns a")
+    assert warnings(daemon, "record add sub NS b vdns a") == ""
+    assert "since its domain is sub.a.test" in warnings(daemon, "record add other NS b vdns a")
+    assert daemon.ctl("query", "x.sub.a.test", "vdns", "a")["notes"] == [
+        "default-domain:a delegates sub.a.test. to default-domain:b"]
+    said = warnings(daemon, "vdns set a domain new.test")
+    assert "short" not in said and all(each in said for each in (
+        "now served as whole.a.test.new.test.", "still leads to www.a.test.", "sub.new.test."))
 
 
 def test_a_server_goes_with_its_records(daemon):

@@ -196,13 +196,33 @@ static void list_referrers(struct api_request *api, bool takes_records)
 	}
 }
 
+/* A server's ETag does not cover its records. */
+static int check_record_count(struct api_request *api)
+{
+	const char *expected = api_parameter(api, "record_count");
+	const struct vdns_object *old = api->edit->old;
+	struct error error;
+	uint64_t count;
+
+	if (!expected)
+		return 0;
+	if (text_to_number(expected, UINT32_MAX, &count, &error))
+		return api_refuse(api, NULL, "record_count: %s", error.text);
+	if (count == api_count_records(old))
+		return 0;
+	return api_fail(api, API_PRECONDITION_FAILED, NULL,
+			"the record_count of %s is now %zu: read it again", vdns_key(old),
+			api_count_records(old));
+}
+
 int api_delete(struct api_request *api)
 {
 	bool is_recursive = api_switch(api, "recursive");
 	struct edit *edit = api->edit;
 	int err;
 
-	if (api_check_parameters(api, TEXTS("recursive")) || find_old(api))
+	if (api_check_parameters(api, TEXTS("recursive", "record_count")) || find_old(api) ||
+	    check_record_count(api))
 		return -EINVAL;
 	if (vdns_is_default(edit->model, edit->old))
 		return api_fail(api, API_FORBIDDEN, NULL,

@@ -6,14 +6,6 @@
 #include "sources/vdns/model/static_record.h"
 #include "sources/vdns/model/view.h"
 
-uint64_t api_ttl_of(const struct api_request *api, const struct vdns_object *object)
-{
-	if (vdns_has(object, FIELD_TTL))
-		return vdns_number(object, FIELD_TTL);
-	return object->server ? api_ttl_of(api, object->server)
-			      : api->edit->model->settings->default_ttl;
-}
-
 static void add(const struct api_request *api, const struct vdns_object *host, const uint8_t *name,
 		const char *type, const char *data, json_object *records)
 {

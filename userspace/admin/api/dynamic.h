@@ -6,7 +6,5 @@
 /* Appends those of one member of a server, in the form of virtual_DNS_record_data. */
 void api_add_dynamic_records(const struct api_request *api, const struct vdns_object *member,
 			     json_object *records);
-/* Its own, or else its server's, or else the daemon's. */
-uint64_t api_ttl_of(const struct api_request *api, const struct vdns_object *object);
 
 api_handler api_list_dynamic_records;

@@ -1,7 +1,7 @@
 #include "admin/api/introspect.h"
 
 #include "admin/api/dynamic.h"
-#include "admin/api/objects.h"
+#include "admin/api/render.h"
 #include "admin/api/sandesh.h"
 #include "admin/trace/component.h"
 #include "lib/base/text.h"
@@ -117,9 +117,11 @@ int introspect_records(struct api_request *api)
 	const char *name = only_parameter(api, "virtual_dns_server");
 	struct api_object server;
 
-	if (!name || !api_find_key(api, &api_types[TYPE_SERVER], name, &server))
+	if (!name || !strchr(name, ':'))
 		return api_fail(api, HTTP_NOTFOUND, NULL,
-				"virtual_dns_server: it is not a server's whole name");
+				"virtual_dns_server: give a server's whole name, as DOMAIN:NAME");
+	if (!api_find_key(api, &api_types[TYPE_SERVER], name, &server))
+		return api_fail(api, HTTP_NOTFOUND, NULL, "there is no virtual-DNS %.300s", name);
 	json_set_text(start_reply(api, "VirtualDnsRecordsResponse"), "virtual_dns_server", name);
 	if (add_records(api, server.object, json_set_array(api->reply, "records")) > API_LIST_MAX)
 		return api_refuse(api, NULL,

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
+#include "lib/dns/rdata.h"
 
 #define SERVER_DATA "virtual_DNS_data."
 #define RECORD_DATA "virtual_DNS_record_data."
@@ -20,7 +21,8 @@
 #define READ_ONLY \
 	"uuid,name,fq_name,href,parent_type,parent_uuid,parent_href,virtual_DNS_records," \
 	"network_ipam_back_refs,virtual_network_back_refs," OURS "origin," OURS "editable," OURS \
-	"problem," OURS "etag," OURS "visible," OURS "records"
+	"problem," OURS "etag," OURS "visible," OURS "records," OURS "ttl," OURS \
+	"whole_name," OURS "whole_data"
 /* These have no bearing on DNS. Any other that we cannot honour is refused. */
 #define NOT_STORED "display_name,id_perms,perms2,annotations"
 
@@ -281,6 +283,16 @@ static void set_at(json_object *json, const char *path, json_object *value)
 	json_object_object_add(json, path, value);
 }
 
+/* Files and commands may have it in any case. */
+static void write_type(const struct vdns_object *record, json_object *data)
+{
+	struct error ignored;
+	uint16_t type;
+
+	if (!type_parse(vdns_text(record, FIELD_TYPE), &type, &ignored))
+		json_set_text(data, "record_type", type_text(type).text);
+}
+
 static void write_preference(const struct vdns_object *record, json_object *data)
 {
 	const char *text = vdns_text(record, FIELD_DATA);
@@ -333,8 +345,10 @@ void api_write_properties(const struct vdns_object *object, json_object *json)
 		else
 			set_at(json, property->path, json_object_get(json_get(spec, schema->key)));
 	}
-	if (object->kind == VDNS_RECORD)
+	if (object->kind == VDNS_RECORD) {
+		write_type(object, json_get(json, "virtual_DNS_record_data"));
 		write_preference(object, json_get(json, "virtual_DNS_record_data"));
+	}
 	if (object->kind == VDNS_IPAM)
 		write_ipam(object, json_get(json, "network_ipam_mgmt"));
 }

@@ -1,6 +1,7 @@
 #include "admin/api/render.h"
 
 #include "admin/api/properties.h"
+#include "sources/vdns/model/static_record.h"
 
 void api_render_fq_name(const struct api_type *type, const char *key, json_object *array)
 {
@@ -48,6 +49,13 @@ void api_render_mention(const struct vdns_object *object, json_object *json)
 	json_set_text(json, "type", type->name);
 	json_set_text(json, "uuid", api_uuid(type, vdns_key(object)).text);
 	api_render_fq_name(type, vdns_key(object), json_set_array(json, "fq_name"));
+	if (object->kind == VDNS_RECORD) {
+		AUTO_FREE char *text =
+			xformat("%s %s %s", vdns_text(object, FIELD_DNS_NAME),
+				vdns_text(object, FIELD_TYPE), vdns_text(object, FIELD_DATA));
+
+		json_set_text(json, "record", text);
+	}
 }
 
 /* To the list whose name is the type's and the suffix. Returns the new item. */
@@ -117,14 +125,35 @@ static void render_vm(const struct api_request *api, struct api_object vm, json_
 			      vdns_key(object->parent));
 }
 
-static void render_server(const struct vdns_object *server, json_object *ours)
+uint64_t api_ttl_of(const struct api_request *api, const struct vdns_object *object)
+{
+	if (vdns_has(object, FIELD_TTL))
+		return vdns_number(object, FIELD_TTL);
+	return object->server ? api_ttl_of(api, object->server)
+			      : api->edit->model->settings->default_ttl;
+}
+
+size_t api_count_records(const struct vdns_object *server)
 {
 	size_t records = 0;
 
 	vdns_for_each_in (member, &server->members, of_view)
 		records += member->kind == VDNS_RECORD;
-	json_set_bool(ours, "visible", server->is_visible);
-	json_set_number(ours, "records", records);
+	return records;
+}
+
+static void render_record(const struct vdns_object *object, json_object *ours)
+{
+	AUTO_VECTOR struct static_record record = { 0 };
+	AUTO_FREE char *data = NULL;
+	struct error ignored;
+
+	if (!object->parent || static_record_of(&record, object, &ignored))
+		return;
+	if (record.rdata.count)
+		data = rdata_text(record.type, record.rdata.items, record.rdata.count);
+	json_set_text(ours, "whole_name", name_text(record.name).text);
+	json_set_text(ours, "whole_data", data ? data : vdns_text(object, FIELD_DATA));
 }
 
 /* A script that takes the reference away needs the list, even if it is empty. */
@@ -161,8 +190,14 @@ static void render_properties(const struct api_request *api, struct api_object e
 	api_write_properties(object, json);
 	if (object->kind >= VDNS_NETWORK)
 		json_set_text(ours, "vdns", object->server ? vdns_key(object->server) : NULL);
-	if (object->kind == VDNS_SERVER)
-		render_server(object, ours);
+	if (object->kind == VDNS_SERVER || object->kind == VDNS_RECORD)
+		json_set_number(ours, "ttl", api_ttl_of(api, object));
+	if (object->kind == VDNS_SERVER) {
+		json_set_bool(ours, "visible", object->is_visible);
+		json_set_number(ours, "records", api_count_records(object));
+	}
+	if (object->kind == VDNS_RECORD)
+		render_record(object, ours);
 	if (object->kind == VDNS_IPAM)
 		render_ipam(api, object, json);
 	if (object->kind == VDNS_NETWORK && object->parent) {

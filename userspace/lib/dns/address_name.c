@@ -82,3 +82,12 @@ bool label_to_address(const uint8_t *name, struct ip *ip)
 	return label_is_host_name(name) &&
 	       (parse_with(name, '.', AF_INET, ip) || parse_with(name, ':', AF_INET6, ip));
 }
+
+bool name_spells_address(const uint8_t *name, struct ip *ip)
+{
+	struct name_text spelled = name_text(name);
+	struct error ignored;
+
+	spelled.text[strlen(spelled.text) - 1] = '\0';
+	return !ip_parse(spelled.text, ip, &ignored);
+}

@@ -9,6 +9,9 @@
 
 void address_to_reverse_name(const struct ip *ip, uint8_t name[DNS_NAME_MAX]);
 
+/* Whether the whole name is an address by mistake, as "10.0.0.5." is. */
+MUST_CHECK bool name_spells_address(const uint8_t *name, struct ip *ip);
+
 /* With dashes for its dots or colons, and a 0 after a last dash. */
 struct address_text address_to_label(const struct ip *ip);
 

@@ -55,8 +55,8 @@ static char *why_hidden(const struct location *at, const char *origin, const str
 static char *why_mistaken(const struct location *at, const struct record *record)
 {
 	struct name_text name = name_text(record->owner);
+	struct rdata_names names = rdata_names(record->type);
 	uint8_t reverse[DNS_NAME_MAX];
-	struct error ignored;
 	struct ip ip;
 
 	name.text[strlen(name.text) - 1] = '\0';
@@ -64,7 +64,11 @@ static char *why_mistaken(const struct location *at, const struct record *record
 		return xformat(
 			"%s NS delegates nothing, since it is in no zone of ours. See --zone.",
 			name.text);
-	if (record->type != DNS_PTR || ip_parse(name.text, &ip, &ignored))
+	if (names.count && record->rdata && name_spells_address(record->rdata + names.offset, &ip))
+		return xformat("%s %s leads to the name \"%s.\", and not to that address. Give a "
+			       "host's name.",
+			       name.text, type_text(record->type).text, ip_text(&ip).text);
+	if (record->type != DNS_PTR || !name_spells_address(record->owner, &ip))
 		return NULL;
 	address_to_reverse_name(&ip, reverse);
 	return xformat("a reverse look-up does not ask for %s. Name the PTR %s", name.text,

@@ -8,6 +8,7 @@
 #include "sources/vdns/change_log.h"
 #include "sources/vdns/model/decode.h"
 #include "sources/vdns/model/resolve.h"
+#include "sources/vdns/model/static_record.h"
 #include "sources/vdns/refine.h"
 #include "sources/vdns/staged_write.h"
 
@@ -159,6 +160,11 @@ static int check_for_new_errors(const struct edit *edit, const vdns_objects *cop
 		return 0;
 	if (!copies->count && edit->request->kind != VDNS_RECORD)
 		return refuse_removal(edit, broken, records);
+	if (broken->kind == VDNS_RECORD)
+		return error_set(edit->error, "for record %s %s of vdns %s that would mean: %s",
+				 vdns_text(broken, FIELD_DNS_NAME), vdns_text(broken, FIELD_TYPE),
+				 vdns_short_name(vdns_text(broken, FIELD_PARENT_KEY)),
+				 broken->diagnostic);
 	return error_set(edit->error, "for %s %s that would mean: %s",
 			 vdns_kinds[broken->kind].word, vdns_key(broken), broken->diagnostic);
 }
@@ -246,6 +252,14 @@ static int check_conflicts(const struct edit *edit, const struct vdns_object *ca
 	return 0;
 }
 
+static void note_former_domain(const struct edit *edit, const struct vdns_object *server)
+{
+	const struct vdns_object *known = vdns_find(edit->model, VDNS_SERVER, vdns_key(server));
+
+	if (known && vdns_field_differs(known, server, FIELD_DOMAIN))
+		vdns_domain(known, edit->request->former_domain);
+}
+
 int edit_replace(struct edit *edit)
 {
 	struct vdns_object *old = edit->old, *candidate;
@@ -267,6 +281,8 @@ int edit_replace(struct edit *edit)
 	if (candidate->is_refused)
 		return refuse(edit, vdns_text(candidate, FIELD_FAULT));
 	vector_push(&edit->request->stored, xstrdup(vdns_key(candidate)));
+	if (candidate->kind == VDNS_SERVER)
+		note_former_domain(edit, candidate);
 	return check_conflicts(edit, candidate);
 }
 

@@ -86,8 +86,9 @@ static int check_beside(const struct record_set *set, const struct vdns_object *
 		set->edit->error, "name",
 		"%s has a record of type %s, and a name with a CNAME can have no other. %s",
 		name_text(set->wanted.name).text, type_text(type_of(other)).text,
-		type_replaces(set->wanted.type, type_of(other)) ? "To replace it, use `record set`."
-								: "Delete that first.");
+		type_replaces(set->wanted.type, type_of(other))
+			? "Replace that record, or delete it first."
+			: "Delete that first.");
 }
 
 /* A CNAME that is there already may have come first, and so be served. */
@@ -294,6 +295,7 @@ static int replace_one(struct record_set *set, const struct vdns_object *record)
 		return error_in_field(edit->error, "data");
 	if (target)
 		json_set_text(edit->spec, "data", vdns_key(target));
+	json_set_text(edit->spec, vdns_fields[FIELD_TYPE].key, type_text(set->wanted.type).text);
 	find_present(set);
 	vector_for_each (other, &set->present) {
 		if (*other != edit->old && check_beside(set, *other))

@@ -87,6 +87,7 @@ void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 					request->verb == VERB_DEL ? edit_argument(&edit, "mac")
 								  : NULL };
 	request->is_storage_at_fault = false;
+	*request->former_domain = 0;
 	edit.json = vdns_json_new(request->kind, NULL, &edit.spec);
 	if (request->run) {
 		request->err = request->run(&edit);
@@ -108,9 +109,13 @@ void vdns_request_review(struct vdns_request *request, const struct vdns_model *
 	vector_for_each (key, &request->stored) {
 		const struct vdns_object *object = vdns_find(model, request->kind, *key);
 
-		if (object && !request->err)
-			vdns_find_unserved(model, object, request->arguments,
-					   request->verb == VERB_SET, &request->warnings);
+		if (!object || request->err)
+			continue;
+		vdns_find_unserved(model, object, request->arguments, request->verb == VERB_SET,
+				   &request->warnings);
+		if (*request->former_domain)
+			vdns_find_left_behind(model, object, request->former_domain,
+					      &request->warnings);
 	}
 	string_vector_free(&request->stored);
 }

@@ -30,8 +30,9 @@ struct vdns_request {
 	int (*run)(struct edit *edit);
 
 	struct list member;
-	struct vdns_selector selector; /* from the kind and the arguments */
-	string_vector stored;          /* the keys of the objects that it asked for */
+	struct vdns_selector selector;       /* from the kind and the arguments */
+	string_vector stored;                /* the keys of the objects that it asked for */
+	uint8_t former_domain[DNS_NAME_MAX]; /* of a server that gets another; or the root */
 	json_object *result;
 	string_vector warnings; /* what of that is not served, and why */
 	struct error error;

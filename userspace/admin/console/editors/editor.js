@@ -7,7 +7,7 @@ import {fill, h} from "../lib/dom.js";
 import {count, number, shortName} from "../lib/format.js";
 import {refreshAll} from "../lib/poll.js";
 import {Form} from "../widgets/form.js";
-import {button, failureState, toast} from "../widgets/parts.js";
+import {button, emptyState, failureState, toast} from "../widgets/parts.js";
 /** @import {Referrer} from "../lib/client.js" */
 /** @import {Resource} from "../lib/config_api.js" */
 /** @import {Field, Values} from "../widgets/form.js" */
@@ -26,9 +26,10 @@ import {button, failureState, toast} from "../widgets/parts.js";
  * @property {string} noun
  * @property {(resource: Resource) => string} [describe] By default, its name.
  * @property {(resource?: Resource) => Promise<Draft>} draft
+ * @property {(deleted: Resource) => Promise<string[]>} [reviewDeletion] It gives warnings.
  */
 
-const STALE = 412;
+const GONE = 404, STALE = 412;
 
 /**
  * A field's whole number, or null if it is empty.
@@ -43,15 +44,17 @@ export function numberIn(values, field, max = 2147483647) {
 }
 
 /** @param {Referrer} referrer */
-function referrerItem({type, uuid, fq_name: name}) {
+function referrerItem({type, uuid, fq_name: name, record}) {
+  const server = name.slice(0, 2).join(":");
   const short = shortName(name.join(":"));
   const [noun, target] = {
     "virtual-DNS": ["Server", href("servers", {edit: uuid})],
-    "virtual-DNS-record": ["Record", href("records", {server: name.slice(0, 2).join(":"), edit: uuid})],
+    "virtual-DNS-record": ["Record", href("records", {server, edit: uuid})],
     "network-ipam": ["IPAM", href("ipams", {edit: uuid})],
     "virtual-network": ["Network", href("networks", {q: short})],
   }[type] ?? [type, href("topology")];
-  return h("li", "", `${noun} `, h("a", {href: target}, short));
+  return h("li", "", `${noun} `, h("a", {href: target}, record ?? short),
+    record && ` of server ${shortName(server)}`);
 }
 
 /**
@@ -117,7 +120,15 @@ export class Editor {
         refreshAll();
         close();
       } catch (error) {
-        if (asFailure(error).status !== STALE || !resource) throw error;
+        const {status} = asFailure(error);
+        if (!resource || ![GONE, STALE].includes(status)) throw error;
+        if (status === GONE) {
+          [draft, resource] = [await kind.draft(), undefined];
+          form.show(draft.fields, values);
+          form.say("warn", `Someone else has deleted this ${kind.noun}, so nothing was saved. `,
+            "To add it anew, save again.");
+          return;
+        }
         const before = draft.values, latest = await read(kind.type, resource.uuid);
         [draft, resource] = [await kind.draft(latest), latest];
         merge(form, before, draft);
@@ -135,19 +146,30 @@ export class Editor {
    * @param {() => void} close
    */
   deleteForm(resource, close) {
-    const {type, noun} = this.kind, {records = 0} = resource.wiredns;
+    const {type, noun, reviewDeletion} = this.kind;
+    /** @type {(resource: Resource) => Field[]} */
+    const fields = ({wiredns: {records = 0}}) => [
+      {name: "recursive", label: `Delete its ${count(records, "record")} too`, kind: "switch",
+        hidden: !records}];
+    /** @type {(text: string, warnings?: string[]) => void} */
+    function finish(text, warnings) {
+      toast(text, warnings);
+      refreshAll();
+      close();
+    }
     /** @param {Values} values */
     async function submit({recursive}) {
       try {
         await remove(type, resource, !!recursive);
-        toast(`The ${noun} is deleted.`);
-        refreshAll();
-        close();
+        finish(`The ${noun} is deleted.`, await reviewDeletion?.(resource).catch(() => []));
       } catch (error) {
         const {status, referrers, referrerCount} = asFailure(error);
+        if (status === GONE) return finish(`The ${noun} was deleted already.`);
         if (status === STALE) {
           resource = await read(type, resource.uuid);
-          form.say("warn", "Someone else has just changed this. Delete it all the same?");
+          form.show(fields(resource), {});
+          form.say("warn", `Someone else has just changed this${recursive ? ", or its records" : ""}. `,
+            "Delete it all the same?");
         } else if (referrers.length) {
           form.say("bad", h("strong", "", "It was not deleted, since these still refer to it:"),
             h("ul", "", ...referrers.map(referrerItem), referrerCount > referrers.length &&
@@ -159,9 +181,7 @@ export class Editor {
       }
     }
     const form = new Form({
-      fields: [{name: "recursive", label: `Delete its ${count(records, "record")} too`, kind: "switch",
-        hidden: !records}],
-      values: {}, action: "Delete", isDestructive: true, submit, cancel: close,
+      fields: fields(resource), values: {}, action: "Delete", isDestructive: true, submit, cancel: close,
     });
     form.say("", "This takes effect at once, and cannot be undone.");
     return {title: `Delete ${this.nameOf(resource)}?`, form};
@@ -185,7 +205,10 @@ export class Editor {
         dialog.ariaLabel = title;
         fill(dialog, h("header", "", h("h2", "", title)), form.element);
       } catch (error) {
-        fill(dialog, failureState(asFailure(error)), h("footer", "", button("Close", close)));
+        const failure = asFailure(error);
+        fill(dialog, failure.status === GONE
+          ? emptyState(`There is no such ${this.kind.noun}`, "Someone may have deleted it.")
+          : failureState(failure), h("footer", "", button("Close", close)));
       }
       if (signal.aborted) return;
       signal.addEventListener("abort", () => {

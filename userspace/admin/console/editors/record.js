@@ -1,5 +1,6 @@
 import {address} from "../lib/address.js";
 import {listServers} from "../lib/commands.js";
+import {listResources, recordData, recordKey} from "../lib/config_api.js";
 import {Editor, numberIn} from "./editor.js";
 /** @import {Server} from "../lib/commands.js" */
 /** @import {Field} from "../widgets/form.js" */
@@ -53,7 +54,15 @@ const randomSuffix = () => crypto.getRandomValues(new Uint32Array(1))[0].toStrin
 export const recordEditor = new Editor({
   type: "virtual-DNS-record",
   noun: "record",
-  describe: ({virtual_DNS_record_data: data}) => `${data.record_name} ${data.record_type}`,
+  describe(record) {
+    const data = record.virtual_DNS_record_data;
+    return `${data.record_name} ${data.record_type} ${recordData(record)}`;
+  },
+  async reviewDeletion(record) {
+    const others = await listResources("virtual-DNS-record", {parent_id: record.parent_uuid});
+    return record.wiredns.whole_name && others.some(other => recordKey(other) === recordKey(record))
+      ? ["Another record has the same name and data, so the answer stays until that is deleted too."] : [];
+  },
   async draft(record) {
     const parent = record?.fq_name.slice(0, 2).join(":") ?? address().params.server;
     const servers = await listServers(), data = record?.virtual_DNS_record_data ?? {};

@@ -9,14 +9,36 @@ import {ipamProperties, ipamValues} from "./ipam.js";
 
 const ADDRESSES = "addresses";
 
+/** @param {Resource} ipam */
+function describeIpam(ipam) {
+  const values = ipamValues(ipam);
+  const uses = {
+    "virtual-dns-server": `server ${shortName(values.virtual_dns_server_name)}`,
+    "tenant-dns-server": `tenant's ${values.ip_address || "servers"}`,
+    none: "no DNS",
+  }[values.ipam_dns_method] ?? "default DNS";
+  return `${values.fq_name} (${uses})`;
+}
+
+/**
+ * Those that are ticked, and would lose another server or the tenant's own.
+ * @param {Resource[]} ipams
+ * @param {string} ticked
+ * @param {string} server
+ */
+const takenOver = (ipams, ticked, server) => ipams.filter(ipam => {
+  const {virtual_dns_server_name: other, ip_address: addresses} = ipamValues(ipam);
+  return ticked.includes(ipam.uuid) && (other ? other !== server : addresses);
+});
+
 /**
  * @param {string[]} others The other servers.
  * @param {Resource[]} ipams
- * @param {boolean} exists
+ * @param {string} server Empty for a new one.
  * @returns {Field[]}
  */
-const fields = (others, ipams, exists) => [
-  {name: "fq_name", label: "Name", required: true, fixed: exists, half: true, placeholder: "blue"},
+const fields = (others, ipams, server) => [
+  {name: "fq_name", label: "Name", required: true, fixed: !!server, half: true, placeholder: "blue"},
   {name: "domain_name", label: "Domain", required: true, half: true, placeholder: "blue.example"},
   {name: "forwarder", errorsOf: "next_virtual_DNS", label: "Forwarder", kind: "select",
     hint: "Who is asked for names outside the domain.",
@@ -39,7 +61,12 @@ const fields = (others, ipams, exists) => [
   {name: "fallthrough", label: "Forward its missing names", kind: "switch", half: true},
   {name: "ipams", label: "IPAMs that use it", kind: "boxes", hidden: !ipams.length,
     hint: "One that you untick goes back to the default DNS method.",
-    choices: ipams.map(ipam => [ipam.uuid, shortName(ipam.fq_name.join(":"))])},
+    choices: ipams.map(ipam => [ipam.uuid, describeIpam(ipam)])},
+  {name: "take_over", label: "Replace the servers that they use now", kind: "switch", required: true,
+    follow(values) {
+      const taken = takenOver(ipams, values.ipams, server).map(describeIpam);
+      return {hidden: !taken.length, hint: `This server takes their place in ${taken.join(", ")}.`};
+    }},
 ];
 
 /**
@@ -91,7 +118,7 @@ export const serverEditor = new Editor({
     const data = server?.virtual_DNS_data ?? {dynamic_records_from_client: true};
     const next = data.next_virtual_DNS ?? "", isListed = ["", "@host", ...others].includes(next);
     return {
-      fields: fields(others, ipams, !!server),
+      fields: fields(others, ipams, name),
       values: {
         fq_name: shortName(name),
         domain_name: data.domain_name ?? "",

@@ -5,7 +5,7 @@ const TOKEN = `wiredns token ${BASE.pathname}`;
 const TIMEOUT_MS = 20000;
 export const UNREACHABLE = 0;
 
-/** @typedef {{type: string, uuid: string, fq_name: string[]}} Referrer */
+/** @typedef {{type: string, uuid: string, fq_name: string[], record?: string}} Referrer */
 
 export class Failure extends Error {
   /**

@@ -4,9 +4,21 @@ import {ROWS_MAX} from "./commands.js";
 
 /**
  * @typedef {{origin: string, editable: boolean, problem: string | null, etag: string,
- *   warnings?: string[], records?: number, fallthrough?: boolean, external?: boolean}} Extras
+ *   warnings?: string[], records?: number, fallthrough?: boolean, external?: boolean,
+ *   ttl?: number, whole_name?: string, whole_data?: string}} Extras
  * @typedef {{uuid: string, fq_name: string[], wiredns: Extras, [property: string]: any}} Resource
  */
+
+/**
+ * It is the same for two records that give the same answer.
+ * @param {Resource} record
+ */
+export const recordKey = ({wiredns, virtual_DNS_record_data: data}) =>
+  `${wiredns.whole_name} ${data.record_type} ${wiredns.whole_data}`;
+
+/** @param {Resource} record */
+export const recordData = ({virtual_DNS_record_data: data}) =>
+  (data.record_type === "MX" ? `${data.record_mx_preference} ` : "") + data.record_data;
 
 /**
  * @param {string} type
@@ -67,10 +79,11 @@ export const update = async (type, {uuid, wiredns}, properties) =>
     {method: "PUT", body: {[type]: properties}, headers: {"If-Match": wiredns.etag}}))[type];
 
 /**
+ * Fails with 412 if the resource, or the number of records that would go with it, has changed.
  * @param {string} type
  * @param {Resource} resource
  * @param {boolean} withRecords
  */
 export const remove = (type, {uuid, wiredns}, withRecords) =>
-  request(pathOf(type, uuid) + (withRecords ? "?recursive=true" : ""),
+  request(pathOf(type, uuid) + (withRecords ? `?recursive=true&record_count=${wiredns.records}` : ""),
     {method: "DELETE", headers: {"If-Match": wiredns.etag}});

@@ -11,10 +11,23 @@ import {badge, button} from "../widgets/parts.js";
 
 /** @typedef {Named & {resource?: Resource}} Listed With an editor, a row has its resource. */
 
+/**
+ * The daemon calls its state folder "wirednsctl", whichever front end wrote there.
+ * @param {string} source
+ */
+export const originText = source => source === "wirednsctl" ? "state folder" : source;
+
+/**
+ * @param {number | null | undefined} own
+ * @param {Resource | undefined} resource
+ */
+export const ttlCell = (own, resource) => own?.toString() ??
+  h("span", "origin", `${resource?.wiredns.ttl ?? ""} inherited`);
+
 /** @type {Column<Listed>[]} */
 export const ORIGIN_COLUMNS = [
-  {title: "Origin", value: row => row.source, show: ({source, resource}) => h("span",
-    {className: "origin", title: source}, source.replace(/^\/.*\//, ""), " ",
+  {title: "Origin", value: row => originText(row.source), show: ({source, resource}) => h("span",
+    {className: "origin", title: originText(source)}, originText(source).replace(/^\/.*\//, ""), " ",
     resource?.wiredns.editable === false && badge("read-only"))},
   {title: "Problem", value: row => row.problem, optional: true,
     show: row => row.problem && h("span", "problem", row.problem)},

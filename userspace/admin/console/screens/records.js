@@ -1,14 +1,15 @@
 // A server's records: those that were configured, and all that it serves.
 import {address, follow, href, navigate} from "../lib/address.js";
 import {list, listServers} from "../lib/commands.js";
-import {findUuid, listResources} from "../lib/config_api.js";
+import {findUuid, listResources, recordData} from "../lib/config_api.js";
 import {fill, h, refill} from "../lib/dom.js";
 import {compare} from "../lib/format.js";
 import {watch} from "../lib/poll.js";
+import {findProblems} from "../lib/record_problems.js";
 import {filterBar, labelled, viewFilter} from "../widgets/filters.js";
 import {listing} from "../widgets/listing.js";
 import {badge, emptyState, failureState, loadingState} from "../widgets/parts.js";
-import {addButton, objectListing} from "./objects.js";
+import {addButton, objectListing, originText, ttlCell} from "./objects.js";
 /** @import {Editor} from "../editors/editor.js" */
 
 const HOST = "@host";
@@ -22,26 +23,31 @@ const SECONDS = 15;
 const configured = (signal, server, editor) => objectListing(signal, {
   noun: "record",
   seconds: SECONDS,
-  load: async () => (await editor.list(["virtual-DNS", server])).map(resource => {
-    const data = resource.virtual_DNS_record_data;
-    return {
-      resource,
-      source: resource.wiredns.origin,
-      problem: resource.wiredns.problem,
-      name: data.record_name,
-      type: data.record_type,
-      data: (data.record_type === "MX" ? `${data.record_mx_preference} ` : "") + data.record_data,
-      ttl: data.record_ttl_seconds,
-    };
-  }),
+  async load() {
+    const resources = await editor.list(["virtual-DNS", server]);
+    const problemOf = await findProblems(server, resources);
+    return resources.map(resource => {
+      const data = resource.virtual_DNS_record_data;
+      return {
+        resource,
+        source: resource.wiredns.origin,
+        problem: problemOf(resource),
+        name: data.record_name,
+        type: data.record_type,
+        data: recordData(resource),
+        ttl: data.record_ttl_seconds,
+      };
+    });
+  },
   empty: () => emptyState("No records yet",
     "Running VMs get theirs by themselves, and the active database has those. Add other names here.",
     addButton("record")),
   columns: [
-    {title: "Name", value: row => row.name, kind: "code"},
+    {title: "Name", value: row => row.name, alias: row => row.resource.wiredns.whole_name, kind: "code"},
     {title: "Type", value: row => row.type, show: row => badge(row.type)},
-    {title: "Data", value: row => row.data, kind: "code"},
-    {title: "TTL", value: row => row.ttl, kind: "number", optional: true},
+    {title: "Data", value: row => row.data, alias: row => row.resource.wiredns.whole_data, kind: "code"},
+    {title: "TTL", value: row => row.resource.wiredns.ttl, kind: "number",
+      show: row => ttlCell(row.ttl, row.resource)},
   ],
 }, editor);
 
@@ -80,7 +86,7 @@ const active = (signal, vdns, hasKinds) => listing(signal, {
     {title: "TTL", value: row => row.ttl, kind: "number"},
     ...hasKinds ? [{title: "Kind", value: (/** @type {any} */ row) => row.kind}] : [],
     {title: "Source", value: row => row.owner,
-      show: row => h("span", "origin", row.owner.replace(` (VirtualDNS ${vdns})`, ""))},
+      show: row => h("span", "origin", originText(row.owner.replace(` (VirtualDNS ${vdns})`, "")))},
     {title: "Installed", value: row => row.served ? "yes" : "no",
       show: row => row.served ? "yes" : badge("no", "warn")},
   ],

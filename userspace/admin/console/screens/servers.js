@@ -3,7 +3,7 @@ import {listServers} from "../lib/commands.js";
 import {h} from "../lib/dom.js";
 import {shortName} from "../lib/format.js";
 import {badge, emptyState} from "../widgets/parts.js";
-import {addButton, objectListing, withResources} from "./objects.js";
+import {addButton, objectListing, ttlCell, withResources} from "./objects.js";
 
 /** @param {string} [next] */
 export const forwarderText = next => next === "@host"
@@ -25,7 +25,8 @@ export const servers = {
       {title: "Domain", value: row => row.domain, kind: "code"},
       {title: "Forwarder", value: row => forwarderText(row.next)},
       {title: "Order", value: row => row.order},
-      {title: "TTL", value: row => row.ttl, kind: "number", optional: true},
+      {title: "TTL", value: row => row.ttl ?? row.resource?.wiredns.ttl, kind: "number", optional: true,
+        show: row => ttlCell(row.ttl, row.resource)},
       {title: "Records", value: row => row.resource?.wiredns.records, kind: "number", optional: true},
       {title: "Outside", value: row => row.visible ? "visible" : "", optional: true,
         show: row => row.visible && badge("visible", "good")},

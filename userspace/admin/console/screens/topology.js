@@ -15,6 +15,8 @@ import {forwarderText} from "./servers.js";
 
 const VMS_OF_A_NETWORK = 6;
 const PATHS_MAX = 300;
+/** Paths that begin further left come first, since a narrow window shows only the left. */
+const KINDS = ["vm", "network", "server"];
 
 /**
  * A box for each object, which leads to where its queries go next.
@@ -83,7 +85,7 @@ function startsOf(boxes, wanted) {
     const first = group.slice(0, VMS_OF_A_NETWORK - 1);
     return [...first, {kind: "vm", title: count(group.length - first.length, "more VM"),
       detail: "Show them", href: href("vms", {q: next.title}), next}];
-  });
+  }).sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
 }
 
 /** @type {import("../widgets/shell.js").Screen} */

@@ -98,7 +98,8 @@ export function listing(signal, {noun, columns, load, empty, seconds = 5}, actio
     entries = rows.map(row => {
       const cells = columns.map(column => cellText(column, row));
       const keys = columns.map((column, at) => column.sortKey?.(row) ?? cells[at]);
-      return {row, keys, text: cells.join(" ").toLowerCase()};
+      const aliases = columns.flatMap(column => column.alias?.(row) ?? []);
+      return {row, keys, text: [...cells, ...aliases].join(" ").toLowerCase()};
     });
     used = usedColumns(columns, rows);
     sortEntries();

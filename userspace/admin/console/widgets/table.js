@@ -9,6 +9,7 @@ import {h} from "../lib/dom.js";
  * @property {(row: Row) => unknown} value What is searched and sorted, and by default shown.
  * @property {(row: Row) => Child} [show]
  * @property {(row: Row) => string} [sortKey]
+ * @property {(row: Row) => string | undefined} [alias] More text that a search finds.
  * @property {"code" | "number" | "actions"} [kind]
  * @property {boolean} [optional] Is left out while no row has a value.
  */

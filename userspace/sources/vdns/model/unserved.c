@@ -1,6 +1,7 @@
 #include "sources/vdns/model/unserved.h"
 
 #include "core/store/claim.h"
+#include "lib/dns/address_name.h"
 #include "sources/vdns/model/chains.h"
 #include "sources/vdns/model/host_services.h"
 #include "sources/vdns/model/static_record.h"
@@ -179,7 +180,7 @@ static void check_ptr(const struct review *review, const struct entry *ptr)
 	const struct vdns_object *server = ptr->object->server;
 
 	if (!vdns_is_on(server, FIELD_REVERSE)) {
-		warn(review, ptr->object, " is not served until you run: vdns set %s reverse on",
+		warn(review, ptr->object, " is not served until vdns %s has reverse resolution on.",
 		     name_of(server));
 		return;
 	}
@@ -200,12 +201,27 @@ static uint64_t ttl_of(const struct review *review, const struct vdns_object *ob
 					 : review->model->settings->default_ttl;
 }
 
+static bool has_same_data(const struct entry *a, const struct entry *b)
+{
+	const struct static_record *left = &a->record, *right = &b->record;
+
+	if (left->is_to_server)
+		return a->object->target && a->object->target == b->object->target;
+	if (left->is_to_address)
+		return right->is_to_address && ip_equal(&left->address, &right->address);
+	return left->rdata.count && left->rdata.count == right->rdata.count &&
+	       !memcmp(left->rdata.items, right->rdata.items, left->rdata.count);
+}
+
 /* Others may have a part in the set that a record belongs to. */
 static void check_set(const struct review *review, const struct entry *own,
 		      const struct entry *other)
 {
 	if (own->object->kind != VDNS_RECORD || !name_equal(own->record.name, other->record.name))
 		return;
+	if (own != other && own->record.type == other->record.type && has_same_data(own, other))
+		warn(review, own->object,
+		     " has the same data as another record, and is served until both are deleted.");
 	if (review->is_set && type_is_address(own->record.type) && is_host(other->object))
 		warn(review, other->object, " adds its own addresses to %s",
 		     name_text(own->record.name).text);
@@ -213,7 +229,48 @@ static void check_set(const struct review *review, const struct entry *own,
 	    own->record.type == other->record.type &&
 	    ttl_of(review, other->object) < ttl_of(review, own->object))
 		warn(review, own->object,
-		     " gets the lowest TTL of its set. To raise them all, use `record set`.");
+		     " gets the lowest TTL of its set. To raise that, raise it for all of them.");
+}
+
+/* The name in a record's data, or NULL. */
+static const uint8_t *target_of(const struct static_record *record)
+{
+	struct rdata_names names = rdata_names(record->type);
+
+	return names.count && record->rdata.count ? record->rdata.items + names.offset : NULL;
+}
+
+static void check_target(const struct review *review, const struct entry *own)
+{
+	const uint8_t *target = target_of(&own->record);
+	struct ip ip;
+
+	if (target && name_spells_address(target, &ip))
+		warn(review, own->object,
+		     " leads to the name \"%s\", and not to that address. Give a host's name.",
+		     name_text(target).text);
+}
+
+/* A delegated name is passed on as it is, so some server on its way must have that domain. */
+static void check_delegation(const struct review *review, const struct vdns_object *object)
+{
+	const struct vdns_object *target = object->kind == VDNS_RECORD ? object->target : NULL;
+	AUTO_VECTOR struct static_record record = { 0 };
+	uint8_t domain[DNS_NAME_MAX];
+	struct error ignored;
+
+	if (!target || static_record_of(&record, object, &ignored))
+		return;
+	for (const struct vdns_object *at = target; at; at = at->parent) {
+		if (name_is_within(record.name, vdns_domain(at, domain)) ||
+		    name_is_within(domain, record.name) ||
+		    (!at->parent && vdns_has(at, FIELD_NEXT)))
+			return;
+	}
+	warn(review, object,
+	     " delegates %s to vdns %s, which has no such names, since its domain is %s. Give it "
+	     "the delegated name as its domain, or choose another server.",
+	     name_text(record.name).text, name_of(target), vdns_text(target, FIELD_DOMAIN));
 }
 
 static void check_subject(const struct review *review, const entries *all, const struct entry *own)
@@ -221,6 +278,8 @@ static void check_subject(const struct review *review, const entries *all, const
 	bool lacks_glue =
 		own->object->kind == VDNS_RECORD && delegates(own) && own->record.rdata.count;
 
+	check_target(review, own);
+	check_delegation(review, own->object);
 	vector_for_each (other, all) {
 		check_pair(review, all, other, own);
 		check_pair(review, all, own, other);
@@ -279,7 +338,7 @@ static void check_host(const struct review *review, const struct vdns_object *ho
 		warn(review, host, " gets no name until network %s has an ipam in virtual mode.",
 		     name_of(host->parent));
 	else if (!vdns_is_on(server, FIELD_DYNAMIC))
-		warn(review, host, " gets no name until you run: vdns set %s dynamic on",
+		warn(review, host, " gets no name until vdns %s has dynamic records on.",
 		     name_of(server));
 	else if (!read_entry(server, host, &entry))
 		warn(review, host,
@@ -333,7 +392,7 @@ static void check_next(const struct review *review, const struct vdns_object *se
 		if (ip_is_unspecified(&ip))
 			warn(review, server,
 			     " has %s for next, which is no server's address. For the host's "
-			     "upstreams, use `next none`.",
+			     "upstreams, give it no next server.",
 			     ip_text(&ip).text);
 		vdns_for_each_in (member, &server->members, of_view) {
 			if (is_ours_alone(review, member, &ip))
@@ -342,6 +401,44 @@ static void check_next(const struct review *review, const struct vdns_object *se
 				     "itself. Give another server's address.",
 				     ip_text(&ip).text, name_of(member));
 		}
+	}
+}
+
+static bool is_left_behind(const uint8_t *name, const uint8_t *former, const uint8_t *domain)
+{
+	return name && name_is_within(name, former) && !name_is_within(name, domain);
+}
+
+/* A name that was written with its domain does not follow the server to another. */
+static void check_former_domain(const struct review *review, const struct vdns_object *object,
+				const uint8_t *former)
+{
+	uint8_t domain[DNS_NAME_MAX], written[DNS_NAME_MAX];
+	AUTO_VECTOR struct static_record record = { 0 };
+	struct error ignored;
+
+	if (static_record_of(&record, object, &ignored))
+		return;
+	vdns_domain(object->parent, domain);
+	if (!name_parse(vdns_text(object, FIELD_DNS_NAME), NULL, written, &ignored) &&
+	    is_left_behind(written, former, domain) && !name_equal(written, record.name))
+		warn(review, object, " is now served as %s Take the former domain out of its name.",
+		     name_text(record.name).text);
+	if (is_left_behind(target_of(&record), former, domain))
+		warn(review, object, " still leads to %s, in the former domain. Change its data.",
+		     name_text(target_of(&record)).text);
+}
+
+void vdns_find_left_behind(const struct vdns_model *model, const struct vdns_object *server,
+			   const uint8_t *former, string_vector *warnings)
+{
+	const struct review review = { model, server, .warnings = warnings };
+
+	vdns_for_each (record, model, VDNS_RECORD) {
+		if (record->parent == server)
+			check_former_domain(&review, record, former);
+		if (record->parent == server || record->target == server)
+			check_delegation(&review, record);
 	}
 }
 
@@ -365,7 +462,8 @@ void vdns_find_unserved(const struct vdns_model *model, const struct vdns_object
 		check_next(&review, server);
 	if (object->server && json_get(given, "external") && vdns_is_on(object, FIELD_EXTERNAL) &&
 	    !vdns_is_on(server, FIELD_VISIBLE))
-		warn(&review, object, " is not seen outside until you run: vdns set %s external on",
+		warn(&review, object,
+		     " is not seen outside until vdns %s is set to be external too.",
 		     name_of(server));
 	if (is_host(object) && wants_name(&review, object))
 		check_host(&review, object);

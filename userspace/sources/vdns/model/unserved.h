@@ -11,6 +11,9 @@
  */
 void vdns_find_unserved(const struct vdns_model *model, const struct vdns_object *object,
 			json_object *given, bool is_set, string_vector *warnings);
+/* The records that a server's change from the `former` domain has made wrong. */
+void vdns_find_left_behind(const struct vdns_model *model, const struct vdns_object *server,
+			   const uint8_t *former, string_vector *warnings);
 
 /* The VM or floating IP whose addresses are served under that name, or NULL. */
 const struct vdns_object *vdns_host_named(const struct vdns_object *server, const uint8_t *name);
