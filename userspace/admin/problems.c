@@ -32,13 +32,15 @@ static void add_unread(json_object *rows, const struct env *env)
 	watch_statuses watches = { 0 };
 	AUTO_VECTOR problem_lists lists = { 0 };
 
-	env_for_each(env, watches, &watches);
+	env_for_each (env, watches, &watches)
+		;
 	vector_for_each (watch, &watches) {
 		if (*watch->report.error.text)
 			add_row(rows, watch->name, NULL, VERDICT_PENDING, watch->report.error.text);
 		add_texts(rows, watch->name, &watch->problems, watch->problem_count);
 	}
-	env_for_each(env, problems, &lists);
+	env_for_each (env, problems, &lists)
+		;
 	vector_for_each (list, &lists)
 		add_texts(rows, (*list)->origin, &(*list)->messages, (*list)->count);
 	watch_statuses_free(&watches);

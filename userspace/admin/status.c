@@ -23,7 +23,8 @@ static void show_status(void *self, struct call *call)
 	loop = json_set_object(status, "loop");
 	json_set_number(loop, "longest_stall_us", env->stalls.longest_us);
 	json_set_number(loop, "longest_work_us", env->stalls.longest_work_us);
-	env_for_each(env, status, status);
+	env_for_each (env, status, status)
+		;
 	call_succeed(call, status);
 }
 
@@ -86,7 +87,8 @@ static void from_watches(void *env, struct samples *samples)
 {
 	watch_statuses watches = { 0 };
 
-	env_for_each((struct env *)env, watches, &watches);
+	env_for_each ((struct env *)env, watches, &watches)
+		;
 	vector_for_each (watch, &watches) {
 		*strchrnul(watch->name, ' ') = '\0';
 		sample_field(samples, watch->name,
@@ -102,7 +104,8 @@ static void from_unread_watches(void *env, struct samples *samples)
 {
 	watch_statuses watches = { 0 };
 
-	env_for_each((struct env *)env, watches, &watches);
+	env_for_each ((struct env *)env, watches, &watches)
+		;
 	vector_for_each (watch, &watches)
 		sample(samples, watch->name, !watch->report.has_synced);
 	watch_statuses_free(&watches);

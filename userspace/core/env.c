@@ -73,7 +73,8 @@ int env_open(struct env *env, struct error *error)
 
 void env_start(struct env *env)
 {
-	env_for_each(env, start);
+	env_for_each (env, start)
+		;
 	env_notify(env, EVENT_STARTED);
 }
 

@@ -26,8 +26,7 @@ const struct api_type api_types[TYPE_COUNT] = {
 
 const struct api_type *api_type_named(const char *name)
 {
-	api_for_each_type(type)
-	{
+	api_for_each_type (type) {
 		if (text_equal(name, type->name) || text_equal(name, type->member))
 			return type;
 	}

@@ -135,8 +135,7 @@ static int read_member(struct api_request *api, const char *path, json_object *v
 {
 	bool has_properties = false;
 
-	for_each_property(property, api->type->kind)
-	{
+	for_each_property (property, api->type->kind) {
 		if (!strcmp(property->path, path))
 			return read_property(api, property, value);
 		has_properties |= is_within(property->path, path);
@@ -171,8 +170,7 @@ static int read_members(struct api_request *api, const char *outer, json_object 
 /* An IPAM's server is also its reference, which outlasts a change of the method. */
 static void clear_replaced(const struct api_request *api, json_object *json)
 {
-	for_each_property(property, api->type->kind)
-	{
+	for_each_property (property, api->type->kind) {
 		AUTO_FREE char *outer =
 			xformat("%.*s", (int)strcspn(property->path, "."), property->path);
 		enum vdns_field field = property->field;
@@ -331,8 +329,7 @@ void api_write_properties(const struct vdns_object *object, json_object *json)
 	AUTO_PUT json_object *spec = json_object_new_object();
 
 	vdns_encode_spec(object, spec);
-	for_each_property(property, object->kind)
-	{
+	for_each_property (property, object->kind) {
 		const struct vdns_field_schema *schema =
 			property->field == FIELD_COUNT ? NULL : &vdns_fields[property->field];
 
@@ -377,8 +374,7 @@ void api_name_property(struct api_request *api)
 	if (rename_field(error, FIELD_NAME, "fq_name") ||
 	    (api->type->kind == VDNS_RECORD && rename_field(error, FIELD_VDNS, "fq_name")))
 		return;
-	for_each_property(property, api->type->kind)
-	{
+	for_each_property (property, api->type->kind) {
 		if (property->field != FIELD_COUNT &&
 		    rename_field(error, property->field, name_of(property)))
 			return;

@@ -21,8 +21,7 @@ int api_home(struct api_request *api)
 	api->reply = json_object_new_object();
 	json_set_text(api->reply, "href", api->base_url);
 	json_set_array(api->reply, "links");
-	api_for_each_type(type)
-	{
+	api_for_each_type (type) {
 		add_link(api, "collection", type->name, type->name, "s");
 		add_link(api, "resource-base", type->name, type->name, "");
 	}
@@ -76,8 +75,7 @@ int api_id_to_name(struct api_request *api)
 	const char *uuid = json_get_text(api->body, "uuid");
 	struct api_object found;
 
-	api_for_each_type(type)
-	{
+	api_for_each_type (type) {
 		AUTO_FREE char *key =
 			api_find_uuid(api, type, uuid, &found) ? api_key(found) : NULL;
 

@@ -288,8 +288,7 @@ int api_render(struct api_request *api, struct api_object object, const struct a
 	}
 	if (!api_is_scope(object.type))
 		return render_referrers(api, object.object, detail, json);
-	api_for_each_type(type)
-	{
+	api_for_each_type (type) {
 		if (type->parent == object.type && wants(detail, type, true))
 			render_scope(api, type, key, json);
 	}

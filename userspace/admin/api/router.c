@@ -53,8 +53,7 @@ static struct resource find_resource(struct api_request *api, const char *path)
 		if (matches(api, path, resources[i].path))
 			return resources[i];
 	}
-	api_for_each_type(type)
-	{
+	api_for_each_type (type) {
 		AUTO_FREE char *all = xformat("/%ss", type->name),
 			       *one = xformat("/%s/", type->name);
 

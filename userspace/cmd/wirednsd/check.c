@@ -119,7 +119,8 @@ static int report_problems(const struct env *env)
 	size_t count = updater_conflict_count(env->updater);
 	AUTO_VECTOR problem_lists lists = { 0 };
 
-	env_for_each(env, problems, &lists);
+	env_for_each (env, problems, &lists)
+		;
 	vector_for_each (list, &lists)
 		count += (*list)->refusals;
 	if (count)
