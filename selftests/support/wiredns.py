@@ -188,11 +188,13 @@ class Daemon:
     def counting(self, **expected):
         """Within the block exactly these counters move, by exactly this much.
 
-        TCP's segments are left out, since a path check's may come at any time.
+        TCP's segments are left out, since a path check's may come at any time. On a link whose TCP
+        is not intercepted they count as `left_alone`, so that one may move by more.
         """
         before = self.counters()
         yield
         moved = {name: count - before[name] for name, count in self.counters().items()}
         moved["ring"] -= moved.pop("tcp")
+        moved["left_alone"] = min(moved["left_alone"], expected.get("left_alone", 0))
         assert ({name: count for name, count in moved.items() if count} ==
                 {name: count for name, count in expected.items() if count})
