@@ -14,6 +14,7 @@ enum env_event {
 	EVENT_HOST_CHANGED,    /* its links or addresses, or the node's pods */
 	EVENT_CLUSTER_CHANGED, /* its DNS servers, or the first sync has ended */
 	EVENT_DOMAIN_CHANGED,
+	EVENT_VIEWS_CHANGED, /* the tenants' servers */
 	/* The stages of a graceful stop. Each lasts while any component is busy. */
 	EVENT_STOPPING,
 	EVENT_FALLING_BACK,

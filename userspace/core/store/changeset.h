@@ -17,6 +17,7 @@ struct changeset_name {
 struct changeset {
 	char *object; /* identifies it within its origin; may be empty */
 	uint32_t view;
+	uint32_t copy_of; /* the tenant's view that it shows to outside clients, or 0 */
 	enum priority priority;
 	enum address_order order;
 	bool is_authoritative;               /* even outside our zones */

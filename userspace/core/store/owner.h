@@ -23,7 +23,8 @@ struct store_owner {
 	struct host_list *host_lists; /* more than one only during an update, as a rule */
 	diagnostic_vector diagnostics;
 	uint32_t generation; /* of the last update that named it */
-	enum priority priority;
+	uint32_t copy_of;    /* as in its changeset */
+	enum priority priority : 8;
 	uint8_t round; /* counts the updates that have replaced its claims */
 	bool is_in_cluster_dns;
 	char object[];

@@ -33,6 +33,7 @@ struct store {
 	struct node_list roots;         /* a node for each view */
 	struct store_observer observer; /* zeroed: none */
 	const struct pass_rules *rules; /* for the host's view; NULL: none */
+	struct serials *serials;        /* see serial.h; NULL: none */
 	size_t record_count;            /* of those served */
 	size_t zone_count;
 	size_t incomplete_count;   /* of names with CLAIM_INCOMPLETE */

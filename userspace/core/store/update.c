@@ -209,6 +209,7 @@ static bool step_compare(struct store *store, struct update *update)
 		update->owner = store_get_owner(store, item->origin, item->changeset->object);
 		if (item->changeset->names.count || item->changeset->hosts) {
 			update->owner->priority = item->changeset->priority;
+			update->owner->copy_of = item->changeset->copy_of;
 			update->owner->is_in_cluster_dns = item->changeset->is_in_cluster_dns;
 		}
 		take_diagnostics(update, update->owner, &item->changeset->diagnostics);

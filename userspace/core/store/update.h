@@ -28,6 +28,12 @@ void update_replace_object(struct update *update, const char *origin, struct cha
 void updater_submit(struct updater *updater, struct update *update, void (*done)(void *context),
 		    void *context);
 
+/*
+ * Calls `read` on each turn of the loop until it returns true. It takes its turn among the updates,
+ * so it sees one whole version of the store.
+ */
+void updater_submit_reader(struct updater *updater, bool (*read)(void *context), void *context);
+
 /* Applies everything that is queued, now. */
 void updater_drain(struct updater *updater);
 

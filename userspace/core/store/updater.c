@@ -11,7 +11,8 @@
 
 struct submission {
 	struct list member;
-	struct update *update;
+	struct update *update; /* or else: */
+	bool (*read)(void *context);
 	void (*done)(void *context);
 	void *context;
 	uint32_t generation;
@@ -60,13 +61,16 @@ static void run_slice(struct updater *updater)
 {
 	struct submission *current = updater->current;
 
-	if (!update_run_slice(current->update, updater->store, current->generation))
+	if (current->read ? !current->read(current->context)
+			  : !update_run_slice(current->update, updater->store, current->generation))
 		return;
 	updater->current = NULL;
-	updater->conflicts += update_counts(current->update).conflicts;
-	if (current->done)
-		current->done(current->context);
-	dispose(updater, current->update);
+	if (current->update) {
+		updater->conflicts += update_counts(current->update).conflicts;
+		if (current->done)
+			current->done(current->context);
+		dispose(updater, current->update);
+	}
 	free(current);
 }
 
@@ -91,17 +95,26 @@ struct updater *updater_new(struct event_base *loop, struct store *store)
 	return updater;
 }
 
-void updater_submit(struct updater *updater, struct update *update, void (*done)(void *context),
-		    void *context)
+static void enqueue(struct updater *updater, struct submission submission)
 {
-	struct submission submission = { .update = update,
-					 .done = done,
-					 .context = context,
-					 .generation = ++updater->generation };
 	struct submission *queued = xmemdup(&submission, sizeof(submission));
 
 	list_append(&updater->queue, &queued->member);
 	evtimer_add(updater->timer, AFTER_MS(0));
+}
+
+void updater_submit(struct updater *updater, struct update *update, void (*done)(void *context),
+		    void *context)
+{
+	enqueue(updater, (struct submission){ .update = update,
+					      .done = done,
+					      .context = context,
+					      .generation = ++updater->generation });
+}
+
+void updater_submit_reader(struct updater *updater, bool (*read)(void *context), void *context)
+{
+	enqueue(updater, (struct submission){ .read = read, .context = context });
 }
 
 void updater_drain(struct updater *updater)

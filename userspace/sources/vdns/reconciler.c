@@ -167,6 +167,8 @@ static void replace_snapshot(struct reconciler *reconciler)
 			&forwarding_of(reconciler->env)->resolver->recursion.fetcher);
 	if (links_have_changed)
 		datapath_links_changed(datapath_of(reconciler->env));
+	if (reconciler->snapshot.has_new_views)
+		env_notify(reconciler->env, EVENT_VIEWS_CHANGED);
 }
 
 static void on_applied(void *context)

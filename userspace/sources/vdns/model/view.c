@@ -387,6 +387,7 @@ void view_build(struct view_job *job)
 	job->records = builder.changeset;
 	job->zones = changeset_new(job->label, view);
 	job->zones->priority = PRIORITY_DEFAULT;
+	job->zones->copy_of = job->records->copy_of = job->is_for_outside ? owner->view : 0;
 	job->records->priority = job->is_for_outside ? PRIORITY_USER : PRIORITY_ORDINARY;
 	if (owner->kind == VDNS_SERVER)
 		job->records->order = ORDER_FIXED + vdns_choice(owner, FIELD_ORDER);
