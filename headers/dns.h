@@ -12,6 +12,8 @@
 #define DNS_POINTER 0xc000
 #define DNS_CLASS_IN 1
 #define DNS_CLASS_CH 3
+#define DNS_CLASS_NONE 254
+#define DNS_CLASS_ANY 255
 
 #define DNS_FLAG_QR 0x8000
 #define DNS_OPCODE_MASK 0x7800
@@ -36,6 +38,10 @@ enum dns_rcode {
 	DNS_NOTIMP = 4,
 	DNS_REFUSED = 5,
 	DNS_YXDOMAIN = 6,
+	DNS_YXRRSET = 7,
+	DNS_NXRRSET = 8,
+	DNS_NOTAUTH = 9,
+	DNS_NOTZONE = 10,
 	DNS_BADVERS = 16,
 };
 
@@ -57,6 +63,7 @@ enum dns_type {
 	DNS_DNSKEY = 48,
 	DNS_SVCB = 64,
 	DNS_HTTPS = 65,
+	DNS_TSIG = 250,
 	DNS_IXFR = 251,
 	DNS_AXFR = 252,
 	DNS_ANY = 255,

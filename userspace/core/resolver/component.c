@@ -43,6 +43,7 @@ static int open_resolver(void *self, struct error *error UNUSED)
 	forwarding->resolver = resolver_new(&(struct resolver_options){
 		.store = &env->store,
 		.access = &forwarding->access,
+		.keys = &forwarding->keys,
 		.timers = env->timers,
 		.cache = forwarding->cache,
 		.forwarder = forwarding->forwarder,
@@ -128,6 +129,7 @@ static void close_resolver(void *self)
 	forwarder_free(forwarding->direct);
 	cache_free(forwarding->cache);
 	access_policy_free(&forwarding->access);
+	tsig_keys_free(&forwarding->keys);
 	forward_zone_free(&forwarding->root);
 	forward_zones_free(&forwarding->zones);
 	string_vector_free(&forwarding->override.faults);

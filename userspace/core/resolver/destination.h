@@ -9,6 +9,7 @@
 struct resolver_options {
 	const struct store *store;
 	const struct access_policy *access;
+	const tsig_keys *keys; /* may be NULL */
 	struct timers *timers;
 	struct cache *cache;
 	struct forwarder *forwarder;

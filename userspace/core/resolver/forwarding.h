@@ -30,6 +30,7 @@ struct forwarding {
 	enum logged_queries logged;
 	enum address_order order;
 	struct access_policy stated_access;
+	tsig_keys keys;
 
 	/* Later components set these. */
 	struct forwarding_override override;

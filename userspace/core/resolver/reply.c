@@ -62,6 +62,8 @@ size_t task_finish(const struct task *task, struct writer *writer, unsigned flag
 	flags |= DNS_FLAG_QR | (task->query.flags & (DNS_OPCODE_MASK | DNS_FLAG_RD | DNS_FLAG_CD));
 	size = writer_finish(writer, flags | (task->access == ACCESS_RECURSION ? DNS_FLAG_RA : 0),
 			     rcode);
+	if (task->tsig)
+		size = tsig_sign(task->tsig, writer->wire, size, clock_unix_seconds());
 	if (task->event)
 		trace_reply(task, writer->wire, size, fetched);
 	return size;
@@ -165,6 +167,10 @@ struct pending *pending_new(const struct task *task)
 	pending->task = *task;
 	pending->task.reply_context =
 		memcpy(pending->reply_context, task->reply_context, task->reply_context_size);
+	if (task->tsig) {
+		pending->tsig = *task->tsig;
+		pending->task.tsig = &pending->tsig;
+	}
 	if (task->event) {
 		size_t size = task->event->query_size;
 

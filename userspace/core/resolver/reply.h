@@ -7,6 +7,7 @@
 #include "headers/query_counts.h"
 #include "headers/rotation.h"
 #include "lib/base/histogram.h"
+#include "lib/dns/tsig.h"
 
 struct resolver_stats {
 	uint64_t answered; /* every reply */
@@ -51,7 +52,8 @@ struct task {
 	uint32_t link;
 	bool is_stream, is_from_cluster_dns;
 	enum access access;
-	size_t limit;
+	size_t limit;      /* leaves room for the signature */
+	struct tsig *tsig; /* NULL: the request is not signed */
 	reply_fn *reply;
 	const void *reply_context;
 	size_t reply_context_size;
@@ -64,11 +66,18 @@ struct pending {
 	struct task task;
 	struct recursion *recursion; /* while it waits for a server */
 	struct relay relay;
+	struct tsig tsig;          /* the task's */
 	struct query_event *event; /* the task's, followed by its query */
 	max_align_t reply_context[];
 };
 
-/* Those that give a size have written the reply. */
+/* The key with which the request is rightly signed, or NULL. */
+static inline const struct tsig_key *task_key(const struct task *task)
+{
+	return task->tsig && !task->tsig->error ? task->tsig->key : NULL;
+}
+
+/* Those that give a size have written the reply, and signed it if the request was. */
 size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode,
 		   const struct fetched *fetched);
 size_t task_reject(const struct task *task, unsigned rcode, uint8_t *out);

@@ -2,6 +2,7 @@
 
 #include "core/resolver/identity.h"
 #include "lib/base/clock.h"
+#include "lib/base/log.h"
 
 static size_t reply_limit(const struct request *request, const struct query *query)
 {
@@ -41,10 +42,43 @@ static bool is_over_rate(struct resolver *resolver, const struct task *task, uin
 	return verdict != RATE_REPLY;
 }
 
+/* Returns the rcode. Unless that is FORMERR, the task's replies get a TSIG record too. */
+static unsigned verify(const struct resolver *resolver, const struct request *request,
+		       struct task *task, struct tsig *tsig, struct tsig_record *record)
+{
+	const tsig_keys *keys = resolver->recursion.options.keys;
+	size_t least = DNS_HEADER_SIZE + task->query.name_length + 4 + DNS_OPT_SIZE;
+	unsigned rcode;
+
+	if (!tsig_read(record, request->wire, request->size, task->query.tsig_at))
+		return DNS_FORMERR;
+	*tsig = (struct tsig){ .key = keys ? tsig_keys_find(keys, record->key_name) : NULL };
+	rcode = tsig_verify(tsig, record, clock_unix_seconds());
+	if (rcode == DNS_FORMERR)
+		return rcode;
+	task->tsig = tsig;
+	/* With very long names the request itself was longer than the limit. */
+	task->limit = task->limit > least + tsig_size(tsig) ? task->limit - tsig_size(tsig) : least;
+	return rcode;
+}
+
+static size_t reject_signature(const struct task *task, uint8_t *out)
+{
+	const char *cause = tsig_error_text(task->tsig->error);
+
+	log_warning("a request from %s with the key %s is refused: %s", ip_text(&task->client).text,
+		    name_text(task->tsig->rejected->key_name).text, cause);
+	task_note_text(task, cause);
+	return task_reject(task, DNS_NOTAUTH, out);
+}
+
 size_t resolver_resolve(struct resolver *resolver, const struct request *request, uint8_t *out)
 {
 	struct query_event event;
+	struct tsig_record signature;
+	unsigned verdict;
 	struct task task;
+	struct tsig tsig;
 	size_t size;
 	int rcode = query_parse(&task.query, request->wire, request->size);
 
@@ -73,9 +107,13 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 					      .asked_ns = task.asked_ns,
 					      .query = request->wire,
 					      .query_size = request->size };
+	task.tsig = NULL;
+	verdict = task.query.tsig_at ? verify(resolver, request, &task, &tsig, &signature) : 0;
 	if (resolver->rate_limit && request->may_be_forged && task.access != ACCESS_RECURSION &&
 	    is_over_rate(resolver, &task, out, &size))
 		return size;
+	if (verdict)
+		return task.tsig ? reject_signature(&task, out) : task_reject(&task, verdict, out);
 	if (task.access == ACCESS_DENIED)
 		return task_fail(&task, DNS_REFUSED, EDE_PROHIBITED, NULL, out);
 	if (rcode == DNS_REFUSED && identity_is_asked(&task))

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
+#include "lib/dns/key_file.h"
 
 #define CACHE_BYTES_MAX (64ULL << 30)
 #define REPLY_RATE_MAX 1000000
@@ -35,6 +36,11 @@ static int add_forward(void *self, const char *value, struct error *error)
 	return forward_zones_add_text(&((struct forwarding *)self)->zones, value, error);
 }
 
+static int add_keys(void *self, const char *value, struct error *error)
+{
+	return key_file_read(value, &((struct forwarding *)self)->keys, error);
+}
+
 static int set_cache_size(void *self, const char *value, struct error *error)
 {
 	uint64_t bytes;
@@ -60,6 +66,8 @@ const struct setting forwarding_settings[] = {
 	  ADD_TO(stated_access.query, prefix_vector, clients, 4096), .free = free_pointer_at },
 	{ "allow-recursion", "CIDR", "Clients we forward for (default private and connected)",
 	  ADD_PREFIX(stated_access.recursion) },
+	{ "tsig-key-file", "FILE", "TSIG keys, as tsig-keygen writes them", .repeats = true,
+	  .set = add_keys },
 	{ "rate-limit", "N", "UDP replies a second to a network that may not recurse; 0 is none",
 	  "0", SET_NUMBER(reply_rate, 0, REPLY_RATE_MAX) },
 	{ "order", "ORDER", "fixed, round-robin or random", "round-robin",

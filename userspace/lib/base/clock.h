@@ -35,6 +35,11 @@ static inline uint64_t clock_unix_us(void)
 	return clock_read_ns(CLOCK_REALTIME) / 1000;
 }
 
+static inline uint64_t clock_unix_seconds(void)
+{
+	return clock_unix_us() / 1000000;
+}
+
 /* A pointer to a temporary, as libevent's timers take it. */
 #define AFTER_MS(ms) \
 	(&(struct timeval){ .tv_sec = (time_t)((ms) / 1000), \

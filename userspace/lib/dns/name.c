@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "lib/dns/wire.h"
+
 bool name_equal(const uint8_t *a, const uint8_t *b)
 {
 	size_t length = name_length(a);
@@ -179,4 +181,37 @@ struct name_text name_text(const uint8_t *name)
 	}
 	*to = '\0';
 	return out;
+}
+
+/* Pointers lead only backwards, and are counted, so this ends. */
+size_t name_expand(const uint8_t *wire, size_t end, size_t *cursor, uint8_t name[DNS_NAME_MAX])
+{
+	size_t at = *cursor, length = 0;
+
+	for (unsigned pointers = 0; at < end && pointers < DNS_LABELS_MAX;) {
+		uint8_t label = wire[at];
+		size_t size = label > DNS_LABEL_MAX ? 2 : 1 + (size_t)label, target;
+
+		if (at + size > end)
+			break;
+		if (!pointers)
+			*cursor = at + size;
+		if (label > DNS_LABEL_MAX) {
+			/* With any other first two bits it is past every pointer's reach. */
+			target = wire_get_u16(wire + at) ^ DNS_POINTER;
+			if ((target & DNS_POINTER) || target >= at)
+				break;
+			at = target;
+			pointers++;
+			continue;
+		}
+		if (length + size > DNS_NAME_MAX)
+			break;
+		memcpy(name + length, wire + at, size);
+		length += size;
+		at += size;
+		if (!label)
+			return length;
+	}
+	return 0;
 }

@@ -66,6 +66,11 @@ bool label_is_host_name(const uint8_t *name);
 size_t name_check(const uint8_t *wire, size_t size);
 /* The same, and makes a lower-case copy. */
 size_t name_read(const uint8_t *wire, size_t size, uint8_t name[DNS_NAME_MAX]);
+/*
+ * Copies the name at `*cursor` of an untrusted message, following pointers and keeping its letter
+ * case, and moves past it. Returns its length; 0 if there is none before `end`.
+ */
+size_t name_expand(const uint8_t *wire, size_t end, size_t *cursor, uint8_t name[DNS_NAME_MAX]);
 
 /*
  * With an `origin`, the text is as in a zone file: any characters, with escapes, "@", and

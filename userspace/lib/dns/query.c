@@ -4,7 +4,7 @@
 #include "lib/dns/wire.h"
 
 struct cursor {
-	const uint8_t *at, *end;
+	const uint8_t *start, *at, *end;
 };
 
 struct query query_make(const uint8_t *name, uint16_t type, uint16_t flags)
@@ -102,8 +102,13 @@ static int read_records(struct query *query, struct cursor *cursor, unsigned bef
 
 			if (misplaced || !rcode)
 				rcode = misplaced ? DNS_FORMERR : verdict;
+		} else if (wire_get_u16(cursor->at) == DNS_TSIG) {
+			if (additional && i + 1 == before_additional + additional)
+				query->tsig_at = (uint16_t)(owner - cursor->start);
+			else
+				rcode = DNS_FORMERR;
 		} else if (query->type != DNS_IXFR) {
-			rcode = DNS_FORMERR; /* TSIG too, as from any server without it */
+			rcode = DNS_FORMERR;
 		}
 		cursor->at += DNS_RECORD_FIXED_SIZE + wire_get_u16(cursor->at + 8);
 	}
@@ -121,7 +126,7 @@ static int check_question(const struct query *query)
 
 int query_parse(struct query *query, const uint8_t *wire, size_t size)
 {
-	struct cursor cursor = { .end = wire + size };
+	struct cursor cursor = { .start = wire, .end = wire + size };
 	unsigned questions;
 	int rcode = DNS_FORMERR;
 

@@ -17,6 +17,7 @@ struct query {
 	uint16_t type;
 	uint16_t class;
 	uint16_t udp_size;   /* the longest UDP reply that the client and we both take */
+	uint16_t tsig_at;    /* where its TSIG record starts; 0: it is not signed */
 	uint8_t name_length; /* 0: there is no question to echo */
 	bool has_edns;
 	bool dnssec_ok;

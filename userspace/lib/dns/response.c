@@ -71,38 +71,9 @@ static bool store_bytes(struct reader *reader, size_t size, size_t end)
 	return reader->at <= end && store(reader, reader->wire + reader->at - size, size);
 }
 
-/* Returns its length, or 0. Pointers lead only backwards, and are counted, so this ends. */
 static size_t expand_name(struct reader *reader, size_t end, uint8_t name[DNS_NAME_MAX])
 {
-	size_t at = reader->at, length = 0;
-
-	for (unsigned pointers = 0; at < end && pointers < DNS_LABELS_MAX;) {
-		uint8_t label = reader->wire[at];
-		size_t size = label > DNS_LABEL_MAX ? 2 : 1 + (size_t)label, target;
-
-		if (at + size > end)
-			break;
-		if (!pointers)
-			reader->at = at + size;
-		if (label > DNS_LABEL_MAX) {
-			/* With any other first two bits it is a place past every pointer's reach.
-			 */
-			target = wire_get_u16(reader->wire + at) ^ DNS_POINTER;
-			if ((target & DNS_POINTER) || target >= at)
-				break;
-			at = target;
-			pointers++;
-			continue;
-		}
-		if (length + size > DNS_NAME_MAX)
-			break;
-		memcpy(name + length, reader->wire + at, size);
-		length += size;
-		at += size;
-		if (!label)
-			return length;
-	}
-	return 0;
+	return name_expand(reader->wire, end, &reader->at, name);
 }
 
 /* Data that ends before a field is left for its users to judge. */

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 #include <strings.h>
 
+#include "lib/base/base64.h"
 #include "lib/base/document.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -86,18 +87,11 @@ static int read_named_file(struct reader *reader, json_object *object, const cha
 
 static char *from_base64(const char *text)
 {
-	EVP_ENCODE_CTX *decoder = must(EVP_ENCODE_CTX_new());
-	unsigned char *decoded = xzalloc(strlen(text) + 1);
-	int size;
+	byte_vector bytes = { 0 };
 
-	EVP_DecodeInit(decoder);
-	if (EVP_DecodeUpdate(decoder, decoded, &size, (const void *)text, (int)strlen(text)) < 0 ||
-	    EVP_DecodeFinal(decoder, decoded + size, &size) < 0) {
-		free(decoded);
-		decoded = NULL;
-	}
-	EVP_ENCODE_CTX_free(decoder);
-	return (char *)decoded;
+	if (!base64_decode(text, &bytes))
+		vector_free(&bytes);
+	return (char *)bytes.items;
 }
 
 static char *to_base64(const char *text)
