@@ -19,6 +19,7 @@
 	X(externaldns) \
 	X(vdns_loader) \
 	X(webhook) \
+	X(transfers) \
 	X(node) \
 	X(corefile) \
 	X(trace) \

@@ -12,6 +12,7 @@
  *   vdns/         a JSON object for each virtual DNS object added with wirednsctl
  *   bindings.json which link each VM has, or had
  *   host-id.json  what tells this host's announcements in etcd from others'
+ *   serials.json  for each zone that is transferred or updated, a serial that it has not passed
  *   cache         from a graceful stop until the next start
  */
 #pragma once

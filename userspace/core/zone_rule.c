@@ -121,3 +121,11 @@ bool zone_rule_applies(const struct env *env, const struct zone_rule *rule, cons
 	return name_equal(rule->apex, node_name(apex).wire) &&
 	       !zone_rule_find(env, rule, &home, &ignored) && home == zone_home(apex);
 }
+
+void zone_rules_find(const struct env *env, zone_rules *rules)
+{
+	struct error ignored;
+
+	vector_for_each (rule, rules)
+		rule->has_zone = !zone_rule_find(env, rule, &rule->home, &ignored);
+}

@@ -14,6 +14,10 @@ struct zone_rule {
 	char *zone;         /* as it was typed, for messages */
 	const char *server; /* within `zone`; NULL if it names none */
 	char *value;        /* never empty */
+
+	/* From the last zone_rules_find(). */
+	bool has_zone;
+	uint32_t home;
 };
 
 typedef VECTOR(struct zone_rule) zone_rules;
@@ -36,3 +40,12 @@ MUST_CHECK int zone_rule_find(const struct env *env, const struct zone_rule *rul
 /* Whether it names this zone, which a request has found with store_find_zone() in its own view. */
 bool zone_rule_applies(const struct env *env, const struct zone_rule *rule,
 		       const struct node *apex);
+
+/* Finding a zone takes time in proportion to the tenants' servers, so this notes it in each rule.
+ */
+void zone_rules_find(const struct env *env, zone_rules *rules);
+
+static inline bool zone_rule_has(const struct zone_rule *rule, uint32_t home, const uint8_t *apex)
+{
+	return rule->has_zone && rule->home == home && name_equal(rule->apex, apex);
+}

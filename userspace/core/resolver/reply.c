@@ -46,6 +46,23 @@ static void trace_reply(const struct task *task, const uint8_t *reply, size_t si
 		sink->see(sink->context, &event);
 }
 
+static size_t seal(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode)
+{
+	size_t size;
+
+	flags |= DNS_FLAG_QR | (task->query.flags & (DNS_OPCODE_MASK | DNS_FLAG_RD | DNS_FLAG_CD));
+	size = writer_finish(writer, flags | (task->access == ACCESS_RECURSION ? DNS_FLAG_RA : 0),
+			     rcode);
+	if (task->tsig)
+		size = tsig_sign(task->tsig, writer->wire, size, clock_unix_seconds());
+	return size;
+}
+
+size_t task_finish_further(const struct task *task, struct writer *writer, unsigned flags)
+{
+	return seal(task, writer, flags, DNS_NOERROR);
+}
+
 size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode,
 		   const struct fetched *fetched)
 {
@@ -59,11 +76,7 @@ size_t task_finish(const struct task *task, struct writer *writer, unsigned flag
 	stats->queries.rcodes[rcode < COUNTED_RCODES ? rcode : COUNTED_RCODES - 1]++;
 	histogram_observe(&stats->durations, duration_ns);
 	stats->truncated += (flags & DNS_FLAG_TC) != 0;
-	flags |= DNS_FLAG_QR | (task->query.flags & (DNS_OPCODE_MASK | DNS_FLAG_RD | DNS_FLAG_CD));
-	size = writer_finish(writer, flags | (task->access == ACCESS_RECURSION ? DNS_FLAG_RA : 0),
-			     rcode);
-	if (task->tsig)
-		size = tsig_sign(task->tsig, writer->wire, size, clock_unix_seconds());
+	size = seal(task, writer, flags, rcode);
 	if (task->event)
 		trace_reply(task, writer->wire, size, fetched);
 	return size;

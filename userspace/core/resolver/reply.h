@@ -80,6 +80,8 @@ static inline const struct tsig_key *task_key(const struct task *task)
 /* Those that give a size have written the reply, and signed it if the request was. */
 size_t task_finish(const struct task *task, struct writer *writer, unsigned flags, unsigned rcode,
 		   const struct fetched *fetched);
+/* For a transfer's later messages, which are not counted, logged or traced. */
+size_t task_finish_further(const struct task *task, struct writer *writer, unsigned flags);
 size_t task_reject(const struct task *task, unsigned rcode, uint8_t *out);
 /* With an Extended DNS Error. `text` may be NULL. */
 size_t task_fail(const struct task *task, unsigned rcode, enum extended_error error,

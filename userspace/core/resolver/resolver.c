@@ -118,6 +118,8 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 		return task_fail(&task, DNS_REFUSED, EDE_PROHIBITED, NULL, out);
 	if (rcode == DNS_REFUSED && identity_is_asked(&task))
 		return identity_write(&task, resolver->recursion.options.host_name, out);
+	if (rcode == DNS_REFUSED && task.query.class == DNS_CLASS_IN && resolver->transfers.answer)
+		return resolver->transfers.answer(resolver->transfers.context, &task, request, out);
 	return rcode ? task_reject(&task, (unsigned)rcode, out)
 		     : recursion_resolve(&resolver->recursion, &task, out);
 }

@@ -3,7 +3,15 @@
 
 #include "core/resolver/recursion.h"
 
+/* Answers requests that are no look-ups, as resolver_resolve() does. Zeroed, there is none. */
+struct request_handler {
+	size_t (*answer)(void *context, const struct task *task, const struct request *request,
+			 uint8_t *out);
+	void *context;
+};
+
 struct resolver {
+	struct request_handler transfers;
 	struct recursion recursion;
 	struct responder responder;
 	struct rate_limit *rate_limit; /* NULL: none */

@@ -3,6 +3,8 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 
 #include "lib/base/acceptor.h"
 #include "lib/base/clock.h"
@@ -11,6 +13,7 @@
 /* Past either of these, a connection's further queries wait. */
 #define PENDING_MAX 128
 #define UNSENT_MAX (128 << 10)
+#define TRANSFER_MS_MAX (3600 * 1000ULL)
 
 struct tcp_server {
 	struct event_base *loop;
@@ -32,11 +35,22 @@ struct connection {
 	struct tcp_client client;
 	uint64_t began_ms;
 	unsigned pending;
+	struct reply_stream *transfer; /* further queries wait for its end */
+	uint64_t transfer_due_ms;
+	uint64_t written, delivered; /* bytes, the latter when it was last checked */
 	bool has_asked, is_busy, client_finished;
 };
 
+static void end_transfer(struct connection *connection, const char *failure)
+{
+	if (connection->transfer)
+		connection->transfer->end(connection->transfer, failure);
+	connection->transfer = NULL;
+}
+
 static void connection_close(struct connection *connection)
 {
+	end_transfer(connection, "the connection has ended");
 	if (connection->stream) {
 		bufferevent_free(connection->stream);
 		event_free(connection->idle_timer);
@@ -71,6 +85,7 @@ static void send_reply(struct connection *connection, const uint8_t *wire, size_
 	wire_set_u16(length, (unsigned)size);
 	bufferevent_write(connection->stream, length, sizeof(length));
 	bufferevent_write(connection->stream, wire, size);
+	connection->written += sizeof(length) + size;
 }
 
 static void reply_later(void *context, const uint8_t *wire, size_t size)
@@ -86,6 +101,47 @@ static void reply_later(void *context, const uint8_t *wire, size_t size)
 	note_activity(connection);
 }
 
+static void wake_transfer(void *context)
+{
+	const struct connection *connection = context;
+
+	bufferevent_trigger(connection->stream, EV_WRITE, BEV_TRIG_DEFER_CALLBACKS);
+}
+
+static void cut_transfer(void *connection, const char *why)
+{
+	end_transfer(connection, why);
+	connection_close(connection);
+}
+
+static void start_transfer(struct connection *connection)
+{
+	connection->transfer->wake = wake_transfer;
+	connection->transfer->cut = cut_transfer;
+	connection->transfer->transport = connection;
+	connection->transfer_due_ms = clock_now_ms() + TRANSFER_MS_MAX;
+	note_activity(connection);
+}
+
+/* Returns false if it has to wait, for its next message or for the client. */
+static bool transfer_next(struct connection *connection)
+{
+	uint8_t *message = connection->server->reply;
+	size_t size = connection->transfer->next(connection->transfer, message);
+
+	if (size == RESOLVE_LATER)
+		return false;
+	if (size) {
+		send_reply(connection, message, size);
+		return true;
+	}
+	if (evbuffer_get_length(bufferevent_get_output(connection->stream)))
+		return false;
+	end_transfer(connection, NULL);
+	note_activity(connection);
+	return true;
+}
+
 /* Returns false if no whole query is waiting. */
 static bool answer_next(struct connection *connection)
 {
@@ -98,6 +154,7 @@ static bool answer_next(struct connection *connection)
 				   .client = connection->client.ip,
 				   .is_from_cluster_dns = connection->client.is_cluster_dns,
 				   .is_stream = true,
+				   .stream = &connection->transfer,
 				   .flow = connection->client.flow,
 				   .reply = reply_later,
 				   .reply_context = &connection,
@@ -111,7 +168,9 @@ static bool answer_next(struct connection *connection)
 	request.wire = wire + 2;
 	size = resolver_resolve(server->resolver, &request, server->reply);
 	evbuffer_drain(input, request.size + 2);
-	if (size == RESOLVE_LATER)
+	if (connection->transfer)
+		start_transfer(connection);
+	else if (size == RESOLVE_LATER)
 		connection->pending++;
 	else if (size)
 		send_reply(connection, server->reply, size);
@@ -129,14 +188,16 @@ static void serve(struct bufferevent *stream, void *context)
 	do
 		has_room = connection->pending < PENDING_MAX &&
 			   evbuffer_get_length(output) < UNSENT_MAX;
-	while (has_room && answer_next(connection));
+	while (has_room &&
+	       (connection->transfer ? transfer_next(connection) : answer_next(connection)));
 
-	if (connection->is_busy != (connection->pending || evbuffer_get_length(output)))
+	if (connection->is_busy !=
+	    (connection->pending || connection->transfer || evbuffer_get_length(output)))
 		put_share(connection, !connection->is_busy);
 	if (connection->client_finished) {
 		if (!connection->is_busy)
 			connection_close(connection);
-	} else if (has_room) {
+	} else if (has_room && !connection->transfer) {
 		bufferevent_enable(stream, EV_READ);
 	} else {
 		bufferevent_disable(stream, EV_READ);
@@ -156,11 +217,27 @@ static void on_event(struct bufferevent *stream, short events, void *context)
 	}
 }
 
+/* The socket holds megabytes, so a slow client reads for long before there is room to write. */
+static bool has_read_more(struct connection *connection)
+{
+	uint64_t before = connection->delivered;
+	int queued = 0;
+
+	ioctl(bufferevent_getfd(connection->stream), SIOCOUTQ, &queued);
+	connection->delivered = connection->written - (unsigned)queued -
+				evbuffer_get_length(bufferevent_get_output(connection->stream));
+	return connection->delivered != before || connection->delivered == connection->written;
+}
+
 static void on_idle(evutil_socket_t fd UNUSED, short events UNUSED, void *context)
 {
 	struct connection *connection = context;
 
-	if (connection->pending)
+	if (connection->transfer && clock_now_ms() > connection->transfer_due_ms)
+		cut_transfer(connection, "it has taken an hour");
+	else if (connection->transfer && !has_read_more(connection))
+		cut_transfer(connection, "the client has stopped reading");
+	else if (connection->pending || connection->transfer)
 		note_activity(connection);
 	else
 		connection_close(connection);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "core/store/serial.h"
 #include "lib/base/hashmap.h"
 
 #define TOO_MANY "there can be at most 65535 records"
@@ -131,7 +132,7 @@ void changeset_take_hosts(struct changeset *changeset, struct host_list *list, b
 void changeset_add_default_soa(struct changeset *changeset, const uint8_t *apex,
 			       const uint8_t *server, uint32_t ttl, uint32_t negative_ttl)
 {
-	const uint32_t numbers[] = { 1, 7200, 1800, 86400, negative_ttl };
+	const uint32_t numbers[] = { DEFAULT_SERIAL, 7200, 1800, 86400, negative_ttl };
 	uint8_t soa[2 * DNS_NAME_MAX + SOA_NUMBERS_SIZE], *at = soa + name_length(server);
 
 	name_copy(soa, server);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "core/store/selection.h"
+#include "core/store/serial.h"
 #include "lib/dns/rdata.h"
 
 /* Finds a claim by its node and owner. A node's first claim needs none, so most have none. */
@@ -126,7 +127,7 @@ struct claim *store_find_claim(const struct store *store, const struct node *nod
 	return key ? key->claim : NULL;
 }
 
-/* A default SOA's serial is the time of the zone's last change. */
+/* Unless it is kept by serial.c, a default SOA's serial is the time of the zone's last change. */
 static void advance_serial(struct store *store, struct node *node)
 {
 	uint32_t now = (uint32_t)time(NULL);
@@ -147,6 +148,7 @@ static void advance_serial(struct store *store, struct node *node)
 
 struct node_edit store_edit(struct store *store, struct node *node)
 {
+	serial_take_out(store, node);
 	store->record_count -= node_deselect(node);
 	return (struct node_edit){ store, node, node_claims(node) };
 }
@@ -254,6 +256,7 @@ void edit_finish(struct node_edit *edit)
 		}
 	}
 	store->record_count += node_select(node);
+	serial_put_in(store, node);
 	store->zone_count += (size_t)((node->flags & CLAIM_APEX) - (before & CLAIM_APEX));
 	store->incomplete_count +=
 		(size_t)(!!(node->flags & CLAIM_INCOMPLETE) - !!(before & CLAIM_INCOMPLETE));
@@ -265,7 +268,8 @@ void edit_finish(struct node_edit *edit)
 	notify(store, node,
 	       node->flags == before && !(before & CLAIM_NEXT_SERVER) ? CHANGE_NODE
 								      : CHANGE_SUBTREE);
-	advance_serial(store, node);
+	if (!serials_note_change(store, node, before, NULL))
+		advance_serial(store, node);
 	prune(store, node);
 }
 
@@ -275,7 +279,8 @@ void store_note_host(struct store *store, struct node *parent, const uint8_t *na
 		store->observer.key_changed(
 			store->observer.context,
 			store_name_key(node_view(parent), name, name_length(name)));
-	advance_serial(store, parent);
+	if (!serials_note_change(store, parent, parent->flags, name))
+		advance_serial(store, parent);
 	if (parent->has_hosts == has_hosts)
 		return;
 	parent->has_hosts = has_hosts;
@@ -296,6 +301,7 @@ void store_note_rules(struct store *store, const uint8_t *name)
 	const uint8_t *at = name;
 	struct node *node;
 
+	serials_note_subtree(store, VIEW_HOST, name);
 	while (!(node = store_find(store, VIEW_HOST, at)) && *at)
 		at = name_parent(at);
 	if (node)
@@ -304,6 +310,7 @@ void store_note_rules(struct store *store, const uint8_t *name)
 
 void store_commit(struct store *store)
 {
+	serials_commit(store);
 	if (store->observer.committed)
 		store->observer.committed(store->observer.context);
 }

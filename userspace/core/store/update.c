@@ -2,6 +2,7 @@
 
 #include "core/store/conflicts.h"
 #include "core/store/host_update.h"
+#include "core/store/serial.h"
 #include "lib/base/log.h"
 #include "lib/base/slice.h"
 
@@ -129,16 +130,20 @@ static void compare_name(struct store *store, struct update *update, uint32_t vi
 {
 	const struct node *node = store_find(store, view, name->name);
 	struct claim *current = store_find_claim(store, node, update->owner);
+	bool is_same;
 
 	update->names++;
 	update->new_names += !node;
+	serial_take_out(store, node);
 	name->claim = claim_resolve_keeps(name->claim, current);
+	is_same = name->claim && current && claim_equal(current, name->claim);
+	serial_put_in(store, node);
 	if (!name->claim)
 		return;
 	name->claim->round = update->owner->round;
 	if (current)
 		current->round = update->owner->round;
-	if (!current || !claim_equal(current, name->claim))
+	if (!is_same)
 		vector_push(&update->puts,
 			    (struct put){ update->owner, name->name, { name->claim }, view });
 }

@@ -10,7 +10,8 @@ bool response_matches(const uint8_t *wire, size_t size, const struct query *quer
 	size_t length = query->name_length;
 
 	if (size < DNS_HEADER_SIZE + length + 4 ||
-	    (wire_get_u16(wire + 2) & (DNS_FLAG_QR | DNS_OPCODE_MASK)) != DNS_FLAG_QR ||
+	    (wire_get_u16(wire + 2) & (DNS_FLAG_QR | DNS_OPCODE_MASK)) !=
+		    (DNS_FLAG_QR | (query->flags & DNS_OPCODE_MASK)) ||
 	    wire_get_u16(wire + 4) != 1)
 		return false;
 	return name_read(question, length, name) == length && !memcmp(name, query->name, length) &&
