@@ -21,7 +21,7 @@ netnsDir: /var/run/netns
 # The ConfigMaps that the DNS pods read a Corefile, its imports or a hosts file from, besides the usual ones.
 corefileConfigMaps: []
 
-# Records files, by name: DNSEndpoint objects, *.zone or *.block. A change restarts no pod.
+# Records files, by name: objects, zone files, hosts or *.block. A change restarts no pod.
 records: {}
 # Domains that get NXDOMAIN, with all below them. A change restarts no pod.
 block: []

@@ -28,9 +28,9 @@ static void submit(const char *text)
 	changeset_vector changesets = { 0 };
 	struct error error;
 
-	assert_int_equal(
-		zone_parse(text, "z.zone", &(struct decoding){ 5, &problems }, &changesets, &error),
-		0);
+	assert_int_equal(zone_parse(text, &(struct zone_file){ .path = "z.zone" },
+				    &(struct decoding){ 5, &problems }, &changesets, &error),
+			 0);
 	update_replace_origin(update, "z.zone", &changesets);
 	updater_submit(updater, update, NULL, NULL);
 }

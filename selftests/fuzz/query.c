@@ -17,8 +17,8 @@ static void set_up(void)
 	struct error error;
 
 	start_with(0, 0);
-	must_hold(!zone_parse(zone, problems.origin, &(struct decoding){ 60, &problems },
-			      &changesets, &error));
+	must_hold(!zone_parse(zone, &(struct zone_file){ .path = problems.origin },
+			      &(struct decoding){ 60, &problems }, &changesets, &error));
 	update_replace_origin(update, problems.origin, &changesets);
 	apply(&store, update);
 }

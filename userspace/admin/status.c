@@ -47,6 +47,7 @@ static void print_status(json_object *status)
 {
 	json_object *watches = json_object_new_array();
 	json_object *files = take_rows(status, "files");
+	json_object *skipped = take_rows(status, "skipped_files");
 	json_object *causes = take_rows(json_get(status, "node"), "causes");
 	json_object *leases = take_rows(json_get(status, "vdns"), "leases");
 
@@ -56,6 +57,7 @@ static void print_status(json_object *status)
 	print_rows(watches, (const char *[]){ "name", "state", "age_seconds", "objects", "lists",
 					      "events", "error", NULL });
 	print_rows(files, (const char *[]){ "path", "state", "problem_count", NULL });
+	print_rows(skipped, (const char *[]){ "skipped", "because", NULL });
 	print_rows(leases, (const char *[]){ "path", "leases", "without_mac", "error", NULL });
 }
 

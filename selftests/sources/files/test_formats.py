@@ -200,13 +200,12 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
     ("a.yaml", b"\x1f\x8b\x08\0", "a.yaml: line 1 has a NUL byte"),
     ("a.yaml", YAML.encode("utf-16")[:-1], "the UTF-16 text is cut short"),
     ("a.json", json.dumps(OBJECT)[:-1], "a.json:2: did not find expected ',' or '}'"),
-    ("db.z.test", "web IN A 192.0.2.1\n", "a zone file's name must end in .zone"),
+    ("z.test", "web IN A 192.0.2.1\n", "a zone file's name must end in .zone"),
     ("z.test.zone", ZONE + "a A 1.2.3\n", 'z.test.zone:5: a.z.test. A: "1.2.3" is not an IPv4'),
     ("z.test.zone", ZONE + "a B 1\n", 'z.test.zone:5: "B" is not a record type'),
     ("z.test.zone", ZONE + "a CAA x\n", "z.test.zone:5: a.z.test. CAA: bad CAA data"),
     ("z.test.zone", ZONE + "a TXT ( x\n\n", 'z.test.zone:5: a "(" is not closed'),
     ("z.test.zone", ZONE + 'a TXT "x\n', "z.test.zone:5: a quote is not closed"),
-    ("z.test.zone", ZONE + "$INCLUDE other\n", "z.test.zone:5: $INCLUDE is not supported"),
     ("z.test.zone", ZONE + "a CH TXT x\n", "only class IN"),
     ("z.test.zone", ZONE + "a SOA a b 1 1 1 1 1\n", "a SOA for a.z.test. in the zone z.test."),
     ("z.test.zone", "; nothing\n", "the zone has no records"),
@@ -241,5 +240,5 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
 def test_the_examples_are_sound(monkeypatch, tmp_path):
     monkeypatch.chdir(TOP)
     done = run("wirednsd", "--check", "--config", "manifests/examples/wirednsd.conf",
-               "--state-dir", tmp_path)
+               "--state-dir", tmp_path, "--log-level", "warning")
     assert (done.returncode, done.stdout, done.stderr) == (0, "ok: 17 records, 2 zones\n", "")

@@ -1,12 +1,15 @@
 #include "lib/dns/tokens.h"
 
-static int read_word(struct tokens *tokens, const char **text, bool joined, struct error *error)
+static int read_word(struct tokens *tokens, const char **text, unsigned *line, bool joined,
+		     struct error *error)
 {
 	bool quoted = **text == '"';
 	const char *start = *text + quoted, *at = start;
 
-	while (*at && !strchr(quoted ? "\"\n" : " \t\n;()\"", *at))
-		at += 1 + (at[0] == '\\' && at[1] && at[1] != '\n');
+	while (*at && !strchr(quoted ? "\"\n" : " \t\n;()\"", *at)) {
+		at += at[0] == '\\' && at[1] && (quoted || at[1] != '\n');
+		*line += *at++ == '\n';
+	}
 	if (quoted && *at != '"')
 		return error_set(error, "a quote is not closed");
 	vector_append(&tokens->storage, start, (size_t)(at - start));
@@ -30,25 +33,25 @@ static void point_at_texts(struct tokens *tokens)
 int tokens_read(struct tokens *tokens, const char **text, unsigned *line, struct error *error)
 {
 	const char *at = *text, *word_end = NULL;
-	bool in_parentheses = false;
+	size_t parentheses = 0;
 
 	tokens->list.count = tokens->storage.count = 0;
-	while (*at && (*at != '\n' || in_parentheses)) {
+	while (*at && (*at != '\n' || parentheses)) {
 		if (*at == ';') {
 			at = strchrnul(at, '\n');
 		} else if (*at == '(' || *at == ')') {
-			if (in_parentheses == (*at == '('))
-				return error_set(error, "unexpected \"%c\"", *at);
-			in_parentheses = *at++ == '(';
+			if (*at == ')' && !parentheses)
+				return error_set(error, "unexpected \")\"");
+			parentheses = *at++ == '(' ? parentheses + 1 : parentheses - 1;
 		} else if (*at == ' ' || *at == '\t' || *at == '\n') {
 			*line += *at++ == '\n';
-		} else if (read_word(tokens, &at, at == word_end, error)) {
+		} else if (read_word(tokens, &at, line, at == word_end, error)) {
 			return -EINVAL;
 		} else {
 			word_end = at;
 		}
 	}
-	if (in_parentheses)
+	if (parentheses)
 		return error_set(error, "a \"(\" is not closed");
 	point_at_texts(tokens);
 	*line += *at == '\n';

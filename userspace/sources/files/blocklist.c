@@ -19,15 +19,17 @@ int blocklist_add(struct changeset *changeset, const char *domain, struct error 
 	return 0;
 }
 
-int blocklist_parse(char *text, struct problems *problems, changeset_vector *changesets,
+int blocklist_parse(const char *text, struct problems *problems, changeset_vector *changesets,
 		    struct error *error)
 {
 	struct changeset *changeset = changeset_new("", VIEW_HOST);
+	AUTO_FREE char *copy = xstrdup(text);
+	char *lines = copy;
 	unsigned first_bad_line = 0;
 
 	vector_push(changesets, changeset);
-	for (unsigned line = 1; text; line++) {
-		char *rest = strsep(&text, "\n");
+	for (unsigned line = 1; lines; line++) {
+		char *rest = strsep(&lines, "\n");
 		AUTO_FREE char *domain = text_trimmed(strsep(&rest, "#"));
 		struct error cause;
 

@@ -5,6 +5,7 @@
 #include "core/state.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "sources/cluster/component.h"
 #include "sources/files/file_scan.h"
 #include "sources/openshift/component.h"
@@ -22,11 +23,13 @@
 struct files {
 	struct env *env;
 	string_vector paths;
+	zone_rules zone_files;
 	struct worker *worker; /* NULL unless it is open */
 	struct event *timer, *changes;
 	bool scanning, scan_again;
 	struct file_scan scan; /* the worker's, while `scanning` */
 	file_statuses status;
+	struct skipped_files skipped;
 	sockaddr_vector dns_servers;
 	struct dns_resource *dns;
 	uint8_t domain[DNS_NAME_MAX]; /* the root: as the options have it */
@@ -80,6 +83,9 @@ static void on_scanned(void *context)
 
 	file_statuses_free(&files->status);
 	files->status = files->scan.status;
+	skipped_files_free(&files->skipped);
+	files->skipped = files->scan.skipped;
+	files->scan.skipped = (struct skipped_files){ 0 };
 	files->scan.update = NULL;
 	files->scan.status = (file_statuses){ 0 };
 	take_dns_settings(files);
@@ -120,9 +126,14 @@ static void on_changes(evutil_socket_t fd, short events UNUSED, void *context)
 		schedule(files);
 }
 
+static bool has_paths(const struct files *files)
+{
+	return files->paths.count || files->zone_files.count;
+}
+
 static void start_watching(struct files *files)
 {
-	if (!files->scan.paths.count)
+	if (!has_paths(files))
 		return;
 	files->timer = must(evtimer_new(files->env->loop, start_scan, files));
 	schedule(files);
@@ -135,19 +146,40 @@ static void start_watching(struct files *files)
 	event_add(files->changes, NULL);
 }
 
-static int check_path(const char *path, struct error *error)
+static int check_path(const char *flag, const char *path, bool may_be_folder, struct error *error)
 {
 	struct stat status;
 	int fd;
 
 	if (stat(path, &status))
-		return error_system(error, errno, "--records %s", path);
-	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
-		return error_set(error, "--records %s: this is neither a file nor a folder", path);
+		return error_system(error, errno, "%s %s", flag, path);
+	if (!(may_be_folder && S_ISDIR(status.st_mode)) && !S_ISREG(status.st_mode))
+		return error_set(error, "%s %s: this is %s", flag, path,
+				 may_be_folder ? "neither a file nor a folder" : "not a file");
 	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
-		return error_system(error, errno, "--records %s", path);
+		return error_system(error, errno, "%s %s", flag, path);
 	close(fd);
+	return 0;
+}
+
+static int check_paths(const struct files *files, struct error *error)
+{
+	vector_for_each (path, &files->paths) {
+		if (check_path("--records", *path, true, error))
+			return -EINVAL;
+	}
+	vector_for_each (rule, &files->zone_files) {
+		if (check_path("--zone-file", rule->value, false, error))
+			return -EINVAL;
+		for (const struct zone_rule *other = files->zone_files.items; other < rule;
+		     other++) {
+			if (name_equal(other->apex, rule->apex) &&
+			    text_equal(other->server, rule->server))
+				return error_set(error, "--zone-file: %s is given twice",
+						 rule->zone);
+		}
+	}
 	return 0;
 }
 
@@ -174,18 +206,17 @@ static int open_files(void *self, struct error *error)
 	struct files *files = self;
 	struct env *env = files->env;
 	struct cluster *cluster = cluster_of(env);
-	struct record_file_options reading = { env->default_ttl, state_of(env)->path && !env->report
-									 ? state_of(env)
-									 : NULL };
+	struct record_file_options reading = { .default_ttl = env->default_ttl,
+					       .state = state_of(env)->path && !env->report
+								? state_of(env)
+								: NULL };
 	enum zone_keeper keeper =
 		cluster->is_watched ? ZONE_KEPT_ELSEWHERE : ZONE_KEPT_WITH_OBJECTS;
 
-	vector_for_each (path, &files->paths) {
-		if (check_path(*path, error))
-			return -EINVAL;
-	}
+	if (check_paths(files, error))
+		return -EINVAL;
 	files->worker = worker_new(env->loop, "files");
-	file_scan_init(&files->scan, &files->paths, &reading,
+	file_scan_init(&files->scan, &files->paths, &files->zone_files, &reading,
 		       service_index_new(&cluster->options, keeper));
 	files->scan.inbox = vdns_inbox_of(env);
 	read_first(files);
@@ -200,7 +231,7 @@ static void set_domain(struct files *files, const uint8_t *domain)
 {
 	name_copy(files->domain, domain);
 	files->scan_again = true;
-	if (!files->timer && !files->scanning && files->scan.paths.count) {
+	if (!files->timer && !files->scanning && has_paths(files)) {
 		read_first(files);
 		apply_dns_settings(files);
 	} else if (!files->scanning) {
@@ -242,19 +273,33 @@ static void close_files(void *self)
 	vector_free(&files->dns_servers);
 	dns_resource_free(files->dns);
 	file_statuses_free(&files->status);
+	skipped_files_free(&files->skipped);
 }
 
 static void describe(void *self, json_object *status)
 {
+	const struct files *files = self;
 	json_object *rows = json_set_array(status, "files");
 
-	vector_for_each (file, &((struct files *)self)->status) {
+	vector_for_each (file, &files->status) {
 		json_object *row = json_append_object(rows);
 
 		json_set_text(row, "path", file->path);
+		if (file->zone)
+			json_set_text(row, "zone", file->zone);
 		json_set_text(row, "state", file->state);
 		json_set_number(row, "problem_count", file->problems.count);
 		json_set_texts(row, "problems", &file->problems.messages);
+	}
+	if (!files->skipped.count)
+		return;
+	json_set_number(status, "skipped_file_count", files->skipped.count);
+	rows = json_set_array(status, "skipped_files");
+	vector_for_each (file, &files->skipped.listed) {
+		json_object *row = json_append_object(rows);
+
+		json_set_text(row, "skipped", file->path);
+		json_set_text(row, "because", file->reason);
 	}
 }
 
@@ -275,8 +320,10 @@ static void count_troubled(void *self, struct samples *samples)
 
 #define SETTINGS struct files
 static const struct setting settings[] = {
-	{ "records", "PATH", "A file or folder of objects, *.zone and *.block files",
+	{ "records", "PATH", "A file or folder of objects, zone files, hosts files and blocklists",
 	  ADD_TEXT(paths, UINT32_MAX) },
+	{ "zone-file", "ZONE=PATH", "The file of this zone; ZONE@SERVER fills a tenant's server",
+	  ADD_ZONE_RULE(zone_files) },
 	{ 0 },
 };
 

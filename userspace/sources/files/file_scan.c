@@ -8,7 +8,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
-#include "sources/files/blocklist.h"
+#include "sources/files/skipping.h"
 #include "sources/vdns/model/contrail.h"
 
 /* Some editors remove a file and then write it anew. */
@@ -18,13 +18,6 @@
 #define WATCHED_EVENTS \
 	(IN_CLOSE_WRITE | IN_MOVED_TO | IN_MOVED_FROM | IN_CREATE | IN_DELETE | IN_ATTRIB | \
 	 IN_DELETE_SELF | IN_MOVE_SELF)
-
-static bool has_records_suffix(const char *path)
-{
-	return text_ends_with(path, ".yaml") || text_ends_with(path, ".yml") ||
-	       text_ends_with(path, ".json") || text_ends_with(path, ZONE_SUFFIX) ||
-	       text_ends_with(path, BLOCKLIST_SUFFIX);
-}
 
 static void watch(const struct file_scan *scan, const char *path)
 {
@@ -39,27 +32,59 @@ static void watch_parent(const struct file_scan *scan, const char *path)
 	watch(scan, parent);
 }
 
+struct found {
+	char *path;
+	enum file_rank rank;
+};
+
+typedef VECTOR(struct found) found_vector;
+
+static int by_rank_and_path(const void *a, const void *b)
+{
+	const struct found *left = a, *right = b;
+
+	return left->rank != right->rank ? (int)left->rank - (int)right->rank
+					 : strcmp(left->path, right->path);
+}
+
+static int compare_with_found(const struct record_file *file, const struct found *found)
+{
+	return by_rank_and_path(&(struct found){ file->path, file->rank }, found);
+}
+
 /* If the folder cannot be listed, the files that we know there are still looked at. */
-static void list_folder(struct file_scan *scan, const char *path, string_vector *found)
+static void list_folder(struct file_scan *scan, const char *path, found_vector *found)
 {
 	AUTO_STRINGS string_vector entries = { 0 };
 	struct error ignored;
 
 	watch(scan, path);
+	vector_push(&scan->folders, xstrdup(path));
 	scan->lacks_listing |= folder_list(path, &entries, &ignored) != 0;
 	vector_for_each (entry, &entries) {
-		if (has_records_suffix(*entry))
-			vector_push(found, xstrdup(*entry));
+		enum file_format format = file_format_of(*entry);
+
+		if (vector_find(&scan->paths, entry, string_compare))
+			continue;
+		if (format == FORMAT_NONE)
+			vector_push(&scan->others, xstrdup(*entry));
+		else
+			vector_push(found,
+				    (struct found){ xstrdup(*entry), format_is_tentative(format)
+									     ? RANK_TENTATIVE
+									     : RANK_ORDINARY });
 	}
 }
 
 /* Brings `known` up to every path that is, or lately was, a file of records. */
 static void discover(struct file_scan *scan)
 {
-	AUTO_STRINGS string_vector found = { 0 };
+	AUTO_VECTOR found_vector found = { 0 };
 	file_vector merged = { 0 };
 	size_t at = 0;
 
+	string_vector_free(&scan->folders);
+	string_vector_free(&scan->others);
 	vector_for_each (path, &scan->paths) {
 		struct stat status;
 
@@ -69,14 +94,16 @@ static void discover(struct file_scan *scan)
 		if (S_ISDIR(status.st_mode))
 			list_folder(scan, *path, &found);
 		else
-			vector_push(&found, xstrdup(*path));
+			vector_push(&found, (struct found){ xstrdup(*path), RANK_ORDINARY });
 	}
-	vector_sort(&found, string_compare);
-	vector_for_each (path, &found) {
-		while (at < scan->known.count && strcmp(scan->known.items[at]->path, *path) <= 0)
+	vector_sort(&found, by_rank_and_path);
+	vector_for_each (each, &found) {
+		while (at < scan->known.count &&
+		       compare_with_found(scan->known.items[at], each) <= 0)
 			vector_push(&merged, scan->known.items[at++]);
-		if (!merged.count || strcmp(merged.items[merged.count - 1]->path, *path) != 0)
-			vector_push(&merged, record_file_new(*path));
+		if (!merged.count || compare_with_found(merged.items[merged.count - 1], each))
+			vector_push(&merged, record_file_new(each->path, each->rank, NULL));
+		free(each->path);
 	}
 	while (at < scan->known.count)
 		vector_push(&merged, scan->known.items[at++]);
@@ -84,69 +111,61 @@ static void discover(struct file_scan *scan)
 	scan->known = merged;
 }
 
-static void set_contents(struct record_file *file, struct contents contents)
+static void look_at(struct file_scan *scan, struct record_file *file)
 {
-	contents_free(&file->unserved);
-	file->unserved = contents;
-	file->has_unserved = true;
+	struct stat status = { .st_mode = S_IFREG };
+
+	if (file->rule)
+		watch_parent(scan, file->path);
+	if ((stat(file->path, &status) && (errno == ENOENT || errno == ENOTDIR)) ||
+	    !S_ISREG(status.st_mode)) {
+		if (!file->missing_since_ms)
+			file->missing_since_ms = clock_now_ms();
+		file->is_gone = !file->is_served ||
+				clock_now_ms() - file->missing_since_ms >= MISSING_GRACE_MS;
+		scan->unsettled |= file->is_served;
+		return;
+	}
+	file->missing_since_ms = 0;
+	file->is_gone = false;
+	file->status = status;
+	watch(scan, file->path); /* through a symlink or a bind mount, to wherever it really is */
 }
 
-static void note_missing(struct file_scan *scan, struct record_file *file)
+static void watch_includes(const struct file_scan *scan, const struct record_file *file)
 {
-	if (!file->missing_since_ms)
-		file->missing_since_ms = clock_now_ms();
-	scan->unsettled |= file->is_served;
+	vector_for_each (include, &file->includes.files) {
+		watch_parent(scan, include->path);
+		watch(scan, include->path);
+	}
 }
 
 struct reading {
 	struct record_file *file;
 	const struct record_file_options *options;
-	struct stat status;
-	struct contents contents;
-	enum record_file_result result;
+	bool has_contents;
 };
 
 typedef VECTOR(struct reading) reading_vector;
-
-static void plan_reading(struct file_scan *scan, struct record_file *file, reading_vector *readings)
-{
-	struct stat status = { .st_mode = S_IFREG };
-
-	if ((stat(file->path, &status) && (errno == ENOENT || errno == ENOTDIR)) ||
-	    !S_ISREG(status.st_mode)) {
-		note_missing(scan, file);
-		return;
-	}
-	file->missing_since_ms = 0;
-	watch(scan, file->path); /* through a symlink or a bind mount, to wherever it really is */
-	if (record_file_may_have_changed(file, &status))
-		vector_push(readings, (struct reading){ file, &scan->reading, .status = status });
-}
 
 static void read_one(size_t index, void *readings)
 {
 	struct reading *reading = (struct reading *)readings + index;
 
-	reading->result = record_file_refresh(reading->file, &reading->status, reading->options,
-					      &reading->contents);
+	reading->has_contents = record_file_refresh(reading->file, reading->options);
 }
 
-/* Returns whether the file has new records. */
+/* Returns whether the file has new records that may be of one version with another file's. */
 static bool take_reading(struct file_scan *scan, const struct reading *reading)
 {
-	enum record_file_result result = reading->result;
-	struct record_file *file = reading->file;
+	const struct record_file *file = reading->file;
 
 	scan->busy |= file->is_busy;
-	scan->waiting |= file->is_busy && !file->is_served;
+	scan->waiting |= file->is_busy && !file->is_served && file->rank != RANK_TENTATIVE;
 	scan->unsettled |= file->is_busy || (!file->seen_is_sure && !file->is_broken);
-	if (result == FILE_NEW_CONTENTS || result == FILE_NEW_PROBLEMS)
-		problems_log(&file->problems);
-	if (result != FILE_NEW_CONTENTS)
-		return false;
-	log_debug("read %s", file->path);
-	set_contents(file, reading->contents);
-	return true;
+	if (reading->has_contents)
+		log_debug("read %s", file->origin);
+	return (reading->has_contents && scan->known.count > 1) || file->includes.files.count;
 }
 
 static void take_dns_settings(struct file_scan *scan, struct contents *served,
@@ -170,7 +189,8 @@ static void take_vdns_objects(struct file_scan *scan, struct record_file *file)
 
 	file->has_vdns_objects = file->unserved.vdns.count;
 	if (had_any || file->has_vdns_objects)
-		vdns_batches_add(&scan->batches, BATCH_ALL, file->path, NULL, &file->unserved.vdns);
+		vdns_batches_add(&scan->batches, BATCH_ALL, file->origin, NULL,
+				 &file->unserved.vdns);
 	scan->contrail_has_changed |= file->served.contrail || file->unserved.contrail;
 	json_object_put(file->served.contrail);
 	file->served.contrail = file->unserved.contrail;
@@ -209,44 +229,58 @@ static struct dns_resource *complete_dns_resource(const struct file_scan *scan)
 	return dns_resource_complete(resource, &bundles);
 }
 
-/* Puts what is new of the file into the update. Returns false once it is to be forgotten. */
-static bool collect(struct file_scan *scan, struct record_file *file)
+/* A file that was not asked for by name changes no answer without a word. */
+static void log_contents(const struct record_file *file)
 {
-	bool is_gone =
-		file->missing_since_ms &&
-		(!file->is_served || clock_now_ms() - file->missing_since_ms >= MISSING_GRACE_MS);
+	if (file->rank == RANK_TENTATIVE && file->has_zone)
+		log_info("%s is read as the zone %s", file->path, name_text(file->zone).text);
+	else if (file->rank == RANK_TENTATIVE)
+		log_info("%s is read as a hosts file", file->path);
+}
 
-	if (is_gone && file->is_served) {
+/* Puts what is new of the file into the update. */
+static void collect(struct file_scan *scan, struct record_file *file)
+{
+	if (file->is_gone && file->is_served)
 		log_info("%s is gone, and so are its records", file->path);
-		set_contents(file, (struct contents){ 0 });
+	if (file->is_gone) {
+		record_file_withdraw(file, scan->reading.state);
+		record_file_forget(file);
 	}
-	if (is_gone && scan->reading.state)
-		record_file_remove_copy(file, scan->reading.state);
+	if (file->has_unlogged_contents && file->is_served)
+		log_contents(file);
+	if (file->has_unlogged_problems && !file->skipped)
+		problems_log(&file->problems);
+	file->has_unlogged_contents = file->has_unlogged_problems = false;
 	if (file->has_unserved) {
 		if (!scan->update)
 			scan->update = update_new();
-		update_replace_origin(scan->update, file->path, &file->unserved.changesets);
+		update_replace_origin(scan->update, file->origin, &file->unserved.changesets);
 		service_index_replace_all(scan->service_index, &file->served.cluster,
 					  &file->unserved.cluster);
 		take_vdns_objects(scan, file);
 		take_dns_settings(scan, &file->served, &file->unserved);
 		file->has_unserved = false;
 	}
-	return !is_gone;
 }
 
 static void describe(struct file_scan *scan, const struct record_file *file)
 {
-	struct file_status status = { xstrdup(file->path), file->is_served ? "current" : "waiting",
-				      file->problems };
+	struct file_status status = { xstrdup(file->path), xstrdup(file->origin),
+				      file->rule ? file->rule->zone : NULL,
+				      file->is_served ? "current" : "waiting", file->problems };
 
 	/* With no hash it has never been read, so what is served is its copy. */
 	if (file->is_broken || (file->is_served && !file->content_hash))
 		status.state = file->is_served ? "last-good" : "broken";
-	status.problems.origin = status.path;
+	else if (file->unfit || file->is_gone)
+		status.state = file->unfit ? "skipped" : "missing";
+	status.problems.origin = status.origin;
 	status.problems.messages = (string_vector){ 0 };
 	vector_for_each (message, &file->problems.messages)
 		vector_push(&status.problems.messages, xstrdup(*message));
+	if (file->is_gone)
+		problems_refuse(&status.problems, 0, "the file is gone, and so are its records");
 	if (file->copy.failure) {
 		struct error error;
 
@@ -261,6 +295,7 @@ void file_statuses_free(file_statuses *statuses)
 	vector_for_each (status, statuses) {
 		problems_clear(&status->problems);
 		free(status->path);
+		free(status->origin);
 	}
 	vector_free(statuses);
 }
@@ -268,38 +303,60 @@ void file_statuses_free(file_statuses *statuses)
 /* A ConfigMap may be swapped between two files, so a pass that read anything is repeated. */
 static void refresh_all(struct file_scan *scan)
 {
-	bool has_read = true;
+	bool is_due = true;
 
-	for (int pass = 0; pass < PASSES_MAX && has_read; pass++) {
+	for (int pass = 0; pass < PASSES_MAX && is_due; pass++) {
 		AUTO_VECTOR reading_vector readings = { 0 };
 
-		has_read = scan->busy = scan->waiting = scan->unsettled = scan->lacks_listing =
-			false;
+		is_due = scan->busy = scan->waiting = scan->unsettled = scan->lacks_listing = false;
 		discover(scan);
 		vector_for_each (file, &scan->known)
-			plan_reading(scan, *file, &readings);
+			look_at(scan, *file);
+		skipping_decide(&scan->known, scan->reading.state);
+		vector_for_each (file, &scan->known) {
+			watch_includes(scan, *file);
+			if (!(*file)->missing_since_ms && !(*file)->is_unread &&
+			    record_file_may_have_changed(*file))
+				vector_push(&readings,
+					    (struct reading){ *file, &scan->reading, false });
+		}
 		thread_run_each(readings.count, read_one, readings.items);
 		vector_for_each (reading, &readings)
-			has_read |= take_reading(scan, reading) && scan->known.count > 1;
+			is_due |= take_reading(scan, reading);
+		if (readings.count && skipping_decide(&scan->known, scan->reading.state))
+			is_due = scan->unsettled = true;
 	}
+}
+
+/* Files that --zone-file names stay known, so that their absence is a problem. */
+static void collect_all(struct file_scan *scan)
+{
+	size_t kept = 0;
+
+	vector_for_each (file, &scan->known)
+		collect(scan, *file);
+	skipped_files_list(&scan->skipped, &scan->known, &scan->others, &scan->logged);
+	vector_for_each (each, &scan->known) {
+		struct record_file *file = *each;
+
+		if (file->is_gone && !file->rule) {
+			record_file_free(file);
+			continue;
+		}
+		if (!file->skipped && (!file->unfit || file->problems.count))
+			describe(scan, file);
+		scan->known.items[kept++] = file;
+	}
+	scan->known.count = kept;
 }
 
 void file_scan_run(void *context)
 {
 	struct file_scan *scan = context;
-	size_t kept = 0;
 
 	refresh_all(scan);
 	scan->dns_has_changed = false;
-	vector_for_each (file, &scan->known) {
-		if (collect(scan, *file)) {
-			describe(scan, *file);
-			scan->known.items[kept++] = *file;
-		} else {
-			record_file_free(*file);
-		}
-	}
-	scan->known.count = kept;
+	collect_all(scan);
 	post_vdns_objects(scan);
 	service_index_flush(scan->service_index, true, &scan->update);
 	service_index_dns_servers(scan->service_index, &scan->dns_servers);
@@ -332,7 +389,8 @@ void file_scan_save_copies(void *context)
 }
 
 void file_scan_init(struct file_scan *scan, const string_vector *paths,
-		    const struct record_file_options *reading, struct service_index *service_index)
+		    const zone_rules *zone_files, const struct record_file_options *reading,
+		    struct service_index *service_index)
 {
 	*scan = (struct file_scan){ .reading = *reading,
 				    .service_index = service_index,
@@ -344,6 +402,10 @@ void file_scan_init(struct file_scan *scan, const string_vector *paths,
 			length--;
 		vector_push(&scan->paths, must(strndup(*path, length)));
 	}
+	vector_sort(&scan->paths, string_compare);
+	scan->reading.folders = &scan->folders;
+	vector_for_each (rule, zone_files)
+		vector_push(&scan->known, record_file_new(rule->value, RANK_ZONE_FLAG, rule));
 }
 
 void file_scan_free(struct file_scan *scan)
@@ -358,4 +420,7 @@ void file_scan_free(struct file_scan *scan)
 	vector_free(&scan->known);
 	service_index_free(scan->service_index);
 	string_vector_free(&scan->paths);
+	string_vector_free(&scan->folders);
+	string_vector_free(&scan->others);
+	string_vector_free(&scan->logged);
 }

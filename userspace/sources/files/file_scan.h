@@ -2,13 +2,12 @@
 #pragma once
 
 #include "sources/cluster/service_index.h"
-#include "sources/files/record_file.h"
+#include "sources/files/skipped_files.h"
 #include "sources/vdns/model/inbox.h"
 
-typedef VECTOR(struct record_file *) file_vector;
-
 struct file_status {
-	char *path;
+	char *path, *origin;
+	const char *zone; /* as its --zone-file has it, or NULL */
 	const char *state;
 	struct problems problems;
 };
@@ -19,6 +18,9 @@ void file_statuses_free(file_statuses *statuses);
 
 struct file_scan {
 	string_vector paths;
+	string_vector folders; /* those of the paths that are */
+	string_vector others;  /* what is in them, but is not named like a file of records */
+	string_vector logged;  /* the lines for what was skipped in the last run, sorted */
 	struct record_file_options reading;
 	struct service_index *service_index;
 	struct vdns_inbox *inbox; /* the caller sets it */
@@ -27,22 +29,24 @@ struct file_scan {
 	bool lacks_listing; /* of a folder, in the last pass */
 	bool has_pruned;
 	int inotify;       /* watches all that was looked at; -1 if there is none */
-	file_vector known; /* sorted by path */
+	file_vector known; /* sorted by rank, and then by path */
 
-	/* A run's results. The caller takes the first four, and leaves them empty. */
+	/* A run's results. The caller takes the first five, and leaves them empty. */
 	struct update *update; /* all in one, so that a record may move from file to file */
 	file_statuses status;
+	struct skipped_files skipped;
 	sockaddr_vector dns_servers;
 	struct dns_resource *dns;
 	bool dns_has_changed;
 	bool busy;      /* a file could not be read yet */
-	bool waiting;   /* and it has no last good records to serve meanwhile */
+	bool waiting;   /* and it is surely ours, with no last good records to serve meanwhile */
 	bool unsettled; /* a file needs another look soon */
 };
 
-/* Takes the service index. */
+/* Takes the service index. The rules of --zone-file must outlast it. */
 void file_scan_init(struct file_scan *scan, const string_vector *paths,
-		    const struct record_file_options *reading, struct service_index *service_index);
+		    const zone_rules *zone_files, const struct record_file_options *reading,
+		    struct service_index *service_index);
 void file_scan_free(struct file_scan *scan);
 
 /* As a worker's jobs. Each `context` is the scan. */

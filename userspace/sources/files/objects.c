@@ -239,7 +239,8 @@ static int read_object(struct reading *reading, json_object *object, const char 
 		return read_items(reading, object, implied_kind, error);
 	if (!json_object_is_type(object, json_type_object))
 		return error_set(error,
-				 "%u: this is not an object; a zone file's name must end in .zone",
+				 "%u: this is not an object; a zone file's name must end in .zone, "
+				 "or else be given with --zone-file",
 				 document_line(object));
 	if (!json_object_object_length(object) ||
 	    (!written && !implied_kind && read_contrail_reply(reading, object)))

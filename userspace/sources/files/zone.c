@@ -1,10 +1,12 @@
 #include "sources/files/zone.h"
 
+#include "lib/dns/ldns.h"
+#include "sources/files/file_format.h"
 #include "sources/files/memory.h"
-#include <ctype.h>
-#include <strings.h>
+#include "sources/files/zone_name.h"
 
 #define NEGATIVE_TTL 30
+#define ZONE_NAME_ADVICE "Add an $ORIGIN, or give --zone-file ZONE=%s"
 
 struct changeset *zone_defaults(const uint8_t *apex, uint32_t view, uint32_t ttl)
 {
@@ -21,162 +23,130 @@ struct changeset *zone_defaults(const uint8_t *apex, uint32_t view, uint32_t ttl
 }
 
 struct zone_reader {
-	const struct decoding *decoding;
+	struct zone_file *zone;
+	struct problems *problems;
 	struct changeset *changeset;
-	struct error *error;
-	struct tokens tokens;
-	byte_vector rdata;
-	unsigned line;
-	uint32_t ttl; /* for a record that states none */
-	bool has_ttl_directive, has_origin_directive, has_owner, has_apex;
-	uint8_t origin[DNS_NAME_MAX], owner[DNS_NAME_MAX], apex[DNS_NAME_MAX];
+	bool has_apex, has_signed_alias;
+	uint8_t alias[DNS_NAME_MAX]; /* the owner of the last CNAME, or the root */
 };
 
-static int read_directive(struct zone_reader *reader)
+/* Unless it is known, the first record settles the zone's name: a SOA's owner, or the origin. */
+static int place_record(struct zone_reader *reader, const struct record *record,
+			const uint8_t *origin, struct error *error)
 {
-	const struct token *tokens = reader->tokens.list.items;
-	bool is_ttl = !strcasecmp(tokens[0].text, "$TTL");
+	uint8_t *apex = reader->zone->apex;
 
-	if (!is_ttl && strcasecmp(tokens[0].text, "$ORIGIN") != 0)
-		return error_set(reader->error, "%s is not supported; only $ORIGIN and $TTL are",
-				 tokens[0].text);
-	if (reader->tokens.list.count != 2)
-		return error_set(reader->error, "%s takes one value", tokens[0].text);
-	if (is_ttl) {
-		reader->has_ttl_directive = true;
-		return ttl_parse(tokens[1].text, &reader->ttl, reader->error);
-	}
-	/* Before any record, a missing final dot is a slip, not a name below the file's. */
-	if (!reader->has_origin_directive && !reader->has_owner && strcmp(tokens[1].text, "@") != 0)
-		name_copy(reader->origin, NAME_ROOT);
-	reader->has_origin_directive = true;
-	return name_parse(tokens[1].text, reader->origin, reader->origin, reader->error);
-}
-
-/* The first record settles the zone's name: a SOA's owner, or else the origin in force. */
-static int place_record(struct zone_reader *reader, uint16_t type)
-{
 	if (!reader->has_apex) {
-		name_copy(reader->apex, type == DNS_SOA ? reader->owner : reader->origin);
+		name_copy(apex, record->type == DNS_SOA ? record->owner : origin);
 		reader->has_apex = true;
-		if (!*reader->apex && type != DNS_SOA)
-			return error_set(reader->error, "with no SOA first, this zone would be the "
-							"root and deny every other name");
-		if (!reader->has_origin_directive)
-			name_copy(reader->origin, reader->apex);
+		if (!*apex && record->type != DNS_SOA)
+			return error_set(error,
+					 "with no SOA first, this zone would be the root and "
+					 "deny every other name");
 	}
-	if (type != DNS_SOA)
+	if (record->type == DNS_SOA && !name_equal(record->owner, apex))
+		return error_set(error, "a SOA for %s in the zone %s: a file holds one zone",
+				 name_text(record->owner).text, name_text(apex).text);
+	return 0;
+}
+
+/* A signed zone has these beside each CNAME, where the store has room for nothing else. */
+static bool signs_alias(struct zone_reader *reader, const struct record *record, unsigned line)
+{
+	if (record->type == DNS_CNAME)
+		name_copy(reader->alias, record->owner);
+	if ((record->type != DNS_RRSIG && record->type != LDNS_RR_TYPE_NSEC) || !*reader->alias ||
+	    !name_equal(record->owner, reader->alias))
+		return false;
+	if (!reader->has_signed_alias)
+		problems_warn(
+			reader->problems, line,
+			"RRSIG and NSEC records beside a CNAME are left out, and no answer is "
+			"signed");
+	reader->has_signed_alias = true;
+	return true;
+}
+
+static int take_record(struct master_file *file, const struct record *record, struct error *error)
+{
+	struct zone_reader *reader = file->context;
+	const uint8_t *apex = reader->zone->apex;
+
+	if (place_record(reader, record, file->origin, error))
+		return -EINVAL;
+	if (!name_is_within(record->owner, apex))
+		problems_refuse(reader->problems, file->line, "%s is outside the zone %s",
+				name_text(record->owner).text, name_text(apex).text);
+	else if (!signs_alias(reader, record, file->line))
+		changeset_add(reader->changeset, record, file->line);
+	return memory_check_unfinished(reader->changeset, error);
+}
+
+/* Whether a file with a name such as db.NAME is meant as a zone, though it may be a broken one. */
+static bool is_meant_as_zone(const char *text, const char *path, const struct zone_naming *naming)
+{
+	uint8_t named_for[DNS_NAME_MAX];
+
+	if (naming->has_soa)
+		return true;
+	if (naming->is_faulty && !naming->doubt &&
+	    (strcasestr(text, "SOA") || strcasestr(text, "$INCLUDE")))
+		return true;
+	return naming->is_in_text && zone_name_of_path(path, named_for) &&
+	       name_equal(named_for, naming->name);
+}
+
+static int name_zone(struct zone_reader *reader, const char *text, struct error *error)
+{
+	struct zone_file *zone = reader->zone;
+	struct error fault;
+	struct zone_naming naming = zone_name_find(text, zone->path, zone->includer, &fault);
+	bool is_tentative = format_is_tentative(file_format_of(zone->path));
+
+	name_copy(zone->apex, naming.name);
+	zone->is_named_in_text = naming.is_in_text;
+	reader->has_apex = naming.is_in_text && naming.has_soa;
+	if (is_tentative && !is_meant_as_zone(text, zone->path, &naming)) {
+		if (naming.is_faulty)
+			error_format(error, 0, "it is not a zone file: line %s", fault.text);
+		else
+			error_format(error, 0, "it has no SOA record");
+		return -ENOMSG;
+	}
+	if (!naming.doubt || naming.is_faulty)
 		return 0;
-	if (!name_equal(reader->owner, reader->apex))
-		return error_set(reader->error,
-				 "a SOA for %s in the zone %s: the SOA comes first, once",
-				 name_text(reader->owner).text, name_text(reader->apex).text);
-	return 0;
-}
-
-/* Reads the TTL and the class, which come in either order or not at all, and then the type. */
-static int read_preamble(struct zone_reader *reader, size_t *at, struct record *record)
-{
-	bool has_ttl = false;
-
-	for (; *at < reader->tokens.list.count; ++*at) {
-		const char *text = reader->tokens.list.items[*at].text;
-
-		if (!has_ttl && (isdigit((unsigned char)*text) || *text == '-')) {
-			has_ttl = true;
-			if (ttl_parse(text, &record->ttl, reader->error))
-				return error_wrap(reader->error, "the TTL");
-			if (!reader->has_ttl_directive)
-				reader->ttl = record->ttl;
-		} else if (!strcasecmp(text, "CH") || !strcasecmp(text, "HS")) {
-			return error_set(reader->error, "only class IN is served");
-		} else if (strcasecmp(text, "IN") != 0) {
-			++*at;
-			return type_parse(text, &record->type, reader->error);
-		}
+	if (is_tentative) {
+		error_format(error, 0, "it does not name its zone, and %s. " ZONE_NAME_ADVICE,
+			     naming.doubt, zone->path);
+		return -ENOTUNIQ;
 	}
-	return error_set(reader->error, "the record has no type");
-}
-
-static int read_record(struct zone_reader *reader, bool has_owner)
-{
-	struct record record = { .owner = reader->owner, .ttl = reader->ttl };
-	const struct token *tokens = reader->tokens.list.items;
-	size_t at = has_owner;
-
-	if (has_owner && name_parse(tokens[0].text, reader->origin, reader->owner, reader->error))
-		return -EINVAL;
-	if (!has_owner && !reader->has_owner)
-		name_copy(reader->owner, reader->origin);
-	reader->has_owner = true;
-	if (read_preamble(reader, &at, &record) || place_record(reader, record.type))
-		return -EINVAL;
-	if (rdata_parse(record.type, tokens + at, reader->tokens.list.count - at, reader->origin,
-			&reader->rdata, reader->error))
-		return error_wrap(reader->error, "%s %s", name_text(reader->owner).text,
-				  type_text(record.type).text);
-
-	record.rdata = reader->rdata.items;
-	record.length = (uint16_t)reader->rdata.count;
-	if (name_is_within(reader->owner, reader->apex))
-		changeset_add(reader->changeset, &record, reader->line);
-	else
-		problems_refuse(reader->decoding->problems, reader->line,
-				"%s is outside the zone %s", name_text(reader->owner).text,
-				name_text(reader->apex).text);
+	problems_warn(reader->problems, 0, "it is read as the zone %s, but %s. " ZONE_NAME_ADVICE,
+		      name_text(naming.name).text, naming.doubt, zone->path);
 	return 0;
 }
 
-static int read_entries(struct zone_reader *reader, const char *text)
-{
-	unsigned next_line = 1;
-
-	while (*text) {
-		bool has_owner = *text != ' ' && *text != '\t';
-		int err;
-
-		reader->line = next_line;
-		err = tokens_read(&reader->tokens, &text, &next_line, reader->error);
-		if (!err && reader->tokens.list.count)
-			err = reader->tokens.list.items[0].text[0] == '$'
-				      ? read_directive(reader)
-				      : read_record(reader, has_owner);
-		if (err || memory_check_unfinished(reader->changeset, reader->error))
-			return error_wrap(reader->error, "%u", reader->line);
-	}
-	if (!reader->changeset->entries.count)
-		return error_set(reader->error, "1: the zone has no records");
-	return 0;
-}
-
-static void guess_origin(const char *path, uint8_t origin[DNS_NAME_MAX])
-{
-	AUTO_FREE char *name = xstrdup(basename(path));
-	struct error ignored;
-
-	name[strlen(name) - strlen(ZONE_SUFFIX)] = '\0';
-	if (name_parse(name, NULL, origin, &ignored))
-		name_copy(origin, (const uint8_t *)"\007invalid");
-}
-
-int zone_parse(const char *text, const char *path, const struct decoding *decoding,
+int zone_parse(const char *text, struct zone_file *zone, const struct decoding *decoding,
 	       changeset_vector *changesets, struct error *error)
 {
-	struct zone_reader reader = { .decoding = decoding,
-				      .changeset = changeset_new("", VIEW_HOST),
-				      .error = error,
-				      .ttl = decoding->default_ttl };
-	int err;
+	struct zone_reader reader = { zone, decoding->problems, .has_apex = zone->is_named };
+	struct master_file file = { .ttl = decoding->default_ttl,
+				    .includer = zone->includer,
+				    .take = take_record,
+				    .context = &reader };
+	int err = zone->is_named ? 0 : name_zone(&reader, text, error);
 
-	guess_origin(path, reader.origin);
+	if (err)
+		return err;
+	name_copy(file.origin, zone->apex);
+	/* A .zone file may have been written for --default-ttl, and not for BIND. */
+	file.may_take_soa_ttl = zone->is_named || file_format_of(zone->path) != FORMAT_ZONE;
+	reader.changeset = changeset_new("", VIEW_HOST);
 	vector_push(changesets, reader.changeset);
-	err = read_entries(&reader, text);
-	if (!err) {
-		changeset_finish(reader.changeset, decoding->problems);
-		vector_push(changesets,
-			    zone_defaults(reader.apex, VIEW_HOST, decoding->default_ttl));
-	}
-	tokens_free(&reader.tokens);
-	vector_free(&reader.rdata);
-	return err;
+	if (master_file_read(&file, text, error))
+		return -EINVAL;
+	if (!reader.changeset->entries.count)
+		return error_set(error, "1: the zone has no records");
+	changeset_finish(reader.changeset, decoding->problems);
+	vector_push(changesets, zone_defaults(zone->apex, VIEW_HOST, decoding->default_ttl));
+	return 0;
 }
