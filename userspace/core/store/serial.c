@@ -32,7 +32,7 @@ static bool has_default_soa(const struct node *apex)
 
 static struct node *find_apex(const struct store *store, const struct zone_serial *zone)
 {
-	struct node *node = store_find(store, zone->view, zone->apex);
+	struct node *node = node_map_find(&store->nodes, zone->view, zone->apex);
 
 	return node && (node->flags & CLAIM_APEX) ? node : NULL;
 }

@@ -198,7 +198,7 @@ static bool add_next_host(struct snapshot *snapshot)
 /* To `child`, or if that is NULL past all that is below the node. Returns false at the end. */
 static bool move_on(struct snapshot *snapshot, const struct node *child)
 {
-	for (const struct node *node = snapshot->node; !child && node != snapshot->apex;
+	for (const struct node *node = snapshot->node; !child && node && node != snapshot->apex;
 	     node = node_parent(node))
 		child = node_next_sibling(node);
 	snapshot->node = child;
