@@ -34,6 +34,9 @@ struct list_watch {
 	struct event *next_try, *error_event, *impatience, *catch_up;
 	struct relist relist;
 
+	string_vector paths; /* one for each version of the API */
+	size_t path_index, paths_missed;
+
 	char *version; /* the last that was seen, or NULL */
 	char *page;    /* the token that continues the list */
 	size_t pages;
@@ -62,6 +65,11 @@ static void report_unreadable(struct list_watch *watch, const char *what, const 
 const char *list_watch_name(const struct list_watch *watch)
 {
 	return watch->options.name;
+}
+
+const char *list_watch_path(const struct list_watch *watch)
+{
+	return watch->paths.items[watch->path_index];
 }
 
 struct watch_report list_watch_report(struct list_watch *watch)
@@ -162,6 +170,7 @@ static void complete_list(struct list_watch *watch, const char *version)
 	set_text(&watch->version, version);
 	watch->needs_list = watch->was_absent = watch->has_gaps = false;
 	watch->can_resume = true;
+	watch->paths_missed = 0;
 	relist_note_complete(&watch->relist);
 	watch->reporter.own.lists++;
 	report_caught_up(&watch->reporter, WATCH_WATCHING);
@@ -242,14 +251,33 @@ static void note_absence(struct list_watch *watch, bool is_confirmed)
 	evtimer_add(watch->next_try, AFTER_MS(jittered(within_silence(watch, watch->recheck_ms))));
 }
 
+/*
+ * Returns false once every version has been tried. The objects stay meanwhile, so none goes missing
+ * when an upgrade of the CRD ends one version.
+ */
+static bool try_next_version(struct list_watch *watch)
+{
+	if (++watch->paths_missed == watch->paths.count) {
+		watch->paths_missed = watch->path_index = 0;
+		return false;
+	}
+	watch->path_index = (watch->path_index + 1) % watch->paths.count;
+	subscriptions_abandon_list(&watch->subscriptions);
+	evtimer_add(watch->next_try, AFTER_MS(0));
+	return true;
+}
+
 static void on_list_failed(struct list_watch *watch, const struct kube_outcome *outcome)
 {
 	bool was_absent = watch->was_absent;
+	bool is_absent = outcome->status == HTTP_STATUS_NOT_FOUND && watch->options.may_be_absent &&
+			 !watch->page;
 
-	watch->was_absent = outcome->status == HTTP_STATUS_NOT_FOUND &&
-			    watch->options.may_be_absent && !watch->page;
-	watch->can_resume &= !watch->was_absent;
-	if (watch->was_absent)
+	watch->can_resume &= !is_absent;
+	if (is_absent && try_next_version(watch))
+		return;
+	watch->was_absent = is_absent;
+	if (is_absent)
 		note_absence(watch, was_absent);
 	else
 		give_up_list(watch, outcome);
@@ -291,8 +319,8 @@ static void get_page(struct list_watch *watch)
 	static const struct kube_handlers handlers = { on_page_opened, on_page_received,
 						       on_page_done };
 	const char *oldest = watch->page ? NULL : watch->version;
-	char *path = oldest ? xformat("%s?" NOT_OLDER_THAN, watch->options.path)
-			    : xformat("%s?limit=%d", watch->options.path, PAGE_OBJECTS);
+	char *path = oldest ? xformat("%s?" NOT_OLDER_THAN, list_watch_path(watch))
+			    : xformat("%s?limit=%d", list_watch_path(watch), PAGE_OBJECTS);
 
 	path_add_parameter(&path, "resourceVersion", oldest);
 	path_add_parameter(&path, "continue", watch->page);
@@ -470,7 +498,7 @@ static void start_watching(struct list_watch *watch)
 	unsigned seconds = jittered(WATCH_SECONDS_MAX);
 	bool lists = watch->needs_list;
 	char *path = xformat("%s?watch=true&allowWatchBookmarks=true&timeoutSeconds=%u%s",
-			     watch->options.path, seconds,
+			     list_watch_path(watch), seconds,
 			     lists ? "&sendInitialEvents=true&" NOT_OLDER_THAN : "");
 
 	path_add_parameter(&path, "resourceVersion", lists ? NULL : watch->version);
@@ -532,7 +560,10 @@ struct list_watch *list_watch_new(struct kube_client *client,
 
 	watch->options = *options;
 	watch->options.name = keep(watch, options->name);
-	watch->options.path = keep(watch, options->path);
+	vector_push(&watch->paths, xstrdup(options->path));
+	for (const char *const *older = options->older_versions; older && *older; older++)
+		vector_push(&watch->paths, path_in_version(options->path, *older));
+	watch->options.path = watch->paths.items[0];
 	watch->options.label_selector = keep(watch, options->label_selector);
 	watch->options.field_selector = keep(watch, options->field_selector);
 	watch->client = client;
@@ -558,6 +589,7 @@ struct list_watch *list_watch_find(struct kube_client *client,
 		const struct list_watch_options *own = &watch->options;
 
 		if (own->may_be_absent == options->may_be_absent &&
+		    own->older_versions == options->older_versions &&
 		    !strcmp(own->path, options->path) &&
 		    text_equal(own->label_selector, options->label_selector) &&
 		    text_equal(own->field_selector, options->field_selector))
@@ -585,6 +617,7 @@ void list_watch_unsubscribe(struct list_watch *watch, struct subscription *subsc
 	event_free(watch->relist.timer);
 	event_free(watch->catch_up);
 	string_vector_free(&watch->texts);
+	string_vector_free(&watch->paths);
 	free(watch->version);
 	free(watch->page);
 	free(watch);

@@ -7,10 +7,11 @@
 
 struct list_watch;
 
-/* The texts are copied. */
+/* The texts are copied, but for the versions. */
 struct list_watch_options {
 	const char *name, *path, *label_selector, *field_selector;
 	bool may_be_absent, is_expected;
+	const char *const *older_versions;
 };
 
 /* It begins when the client's loop next runs. */
@@ -24,6 +25,8 @@ struct list_watch *list_watch_find(struct kube_client *client,
 void list_watch_subscribe(struct list_watch *watch, struct subscription *subscription);
 /* It is freed with its last subscription. */
 void list_watch_unsubscribe(struct list_watch *watch, struct subscription *subscription);
+
+const char *list_watch_path(const struct list_watch *watch);
 
 /* These two work from any thread. The report's `objects` and `events` are the subscriptions'. */
 const char *list_watch_name(const struct list_watch *watch);

@@ -28,6 +28,14 @@ char *path_without_namespace(const char *path, char **namespace)
 	return plural ? xformat("%.*s%s", (int)(start - path), path, plural) : xstrdup(path);
 }
 
+char *path_in_version(const char *path, const char *version)
+{
+	const char *start = strchrnul(path + strlen("/apis/"), '/');
+
+	return xformat("%.*s/%s%s", (int)(start - path), path, version,
+		       strchrnul(start + !!*start, '/'));
+}
+
 char *usual_plural(const char *kind)
 {
 	char *plural = xformat("%ss", kind);

@@ -10,6 +10,8 @@ NEVER_NULL char *collection_path(const char *api_version, const char *namespace,
 				 const char *plural);
 /* The other way: a collection's path for all namespaces. `*namespace` may be set to NULL. */
 NEVER_NULL char *path_without_namespace(const char *path, char **namespace);
+/* The same path below /apis/GROUP, in another version of that group. */
+NEVER_NULL char *path_in_version(const char *path, const char *version);
 
 /* The kind in lower case, with an s. */
 NEVER_NULL char *usual_plural(const char *kind);

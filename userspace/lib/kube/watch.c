@@ -42,7 +42,8 @@ static struct list_watch *find_source(struct kube_client *client,
 	whole = path_without_namespace(options->path, &filter->namespace);
 	found = list_watch_find(
 		client, &(struct list_watch_options){ .path = whole,
-						      .may_be_absent = options->may_be_absent });
+						      .may_be_absent = options->may_be_absent,
+						      .older_versions = options->older_versions });
 	if (found && read_selectors(options, filter))
 		return found;
 	object_filter_free(filter);
@@ -53,7 +54,8 @@ struct watch *watch_start(struct kube_client *client, const struct watch_options
 {
 	struct list_watch_options wanted = { options->name,           options->path,
 					     options->label_selector, options->field_selector,
-					     options->may_be_absent,  options->is_expected };
+					     options->may_be_absent,  options->is_expected,
+					     options->older_versions };
 	const struct watch_listener *listener = &options->listener;
 	struct watch *watch = xzalloc(sizeof(*watch));
 	struct subscription *subscription = &watch->subscription;
@@ -78,6 +80,11 @@ void watch_free(struct watch *watch)
 	reflector_free(&watch->subscription.reflector);
 	free(watch->name);
 	free(watch);
+}
+
+const char *watch_path(const struct watch *watch)
+{
+	return list_watch_path(watch->source);
 }
 
 bool watch_has_synced(const struct watch *watch)

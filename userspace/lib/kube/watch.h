@@ -24,6 +24,9 @@ struct watch_options {
 	const char *label_selector, *field_selector; /* may be NULL */
 	bool may_be_absent;                          /* a CRD's: with no CRD it is empty */
 	bool is_expected; /* that CRD may be a moment away, so it is looked for soon at first */
+	/* That CRD's other versions, such as v1beta1, for a server that lacks the path's. Or NULL.
+	 */
+	const char *const *older_versions;
 	const char *const *unused_keys; /* as for a stream decoder */
 	struct reflector_reader reader;
 	struct watch_listener listener;
@@ -33,6 +36,8 @@ NEVER_NULL struct watch *watch_start(struct kube_client *client,
 				     const struct watch_options *options);
 void watch_free(struct watch *watch);
 
+/* In the version that it asks for now. It may be the whole kind's, if that is shared. */
+const char *watch_path(const struct watch *watch);
 /* It has been listed to the end, at some time. */
 bool watch_has_synced(const struct watch *watch);
 /* It has, and nothing has failed since it last caught up. */

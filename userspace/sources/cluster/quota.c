@@ -9,7 +9,7 @@
 
 static const char *const consequences[] = {
 	[QUOTA_SOURCE] = "objects are refused",
-	[QUOTA_RELATED] = "pods and slices give no targets",
+	[QUOTA_RELATED] = "pods, slices and Gateways give no targets",
 	[QUOTA_POLICY] = "policies are taken to forbid DNS",
 	[QUOTA_VM] = "VMs get no names",
 };
@@ -56,6 +56,7 @@ struct quota_watch {
 	const struct quota_kind *kind;
 	struct reflector_reader reader;
 	struct watch_listener listener;
+	const char *current_path; /* in the version that the server has */
 	char path[];
 };
 
@@ -333,7 +334,7 @@ static int decode(const struct reflector_reader *reader, json_object *json, void
 	ticket->account =
 		hold_account(watch->quota, metadata_text(json, "namespace"), watch->kind->rank);
 	ticket->reread = (struct reread){ .queue = &ticket->account->rereads,
-					  .path = watch->path,
+					  .path = &watch->current_path,
 					  .name = ticket->name,
 					  .version = own_version };
 	ticket->created = time_parse(metadata_text(json, "creationTimestamp"));
@@ -402,10 +403,15 @@ struct quota_watch *quota_apply(struct quota *quota, const struct quota_kind *ki
 	watch->kind = kind;
 	watch->reader = options->reader;
 	watch->listener = options->listener;
-	memcpy(watch->path, options->path, strlen(options->path) + 1);
+	watch->current_path = memcpy(watch->path, options->path, strlen(options->path) + 1);
 	options->reader = (struct reflector_reader){ decode, release, .context = watch };
 	options->listener = (struct watch_listener){ on_changed, on_state_changed, watch };
 	return watch;
+}
+
+void quota_follow_path(struct quota_watch *watch, const char *path)
+{
+	watch->current_path = path;
 }
 
 /* One that was read only to be weighed keeps its cost and its place until quota_reweigh(). */

@@ -50,6 +50,8 @@ void quota_free(struct quota *quota);
  */
 NEVER_NULL struct quota_watch *quota_apply(struct quota *quota, const struct quota_kind *kind,
 					   struct watch_options *options);
+/* For a watch with older versions, when its state changes. The path must outlast its objects. */
+void quota_follow_path(struct quota_watch *watch, const char *path);
 
 /*
  * For a value whose cost has changed. It may refuse others, and returns false if it has refused

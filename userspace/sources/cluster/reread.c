@@ -126,13 +126,13 @@ static void ask(struct rereader *rereader, struct reread_queue *queue)
 	static const struct kube_handlers handlers = { NULL, on_received, on_done };
 	const struct reread *first = container_of(queue->wanted.next, struct reread, of_wanted);
 	AUTO_FREE char *namespace = NULL, *path = NULL, *selector = NULL;
-	AUTO_FREE char *whole = path_without_namespace(first->path, &namespace);
+	AUTO_FREE char *whole = path_without_namespace(*first->path, &namespace);
 	const char *plural = strrchr(whole, '/'), *newest = first->version;
 
 	list_for_each (member, &queue->wanted) {
 		struct reread *reread = container_of(member, struct reread, of_wanted);
 
-		if (strcmp(reread->path, first->path) != 0)
+		if (strcmp(*reread->path, *first->path) != 0)
 			continue;
 		reread->is_asked = true;
 		hashmap_insert(&rereader->asked, &reread->member, hash_text(reread->name, 0));

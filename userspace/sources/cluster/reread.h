@@ -22,7 +22,8 @@ struct reread_queue {
 struct reread {
 	struct hash_member member;
 	struct reread_queue *queue;
-	const char *path, *name, *version; /* the path is its watch's */
+	const char *const *path; /* its watch's, which may change */
+	const char *name, *version;
 
 	struct list of_wanted;
 	bool is_asked; /* by the request under way */
