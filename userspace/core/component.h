@@ -45,6 +45,7 @@ struct component {
 	/* The last row of each is zeroed. */
 	const char *heading; /* of its settings; NULL: they go on from the last component's */
 	const struct setting *settings;
+	const struct refused_flags *refused_flags;
 	const struct command *commands;
 	const struct metric *metrics;
 	const struct public_keys *public_keys;

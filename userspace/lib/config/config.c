@@ -1,6 +1,7 @@
 #include "lib/config/config.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 
 #include "lib/base/document.h"
@@ -77,14 +78,41 @@ static int apply_given(struct config *config, struct owned_setting found, const 
 	return apply(setting, found.owner, value, error);
 }
 
-static struct owned_setting find_flag(const struct config *config, const char *flag, size_t length)
+static struct owned_setting find_flag(const struct config *config, const char *name)
 {
 	for_each_setting (setting, config) {
-		if (strlen(setting->name) + 2 == length && !memcmp(flag, "--", 2) &&
-		    !memcmp(flag + 2, setting->name, length - 2))
+		if (!strcmp(name, setting->name))
 			return (struct owned_setting){ setting, group->owner };
 	}
 	return (struct owned_setting){ 0 };
+}
+
+static const char *why_refused(const struct config *config, const char *name, const char *otherwise)
+{
+	vector_for_each (group, &config->groups) {
+		for (const struct refused_flags *row = group->refused; row && row->reason; row++) {
+			for (const char *const *pattern = row->patterns; *pattern; pattern++) {
+				if (!fnmatch(*pattern, name, 0))
+					return row->reason;
+			}
+		}
+	}
+	return otherwise;
+}
+
+/* --no-NAME turns a switch off. For a flag that takes no value, it is as if that were not given. */
+static int read_negated_flag(struct config *config, const char *name, const char *value,
+			     struct error *error)
+{
+	struct owned_setting found = find_flag(config, name);
+	const char *argument = found.setting ? found.setting->argument : NULL;
+
+	if (!found.setting || (argument && !text_equal(argument, ON_BY_ITSELF)))
+		return error_set(error, "--no-%s %s", name,
+				 why_refused(config, name, "is not a flag"));
+	if (value)
+		return error_set(error, "--no-%s takes no value", name);
+	return argument ? apply_given(config, found, "off", true, error) : 0;
 }
 
 static bool takes_word(const struct setting *setting, const char *word)
@@ -103,12 +131,17 @@ static int read_flag(struct config *config, char **words, struct error *error)
 {
 	const char *flag = !strcmp(words[0], "-h") ? "--help" : words[0];
 	const char *end = strchrnul(flag, '='), *value = *end ? end + 1 : NULL;
-	struct owned_setting found = find_flag(config, flag, (size_t)(end - flag));
+	AUTO_FREE char *written = must(strndup(flag, (size_t)(end - flag)));
+	const char *name = strncmp(written, "--", 2) ? "" : written + 2;
+	struct owned_setting found = find_flag(config, name);
 	const struct setting *setting = found.setting;
 	int taken = 1;
 
+	if (!setting && !strncmp(name, "no-", 3))
+		return read_negated_flag(config, name + 3, value, error) ? -EINVAL : taken;
 	if (!setting)
-		return error_set(error, "%.*s is not a flag", (int)(end - flag), flag);
+		return error_set(error, "%s %s", written,
+				 why_refused(config, name, "is not a flag"));
 	if (!setting->argument && value)
 		return error_set(error, "--%s takes no value", setting->name);
 	if (!value && takes_word(setting, words[1]))
@@ -186,7 +219,8 @@ static int read_key(struct config *config, const char *key, json_object *value, 
 	bool is_list;
 
 	if (!setting)
-		return error_set(error, "%u: \"%s\" is not a setting", line, key);
+		return error_set(error, "%u: \"%s\" %s", line, key,
+				 why_refused(config, key, "is not a setting"));
 	if (!value || has_flag(config, setting))
 		return 0;
 	texts = json_object_object_get(config->values, setting->name);

@@ -8,6 +8,7 @@ struct setting_group {
 	const char *heading;
 	const struct setting *settings; /* the last has no name */
 	void *owner;
+	const struct refused_flags *refused; /* may be NULL; the last is zeroed */
 };
 
 struct given_setting {

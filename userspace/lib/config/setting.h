@@ -31,6 +31,12 @@ struct setting {
 	const char *const *choices;
 };
 
+/* Flags of a program whose other flags are settings here, and what to do about them. */
+struct refused_flags {
+	const char *const *patterns; /* globs, without the dashes in front */
+	const char *reason;          /* follows the flag in a sentence */
+};
+
 struct zone_name {
 	uint8_t name[DNS_NAME_MAX];
 };
