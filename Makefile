@@ -26,7 +26,7 @@ LLVM_STRIP ?= llvm-strip
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 PACKAGES := libbpf libxdp ldns json-c libevent_core libevent_extra yaml-0.1 libmnl libcurl \
-	libcrypto libssl libevent_openssl
+	libcrypto libssl libevent_openssl libpcre2-8
 
 ifdef CROSS
 TRIPLET := $(patsubst amd64,x86_64,$(ARCH:arm64=aarch64))-linux-gnu

@@ -62,8 +62,18 @@ spec:
                         maxLength: 254
                         pattern: '^[-\w*]{1,63}(\.[-\w]{1,63})*\.?$'
                       recordType:
+                        description: Any type but SOA, by its name or as TYPEn.
                         type: string
-                        enum: [A, AAAA, CNAME, DNAME, MX, NAPTR, NS, PTR, SRV, TXT]
+                        maxLength: 16
+                        anyOf:
+                          - enum: [A, AAAA, CNAME, DNAME, MX, NAPTR, NS, PTR, SRV, TXT, CAA, HTTPS, SVCB,
+                                   SSHFP, TLSA, URI, A6, AFSDB, AMTRELAY, APL, ATMA, AVC, CDNSKEY, CDS,
+                                   CERT, CSYNC, DHCID, DLV, DNSKEY, DOA, DS, EID, EUI48, EUI64, GPOS,
+                                   HINFO, HIP, IPSECKEY, ISDN, KEY, KX, L32, L64, LOC, LP, MB, MG, MINFO,
+                                   MR, NID, NIMLOC, NINFO, NSAP, NSAP-PTR, NSEC, NSEC3, NSEC3PARAM, "NULL",
+                                   NXT, OPENPGPKEY, PX, RKEY, RP, RRSIG, RT, SIG, SINK, SMIMEA, SPF, TA,
+                                   TALINK, WKS, X25, ZONEMD]
+                          - pattern: '^TYPE[1-9][0-9]{0,4}$'
                       recordTTL:
                         description: In seconds. 0 is the server's default.
                         type: integer

@@ -35,7 +35,8 @@ STATED: dict[str, Schema] = {
     "port": PORT,
     "healthPort": PORT,
     "metrics.labels": TEXT_MAPPING,
-    "externalDns.sources": texts(enum=["crd", "service", "ingress"]),
+    "externalDns.sources": texts(enum=["crd", "service", "ingress", *(
+        f"gateway-{protocol}route" for protocol in ("http", "grpc", "tls", "tcp", "udp"))]),
     "externalDns.domainFilter": texts(),
     "externalDns.config": FLAGS,
     "controller.enabled": {"enum": ["auto", True, False]},

@@ -65,10 +65,12 @@ nameResolver:
 
 # Serve what is written for ExternalDNS.
 externalDns:
-  sources: [] # crd, service, ingress
-  domainFilter: [] # where they may have names. A source needs one
+  # crd, service, ingress; gateway-httproute, and likewise grpcroute, tlsroute, tcproute and udproute
+  sources: []
+  domainFilter: [] # where they may have names. A source needs one, or regex-domain-filter
   # More of its flags, for the nodes and the controller alike.
   #   config: {grant-domain: [shop.example.com=shop], write-status: false}
+  #   config: {ingress-class: [internal], gateway-name: internal}
   config: {}
   crd: {apiVersion: externaldns.k8s.io/v1alpha1, kind: DNSEndpoint, plural: dnsendpoints}
   installCrd: false # for a cluster that has no ExternalDNS
@@ -76,7 +78,7 @@ externalDns:
   webhook:
     enabled: false
     image: ""
-    args: [] # such as --source=gateway-httproute, --policy=sync
+    args: [] # such as --source=istio-gateway, --policy=sync
     rules: [] # the RBAC rules that those sources need
 
 # Virtual DNS for VMs.

@@ -16,7 +16,7 @@ static struct externaldns_options options = { .crd_api_version = "test/v1",
 					      .txt_owner_id = "x",
 					      .publishes_internal_services = true };
 
-/* The object is also each of its own related objects, under the name "a". */
+/* The object is also each of its own related objects, under the name "a" but for a route. */
 static void decode_as_source(const struct source_kind *kind, json_object *json)
 {
 	struct source_object object = { &options, kind, .json = json };
@@ -26,17 +26,21 @@ static void decode_as_source(const struct source_kind *kind, json_object *json)
 
 	for (; count < RELATED_MAX && kind->related[count]; count++) {
 		related[count] = kind->related[count]->decode(object.options, json);
-		related[count]->name = "a";
-		if (kind->related[count]->concerns)
-			kind->related[count]->concerns(related[count], json);
 		object.related[count] = &caches[count];
 		list_init(&caches[count].objects);
+		if (!related[count])
+			continue;
+		if (!kind->protocols)
+			related[count]->name = "a";
+		if (kind->related[count]->concerns)
+			kind->related[count]->concerns(related[count], json);
 		related_replace(&caches[count], NULL, related[count]);
 	}
 	resource_free(kind->decode(&object));
 	while (count--) {
 		related_replace(&caches[count], related[count], NULL);
-		related_free(related[count]);
+		if (related[count])
+			related_free(related[count]);
 	}
 }
 

@@ -65,3 +65,18 @@ virtual-networks:
       fq_name: [d, p, n]
       network_ipam_refs:
         - {to: [d, p, i], attr: {ipam_subnets: [{subnet: {ip_prefix: 10.0.0.0, ip_prefix_len: 24}}]}}
+---
+kind: HTTPRoute
+metadata: {name: default, namespace: default, labels: {a: b}}
+spec:
+  hostnames: ["*.route.test", www.route.test]
+  parentRefs: [{name: default}, {kind: ListenerSet, name: more}]
+  listeners:
+    - name: web
+      port: 80
+      protocol: HTTP
+      hostname: "*.test"
+      allowedRoutes: {kinds: [{kind: HTTPRoute}], namespaces: {from: Selector, selector: {matchLabels: {a: b}}}}
+status:
+  addresses: [{value: 192.0.2.1}, {value: lb.test}]
+  parents: [{parentRef: {name: default, sectionName: web, port: 80}, conditions: [{type: Accepted, status: "True"}]}]

@@ -34,7 +34,7 @@ def collection_of(made):
     version, space = made["apiVersion"], made["metadata"].get("namespace")
     kind = made["kind"].lower()
     plural = {"endpoints": "endpoints"}.get(kind,
-                                            re.sub("y$", "ie", re.sub("s$", "se", kind)) + "s")
+                                            re.sub("(?<!a)y$", "ie", re.sub("s$", "se", kind)) + "s")
     return (f"/api{'s' if '/' in version else ''}/{version}"
             f"{f'/namespaces/{space}' if space else ''}/{plural}")
 

@@ -10,6 +10,7 @@ import socket
 from support.chart import chart_objects
 from support.cluster import collection_of
 from support.former import outcome
+from support.gateway import ROUTE_SOURCES
 from support.net import NODE, eventually
 from support.objects import service
 from support.wiredns import Daemon, endpoint
@@ -31,7 +32,8 @@ def install(cluster):
         file = pathlib.Path(os.environ["WIREDNS_CRDS"]) / "dnsendpoints.externaldns.k8s.io.yaml"
         cluster.call("POST", crds, file.read_bytes(), "application/yaml")
     for each in chart_objects({"externalDns": {
-            "sources": ["crd", "service", "ingress"], "domainFilter": ["unused"], "installCrd": own,
+            "sources": ["crd", "service", "ingress", *ROUTE_SOURCES],
+            "domainFilter": ["unused"], "installCrd": own,
             "webhook": {"enabled": True, "image": "unused"}}}, RELEASE, "kube-system"):
         if each["kind"] not in ("DaemonSet", "Deployment"):
             cluster.call("POST", collection_of(each), each)

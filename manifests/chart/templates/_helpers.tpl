@@ -100,7 +100,11 @@ subjects:
 {{- end }}
 {{- with .Values.externalDns }}
 {{- if .sources }}
-{{- if not .domainFilter }}
+{{- $isFiltered := .domainFilter }}
+{{- range $key, $value := .config }}
+{{- if and $value (eq (kebabcase $key) "regex-domain-filter") }}{{ $isFiltered = true }}{{ end }}
+{{- end }}
+{{- if not $isFiltered }}
 {{- fail "externalDns.sources needs externalDns.domainFilter, or any namespace could take any name" }}
 {{- end }}
 {{- include "wiredns.flags" (dict "source" .sources "domain-filter" .domainFilter "crd-source-apiversion" .crd.apiVersion "crd-source-kind" .crd.kind) }}

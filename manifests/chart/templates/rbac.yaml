@@ -69,6 +69,15 @@ rules:
     resources: [ingresses]
     verbs: [list, watch]
   {{- end }}
+  {{- $routes := list }}
+  {{- range .sources }}
+  {{- if hasPrefix "gateway-" . }}{{ $routes = append $routes (printf "%ss" (trimPrefix "gateway-" .)) }}{{ end }}
+  {{- end }}
+  {{- if $routes }}
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, {{ join ", " $routes }}]
+    verbs: [list, watch]
+  {{- end }}
   {{- if .sources }}
   - apiGroups: [""]
     resources: [configmaps]

@@ -157,9 +157,23 @@ def test_our_crd_refuses_what_the_documentation_does(cluster, sources):
         assert {status(each) for each in (
             {"dnsName": "a.test"}, {"recordType": "A"}, endpoint(longest + "b", "A"),
             endpoint("a..test", "A"), endpoint("a.test", "SOA"), endpoint("a.test", "A", ""),
+            endpoint("a.test", "CNMAE"), endpoint("a.test", "AXFR"),
             endpoint("a.test", "A", ttl=-1), endpoint("a.test", "A", ttl=2 ** 31),
             endpoint("a.test", "SRV", "0 0 1 a.test"), endpoint("a.test", "NAPTR", "a"),
             endpoint("a.test", "PTR", "a"), endpoint("1.in-addr.arpa.", "PTR", "a"))} == {422}
+
+
+def test_our_crd_takes_the_other_types_that_we_serve(cluster, sources):
+    wanted = [("CAA", '0 issue "ca.example"'), ("HTTPS", "1 ."), ("SVCB", "0 svc.example."),
+              ("SSHFP", "1 1 " + "ab" * 20), ("TLSA", "3 1 1 " + "ab" * 32),
+              ("URI", '1 1 "https://a.example/"'), ("TYPE65280", r"\# 2 abcd")]
+    cluster.create(records("rare", *(endpoint("a.test", *each) for each in wanted),
+                           endpoint("b.test", "HTTPS", "1 svc.example alpn=h2")))
+    node = sources.node(*CRD)
+    assert problems(node) == []
+    for kind, target in wanted:
+        assert sources.answer(node, "a.test", kind) == [target]
+    assert sources.answer(node, "b.test", "HTTPS") == ['1 svc.example. alpn="h2"']
 
 
 def test_filters_and_what_is_generated(cluster, sources):

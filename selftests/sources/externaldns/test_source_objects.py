@@ -165,6 +165,8 @@ def test_targets_that_are_pods_or_nodes(cluster, sources):
         add("local", "10.96.0.33", type="NodePort", externalTrafficPolicy="Local")]
     expect(ready="10.244.1.2", all="10.244.1.1 10.244.1.2", zero_all="10.244.1.1", hosts="10.0.0.2",
            outer="192.0.2.1", port="192.0.2.1", private="10.0.0.1 10.0.0.2", local="10.0.0.2")
+    eager = sources.node("--source=service", "--always-publish-not-ready-addresses")
+    assert sources.answer(eager, "ready.test") == ["10.244.1.1", "10.244.1.2"]
     assert sources.answer(node, "_port._tcp.port.test", "SRV") == ["0 50 30080 port.test."]
     assert watched() == {"targets' nodes", "targets' pods in default",
                          "targets' endpointslices in default"}

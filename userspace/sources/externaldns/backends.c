@@ -17,7 +17,7 @@ static struct related_object *decode_pod(const struct externaldns_options *optio
 	json_for_each (condition, json_at(json, "status", "conditions"))
 		is_ready |= text_equal(json_get_text(condition, "type"), "Ready") &&
 			    text_equal(json_get_text(condition, "status"), "True");
-	pod->head.labels = json_object_get(json_at(json, "metadata", "labels"));
+	pod->head.json = json_object_get(json_at(json, "metadata", "labels"));
 	pod->hostname = KEEP(pod, json, "spec", "hostname");
 	pod->node = KEEP(pod, json, "spec", "nodeName");
 	pod->host_ip = KEEP(pod, json, "status", "hostIP");
@@ -30,7 +30,7 @@ static struct related_object *decode_pod(const struct externaldns_options *optio
 
 static bool pod_concerns(const struct related_object *pod, json_object *service)
 {
-	return labels_include(pod->labels, json_at(service, "spec", "selector"));
+	return labels_include(pod->json, json_at(service, "spec", "selector"));
 }
 
 static struct related_object *decode_slice(const struct externaldns_options *options UNUSED,
@@ -78,7 +78,8 @@ static struct related_object *decode_node(const struct externaldns_options *opti
 	return &node->head;
 }
 
-const struct related_kind backend_pods = { "v1", "pods", true, decode_pod, pod_concerns };
+const struct related_kind backend_pods = { "v1", "pods", true, decode_pod,
+					   .concerns = pod_concerns };
 const struct related_kind backend_slices = { "discovery.k8s.io/v1", "endpointslices", true,
-					     decode_slice, slice_concerns };
-const struct related_kind backend_nodes = { "v1", "nodes", false, decode_node, NULL };
+					     decode_slice, .concerns = slice_concerns };
+const struct related_kind backend_nodes = { "v1", "nodes", false, .decode = decode_node };

@@ -1,6 +1,9 @@
 #include "sources/externaldns/builder.h"
 
+#include <strings.h>
+
 #include "sources/externaldns/generated.h"
+#include "sources/externaldns/text_tree.h"
 
 void texts_add(string_vector *texts, const char *text)
 {
@@ -61,17 +64,55 @@ bool builder_admits(struct builder *builder, uint16_t type)
 	return !filtered && !forbidden;
 }
 
-void builder_add(struct builder *builder, uint16_t type, json_object *targets)
+static char *key_of_set(const uint8_t *name, uint16_t type)
+{
+	return xformat("%s %u", name_text(name).text, type);
+}
+
+static void note_pointers(struct builder *builder, uint16_t type)
+{
+	bool is_wanted = builder->record_type ? !strcasecmp(builder->record_type, "ptr")
+					      : builder->options->creates_ptr;
+
+	if (is_wanted && (type == DNS_A || type == DNS_AAAA)) {
+		AUTO_FREE char *key = key_of_set(builder->reader.name, type);
+
+		text_tree_count(&builder->pointed, key);
+	}
+}
+
+static void add_set(struct builder *builder, uint16_t type, json_object *targets)
 {
 	bool has_too_many = type_is_single(type) && json_length(targets) > 1;
 
-	builder->reader.type = type;
+	note_pointers(builder, type);
 	if (endpoint_read_targets(&builder->reader,
 				  has_too_many ? json_object_array_get_idx(targets, 0) : targets))
 		builder_diagnostic(builder, VERDICT_INVALID, builder->reader.error.text);
 	else if (has_too_many)
 		builder_diagnostic(builder, VERDICT_OUTRANKED,
 				   "it can have one target, so only the first is served");
+}
+
+void builder_add(struct builder *builder, uint16_t type, json_object *targets)
+{
+	AUTO_PUT json_object *admitted = json_object_new_array();
+	const char *filtered = NULL;
+
+	builder->reader.type = type;
+	for (size_t i = 0; i < json_text_count(targets); i++) {
+		const char *target = json_text_item(targets, i);
+		const char *why = why_target_filtered(builder->options, target);
+
+		if (why)
+			filtered = why;
+		else
+			json_append_text(admitted, target);
+	}
+	if (filtered && !json_length(admitted))
+		builder_diagnostic(builder, VERDICT_FILTERED, filtered);
+	else
+		add_set(builder, type, filtered ? admitted : targets);
 }
 
 static uint16_t type_of_target(const char *target)
@@ -103,6 +144,16 @@ void builder_add_untyped(struct builder *builder, const string_vector *targets)
 	}
 }
 
+static void add_candidate(struct builder *builder, const uint8_t *name, const struct rrset *rrset)
+{
+	struct candidate *candidate = resource_add_candidate(builder->resource, name, rrset, NULL);
+	AUTO_FREE char *key = builder->pointed ? key_of_set(name, rrset->type) : NULL;
+
+	if (key && text_tree_find(&builder->pointed, key))
+		add_pointers(builder->options, candidate);
+	add_owner_text(builder->options, candidate);
+}
+
 struct resource *builder_finish(struct builder *builder)
 {
 	struct resource *resource = builder->resource;
@@ -117,9 +168,9 @@ struct resource *builder_finish(struct builder *builder)
 				clashes.count - clashes.messages.count);
 	vector_for_each (name, &changeset->names) {
 		claim_for_each (rrset, name->claim)
-			add_generated(builder->options,
-				      resource_add_candidate(resource, name->name, rrset, NULL));
+			add_candidate(builder, name->name, rrset);
 	}
+	tdestroy(builder->pointed, free);
 	problems_clear(&clashes);
 	changeset_free(changeset);
 	endpoint_reader_free(&builder->reader);

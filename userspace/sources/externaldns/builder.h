@@ -10,6 +10,8 @@ struct builder {
 	struct endpoint_reader reader; /* its name and TTL are for the calls below */
 	const char *place;             /* of the endpoint in the object, for diagnostics */
 	size_t offered;                /* endpoints, admitted or not */
+	const char *record_type;       /* the annotation or property of that name, or NULL */
+	void *pointed;                 /* the sets that get PTR records, by name and type */
 };
 
 struct builder builder_start(const struct source_object *object);

@@ -6,6 +6,7 @@
 #include "sources/externaldns/informer.h"
 #include "sources/externaldns/owners.h"
 #include "sources/externaldns/plan.h"
+#include "sources/externaldns/refused_flags.h"
 #include "sources/externaldns/status_writer.h"
 
 #define ORIGIN "externaldns"
@@ -176,7 +177,7 @@ static int configure(void *self, struct error *error)
 	struct externaldns_options *options = &settings->options;
 	struct env *env = settings->env;
 
-	options->default_ttl = env->default_ttl;
+	options->default_ttl = settings->min_ttl ? settings->min_ttl : env->default_ttl;
 	options->lease = cluster_of(env)->lease_name;
 	if (settings->prints_plan && !env->report)
 		env->report = report_plan;
@@ -186,6 +187,9 @@ static int configure(void *self, struct error *error)
 		free(options->txt_owner_id);
 		options->txt_owner_id = NULL;
 	}
+	settings->has_unused_domain_filter = options->name_regex && options->included.count;
+	if (settings->has_unused_domain_filter)
+		vector_free(&options->included);
 	if (options->sources && !cluster_of(env)->is_watched)
 		return error_set(error, "--source needs a cluster: see --kubeconfig");
 	if (settings->prints_plan && !options->sources)
@@ -205,6 +209,10 @@ static int open_sources(void *self, struct error *error UNUSED)
 	const struct cluster *cluster = cluster_of(env);
 	struct callback changed = { api_source_request_flush, cluster->api };
 
+	if (source->settings.has_unused_domain_filter)
+		log_warning(
+			"--domain-filter is ignored, since --regex-domain-filter takes its place: "
+			"remove one of them");
 	source->is_on = cluster->api && options->sources;
 	if (!source->is_on)
 		return 0;
@@ -279,6 +287,7 @@ const struct component externaldns_component = {
 	.is_source = true,
 	.heading = "ExternalDNS, under its own flags' names",
 	.settings = externaldns_settings,
+	.refused_flags = externaldns_refused_flags,
 	.public_keys = public_keys,
 	.configure = configure,
 	.open = open_sources,

@@ -58,9 +58,7 @@ static const char *dot_fault(uint16_t type, const char *target)
 
 	if (type == DNS_SRV || type == DNS_NAPTR)
 		return has_dot ? NULL : "each target must end in a dot";
-	if (type == DNS_CNAME || type == DNS_DNAME || type == DNS_TXT || type == DNS_MX)
-		return NULL;
-	return has_dot ? "no target may end in a dot" : NULL;
+	return has_dot && (type == DNS_NS || type == DNS_PTR) ? "no target may end in a dot" : NULL;
 }
 
 /* We could serve these, but then they would be missing wherever ExternalDNS does. */
@@ -78,15 +76,25 @@ static const char *externaldns_fault(const struct endpoint_reader *reader, json_
 	return NULL;
 }
 
+/* One of `providerSpecific`, or NULL. Go leaves out a value that is empty. */
+static const char *property_of(json_object *fields, const char *name)
+{
+	json_for_each (property, json_get(fields, "providerSpecific")) {
+		const char *value = json_get_text(property, "value");
+
+		if (text_equal(json_get_text(property, "name"), name))
+			return value ? value : "";
+	}
+	return NULL;
+}
+
 /* Route 53's alias is an address record whose target is a name. Here that is a CNAME. */
 static bool is_alias(const struct endpoint_reader *reader)
 {
-	json_for_each (property, json_get(reader->fields, "providerSpecific")) {
-		if (text_equal(json_get_text(property, "name"), "alias") &&
-		    !text_equal(json_get_text(property, "value"), "false"))
-			return reader->type == DNS_A || reader->type == DNS_AAAA;
-	}
-	return false;
+	const char *alias = property_of(reader->fields, "alias");
+
+	return alias && !text_equal(alias, "false") &&
+	       (reader->type == DNS_A || reader->type == DNS_AAAA);
 }
 
 static void read_typed(struct builder *builder, json_object *targets)
@@ -110,6 +118,7 @@ static void read_endpoint(struct builder *builder, json_object *fields)
 			      (options->forces_default_targets || !json_length(targets));
 	AUTO_STRINGS string_vector untyped = { 0 };
 
+	builder->record_type = property_of(fields, "record-type");
 	if (endpoint_read_head(&builder->reader, fields, !takes_defaults)) {
 		builder_diagnostic(builder, VERDICT_INVALID, builder->reader.error.text);
 	} else if (takes_defaults) {

@@ -24,16 +24,33 @@ static void add(const struct externaldns_options *options, struct candidate *par
 	resource_add_candidate(parent->resource, record.owner, rrset, parent);
 }
 
-static void add_pointers(const struct externaldns_options *options, struct candidate *parent)
+/* An object that asks for them by itself must not get past the filters that way. */
+static bool admits_pointer(const struct externaldns_options *options,
+			   const struct candidate *parent, const uint8_t *name)
+{
+	const char *filtered;
+
+	if (options->creates_ptr)
+		return !why_excluded(options, name, DNS_PTR);
+	filtered = why_filtered(options, name, DNS_PTR);
+	if (filtered)
+		diagnostics_add(&parent->resource->diagnostics, VERDICT_FILTERED,
+				"record-type (%s PTR): %s", name_text(name).text, filtered);
+	return !filtered;
+}
+
+void add_pointers(const struct externaldns_options *options, struct candidate *parent)
 {
 	const struct rrset *addresses = parent->rrset;
 	uint8_t name[DNS_NAME_MAX];
 
+	if (name_is_wildcard(parent->name))
+		return;
 	rrset_for_each (rdata, addresses) {
 		struct ip ip = ip_from_bytes(rdata, addresses->type == DNS_AAAA);
 
 		address_to_reverse_name(&ip, name);
-		if (!why_excluded(options, name))
+		if (admits_pointer(options, parent, name))
 			add(options, parent,
 			    (struct record){ name, parent->name, .type = DNS_PTR,
 					     .length = (uint16_t)name_length(parent->name) });
@@ -73,31 +90,30 @@ static bool make_txt_name(const struct externaldns_options *options, const struc
 	return !name_parse(text, name_parent(parent->name), name, &ignored);
 }
 
-static void add_owner_text(const struct externaldns_options *options, struct candidate *parent)
+/* ExternalDNS calls the source gateway-httproute, and its objects httproute. */
+static char *owner_text(const struct externaldns_options *options, const struct resource *resource)
 {
-	const struct resource *resource = parent->resource;
-	AUTO_FREE char *text = xformat(
-		"heritage=external-dns,external-dns/owner=%s,external-dns/resource=%s/%s/%s",
-		options->txt_owner_id, resource->kind->name, resource->namespace, resource->name);
+	const char *dash = strchr(resource->kind->name, '-');
+
+	return xformat("heritage=external-dns,external-dns/owner=%s,external-dns/resource=%s/%s/%s",
+		       options->txt_owner_id, dash ? dash + 1 : resource->kind->name,
+		       resource->namespace, resource->name);
+}
+
+void add_owner_text(const struct externaldns_options *options, struct candidate *parent)
+{
+	AUTO_FREE char *text = NULL;
 	uint8_t name[DNS_NAME_MAX];
 	AUTO_VECTOR byte_vector rdata = { 0 };
 	struct error ignored;
 
+	if (!options->txt_owner_id || !*parent->name)
+		return;
+	text = owner_text(options, parent->resource);
 	/* The TXT record for a domain's own name, a-example.com, is in another domain. */
 	if (make_txt_name(options, parent, name) && !why_filtered(options, name, TYPE_OTHERS) &&
 	    !rdata_parse_target(DNS_TXT, text, strlen(text), &rdata, &ignored))
 		add(options, parent,
 		    (struct record){ name, rdata.items, .type = DNS_TXT,
 				     .length = (uint16_t)rdata.count });
-}
-
-void add_generated(const struct externaldns_options *options, struct candidate *parent)
-{
-	uint16_t type = parent->rrset->type;
-
-	if (options->creates_ptr && (type == DNS_A || type == DNS_AAAA) &&
-	    !name_is_wildcard(parent->name))
-		add_pointers(options, parent);
-	if (options->txt_owner_id && *parent->name)
-		add_owner_text(options, parent);
 }

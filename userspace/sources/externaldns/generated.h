@@ -3,5 +3,7 @@
 
 #include "sources/externaldns/resource.h"
 
-/* Adds the candidates that --create-ptr and --txt-owner-id ask for. */
-void add_generated(const struct externaldns_options *options, struct candidate *parent);
+/* For an A or AAAA set. */
+void add_pointers(const struct externaldns_options *options, struct candidate *parent);
+/* If --txt-owner-id asks for one. */
+void add_owner_text(const struct externaldns_options *options, struct candidate *parent);

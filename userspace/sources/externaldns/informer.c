@@ -1,5 +1,6 @@
 #include "sources/externaldns/informer.h"
 
+#include "lib/base/log.h"
 #include "lib/kube/call.h"
 #include "lib/kube/paths.h"
 #include "lib/kube/selector.h"
@@ -9,11 +10,12 @@ struct informer {
 	struct source_kind kind;
 	struct watch *watch;
 	struct quota_watch *quota;
+	bool was_missing; /* its CRD, and the log has said so */
 
 	/* The usual plural is tried first. Only the server can tell another. */
 	struct kube_call discovery;
 	char *plural; /* the kind points at it */
-	bool plural_is_new, plural_is_sure;
+	bool is_plural_stated, plural_is_new, plural_is_sure;
 };
 
 /* What is kept of an object. */
@@ -139,7 +141,8 @@ static void on_state_changed(void *context)
 	struct informer *informer = context;
 	const struct informers *informers = informer->informers;
 
-	if (is_absent(informer) && !informer->discovery.request) {
+	quota_follow_path(informer->quota, watch_path(informer->watch));
+	if (is_absent(informer) && !informer->is_plural_stated && !informer->discovery.request) {
 		AUTO_FREE char *path = version_path(informer->kind.api_version);
 
 		kube_call(&informer->discovery, informers->watches.client, "GET", path, NULL,
@@ -161,6 +164,7 @@ static void start_watch(struct informer *informer)
 					 .label_selector = informers->options->label_filter,
 					 .may_be_absent = informer->kind.is_custom,
 					 .is_expected = true,
+					 .older_versions = informer->kind.older_versions,
 					 .unused_keys = unused_keys,
 					 .reader = { decode, release, .context = informer },
 					 .listener = { on_changed, on_state_changed, informer } };
@@ -187,13 +191,15 @@ void informers_start(struct informers *informers, struct kube_client *client)
 	for (size_t i = 0; source_kinds[i].name; i++) {
 		struct source_kind kind =
 			source_kind_configure(&source_kinds[i], informers->options);
+		bool is_stated = kind.plural;
 		char *plural;
 
 		if (!(informers->options->sources & (1U << i)))
 			continue;
 		kind.plural = plural = kind.plural ? xstrdup(kind.plural) : usual_plural(kind.kind);
-		vector_push(&informers->all,
-			    (struct informer){ informers, kind, .plural = plural });
+		vector_push(&informers->all, (struct informer){ informers, kind, .plural = plural,
+								.is_plural_stated = is_stated,
+								.plural_is_sure = is_stated });
 	}
 	vector_for_each (informer, &informers->all)
 		start_watch(informer);
@@ -211,6 +217,17 @@ void informers_free(struct informers *informers)
 	watch_set_free(&informers->watches);
 }
 
+static void log_missing_crd(struct informer *informer)
+{
+	bool is_missing = is_absent(informer) && informer->plural_is_sure;
+
+	if (is_missing && !informer->was_missing)
+		log_warning("--source %s gives no names: the cluster has no CRD for %s. It is read "
+			    "once that is installed",
+			    informer->kind.name, informer->kind.kind);
+	informer->was_missing = is_missing;
+}
+
 bool informers_review(struct informers *informers)
 {
 	bool plurals_are_sure = true;
@@ -221,6 +238,7 @@ bool informers_review(struct informers *informers)
 			start_watch(informer);
 		}
 		informer->plural_is_new = false;
+		log_missing_crd(informer);
 		plurals_are_sure &= informer->plural_is_sure || !is_absent(informer);
 	}
 	related_watcher_review(&informers->related);

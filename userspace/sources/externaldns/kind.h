@@ -19,15 +19,21 @@ struct source_object {
 struct source_kind {
 	const char *name;                        /* for --source */
 	const char *api_version, *kind, *plural; /* with no plural, it is discovered */
+	const char *const *older_versions;       /* for a cluster that lacks that one; or NULL */
 	bool is_custom;                          /* its CRD may not be installed */
 	bool has_status;                         /* the controller sets its observedGeneration */
 	bool merges_any_ttl;                     /* --merge-targets asks for no equal TTLs */
 	struct resource *(*decode)(struct source_object *object);
 
-	/* For naming_decode(). The targets are for the hostname annotation and the templates. */
+	/*
+	 * For naming_decode(). The targets are for the hostname annotation and the templates. A
+	 * kind that has no such function reads those by itself.
+	 */
+	bool (*is_selected)(const struct source_object *object); /* NULL: each one is */
 	void (*add_names)(struct naming *naming);
 	void (*add_targets)(struct naming *naming);
 	const struct related_kind *related[RELATED_MAX]; /* what the targets may depend on */
+	const char *const *protocols; /* of the listeners that take such a route */
 };
 
 /* It ends with one that has no name. Between objects that are otherwise equal, the first wins. */

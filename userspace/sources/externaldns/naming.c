@@ -6,7 +6,6 @@
 
 #define PREFIX "external-dns.kubernetes.io/"
 #define OLDER_PREFIX "external-dns.alpha.kubernetes.io/"
-#define NAMES_MAX 1000
 /* Pairs of a name and a target, which multiply. */
 #define RECORDS_MAX 500000
 
@@ -35,8 +34,14 @@ const char *naming_annotation(const struct naming *naming, const char *key)
 
 void add_sorted_targets(struct naming *naming, string_vector *targets)
 {
+	AUTO_VECTOR string_vector distinct = { 0 };
+
 	vector_sort(targets, string_compare);
-	builder_add_untyped(&naming->builder, targets);
+	vector_for_each (target, targets) {
+		if (target == targets->items || strcmp(target[-1], *target) != 0)
+			vector_push(&distinct, *target);
+	}
+	builder_add_untyped(&naming->builder, &distinct);
 	string_vector_free(targets);
 }
 
@@ -113,20 +118,29 @@ void add_annotated_names(struct naming *naming)
 			  naming->object->kind->add_targets);
 }
 
-static void add_templated_names(struct naming *naming)
+void collect_templated_names(struct naming *naming, string_vector *names)
 {
 	const struct source_object *object = naming->object;
 	struct error error;
 
 	vector_for_each (template, &object->options->templates) {
-		AUTO_FREE char *names =
+		AUTO_FREE char *list =
 			template_render(*template, object->json, object->kind->kind, &error);
 
-		if (!names)
+		if (!list)
 			diagnostics_add(&naming->builder.resource->diagnostics, VERDICT_INVALID,
 					"--fqdn-template: %s", error.text);
-		add_names(naming, "--fqdn-template", names, object->kind->add_targets);
+		text_split(list, names);
 	}
+}
+
+static void add_templated_names(struct naming *naming)
+{
+	AUTO_STRINGS string_vector names = { 0 };
+
+	collect_templated_names(naming, &names);
+	vector_for_each (name, &names)
+		add_name(naming, "--fqdn-template", *name, naming->object->kind->add_targets);
 }
 
 static void read_ttl(struct naming *naming)
@@ -152,9 +166,11 @@ static void add_all_names(struct naming *naming)
 	bool has_own_names;
 
 	read_ttl(naming);
+	builder->record_type = naming_annotation(naming, "record-type");
 	naming->object->kind->add_names(naming);
 	has_own_names = naming->first_name;
-	if (!builder->offered || builder->options->combines_templates)
+	if (naming->object->kind->add_targets &&
+	    (!builder->offered || builder->options->combines_templates))
 		add_templated_names(naming);
 	if (!is_over_limit(naming) && !builder->offered && has_own_names)
 		diagnostics_add(&builder->resource->diagnostics, VERDICT_PENDING,
@@ -162,12 +178,19 @@ static void add_all_names(struct naming *naming)
 				naming->first_name);
 }
 
+bool is_for_another_controller(const struct externaldns_options *options, json_object *object)
+{
+	const char *controller = annotation_of(options, object, "controller");
+
+	return controller && strcmp(controller, "dns-controller") != 0;
+}
+
 struct resource *naming_decode(struct source_object *object)
 {
-	const char *controller = annotation_of(object->options, object->json, "controller");
 	struct naming naming = { .builder = builder_start(object), .object = object };
 
-	if (!controller || !strcmp(controller, "dns-controller"))
+	if (!is_for_another_controller(object->options, object->json) &&
+	    (!object->kind->is_selected || object->kind->is_selected(object)))
 		add_all_names(&naming);
 	tdestroy(naming.seen, free);
 	free(naming.first_name);

@@ -3,6 +3,8 @@
 
 #include "sources/externaldns/builder.h"
 
+#define NAMES_MAX 1000
+
 struct naming {
 	struct builder builder;
 	struct source_object *object;
@@ -10,6 +12,7 @@ struct naming {
 	size_t seen_count;
 	const char *first_place;
 	char *first_name;
+	const void *context; /* the kind's own, for its targets_fn */
 };
 
 /* Adds the records of the builder's name, and those that go with it. */
@@ -22,11 +25,14 @@ NEVER_NULL struct resource *naming_decode(struct source_object *object);
 const char *annotation_of(const struct externaldns_options *options, json_object *object,
 			  const char *key);
 const char *naming_annotation(const struct naming *naming, const char *key);
+bool is_for_another_controller(const struct externaldns_options *options, json_object *object);
 
 /* `place` is for diagnostics. The name, or the list of names between commas, may be NULL. */
 void add_name(struct naming *naming, const char *place, const char *name, targets_fn *add_targets);
 void add_names(struct naming *naming, const char *place, const char *list, targets_fn *add_targets);
 void add_annotated_names(struct naming *naming);
+/* Appends the names that --fqdn-template gives. */
+void collect_templated_names(struct naming *naming, string_vector *names);
 
 /* Frees them. They are sorted, so that every node has the same order, and the same first one. */
 void add_sorted_targets(struct naming *naming, string_vector *targets);

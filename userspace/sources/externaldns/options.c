@@ -1,5 +1,6 @@
 #include "sources/externaldns/options.h"
 
+#include "lib/base/text.h"
 #include "lib/dns/address_name.h"
 
 static bool rules_match(const domain_rules *rules, const uint8_t *name)
@@ -12,30 +13,81 @@ static bool rules_match(const domain_rules *rules, const uint8_t *name)
 	return false;
 }
 
-const char *why_excluded(const struct externaldns_options *options, const uint8_t *name)
+static bool types_have(const type_vector *types, uint16_t type)
 {
+	vector_for_each (each, types) {
+		if (*each == type)
+			return true;
+	}
+	return false;
+}
+
+/* ExternalDNS has no dot after the name. */
+static bool name_matches(const struct regex *regex, const uint8_t *name)
+{
+	struct name_text text = name_text(name);
+
+	text.text[strlen(text.text) - 1] = '\0';
+	return regex_matches(regex, text.text);
+}
+
+const char *why_excluded(const struct externaldns_options *options, const uint8_t *name,
+			 uint16_t type)
+{
+	if (types_have(&options->excluded_types, type))
+		return "it is in --exclude-record-types";
 	return rules_match(&options->excluded, name) ? "it is in --exclude-domains" : NULL;
 }
 
 const char *why_filtered(const struct externaldns_options *options, const uint8_t *name,
 			 uint16_t type)
 {
-	bool is_managed = !options->types.count || !type;
-
-	vector_for_each (managed, &options->types)
-		is_managed |= *managed == type;
 	if (options->included.count && !rules_match(&options->included, name))
 		return "it is outside --domain-filter";
-	return is_managed ? why_excluded(options, name) : "it is not in --managed-record-types";
+	if (options->name_regex && !name_matches(options->name_regex, name))
+		return "it does not match --regex-domain-filter";
+	if (type && options->types.count && !types_have(&options->types, type))
+		return "it is not in --managed-record-types";
+	return why_excluded(options, name, type);
+}
+
+static bool nets_hold(const prefix_vector *nets, const char *target)
+{
+	struct error ignored;
+	struct ip ip;
+
+	if (ip_parse(target, &ip, &ignored))
+		return false;
+	vector_for_each (net, nets) {
+		if (prefix_holds(net, &ip))
+			return true;
+	}
+	return false;
+}
+
+/* As in ExternalDNS, a target that is no address is in no net. */
+const char *why_target_filtered(const struct externaldns_options *options, const char *target)
+{
+	if (options->target_nets.count && !nets_hold(&options->target_nets, target))
+		return "its targets are outside --target-net-filter";
+	return options->excluded_target_nets.count &&
+			       nets_hold(&options->excluded_target_nets, target)
+		       ? "its targets are in --exclude-target-net"
+		       : NULL;
+}
+
+bool list_allows(const string_vector *allowed, const char *text)
+{
+	vector_for_each (each, allowed) {
+		if (text_equal(*each, text))
+			return true;
+	}
+	return !allowed->count;
 }
 
 bool grant_is_for(const struct domain_rule *grant, const char *namespace)
 {
-	vector_for_each (granted, &grant->namespaces) {
-		if (!strcmp(*granted, namespace))
-			return true;
-	}
-	return false;
+	return list_allows(&grant->namespaces, namespace);
 }
 
 static bool takes_subtree(uint16_t type)
@@ -97,7 +149,10 @@ void externaldns_options_free(struct externaldns_options *options)
 	rules_free(&options->included);
 	rules_free(&options->excluded);
 	rules_free(&options->grants);
+	regex_free(options->name_regex);
 	vector_free(&options->types);
+	vector_free(&options->excluded_types);
+	string_vector_free(&options->service_types);
 	vector_for_each (template, &options->templates)
 		template_free(*template);
 	vector_free(&options->templates);

@@ -30,14 +30,14 @@ void *related_new(json_object *json, size_t size)
 
 void related_free(void *object)
 {
-	json_object_put(((struct related_object *)object)->labels);
+	json_object_put(((struct related_object *)object)->json);
 	string_vector_free(&((struct related_object *)object)->texts);
 	free(object);
 }
 
 static bool are_equal(const struct related_object *a, const struct related_object *b)
 {
-	bool is_same = a->texts.count == b->texts.count && json_object_equal(a->labels, b->labels);
+	bool is_same = a->texts.count == b->texts.count && json_object_equal(a->json, b->json);
 
 	for (size_t i = 0; is_same && i < a->texts.count; i++)
 		is_same = text_equal(a->texts.items[i], b->texts.items[i]);
@@ -108,7 +108,8 @@ static void on_changed(void *context, void *former, void *object)
 	struct related_cache *cache = context;
 
 	related_replace(cache, former, object);
-	if (former && object && are_equal(former, object))
+	/* During the first list, all its subscribers are stale already. */
+	if (!watch_has_synced(cache->watch) || (former && object && are_equal(former, object)))
 		return;
 	list_for_each (member, &cache->watcher->all) {
 		struct subscriber *subscriber = container_of(member, struct subscriber, member);
@@ -119,17 +120,19 @@ static void on_changed(void *context, void *former, void *object)
 	}
 }
 
-static void on_state_changed(void *cache)
+static void on_state_changed(void *context)
 {
-	const struct callback *changed = &((struct related_cache *)cache)->watcher->changed;
+	const struct related_cache *cache = context;
+	const struct callback *changed = &cache->watcher->changed;
 
+	quota_follow_path(cache->quota, watch_path(cache->watch));
 	changed->call(changed->context);
 }
 
 static struct weight weigh(void *value, struct quota_ticket *ticket UNUSED)
 {
 	const struct related_object *object = value;
-	struct weight weight = { .kept = OBJECT_FOOTPRINT + json_footprint(object->labels) };
+	struct weight weight = { .kept = OBJECT_FOOTPRINT + json_footprint(object->json) };
 
 	vector_for_each (text, &object->texts)
 		weight.kept += TEXT_FOOTPRINT + (*text ? strlen(*text) : 0);
@@ -143,16 +146,21 @@ static struct watch *start_watch(struct related_cache *cache)
 		"managedFields", "containers", "initContainers", "containerStatuses", "volumes",
 		"images",        NULL
 	};
-	const char *plural = cache->kind->plural, *namespace = cache->namespace;
-	AUTO_FREE char *path = collection_path(cache->kind->api_version, namespace, plural);
-	AUTO_FREE char *name =
-		xformat("targets' %s%s%s", plural, *namespace ? " in " : "", namespace);
-	struct watch_options options = { .name = name,
-					 .path = path,
+	const struct related_kind *kind = cache->kind;
+	const char *namespace = *cache->namespace ? cache->namespace : NULL;
+	AUTO_FREE char *path = NULL, *name = NULL;
+	struct watch_options options = { .may_be_absent = kind->older_versions,
+					 .is_expected = true,
+					 .older_versions = kind->older_versions,
 					 .unused_keys = unused_keys,
 					 .reader = { decode, related_free, .context = cache },
 					 .listener = { on_changed, on_state_changed, cache } };
 
+	if (kind->narrow)
+		kind->narrow(cache->watcher->options, &namespace, &options.label_selector);
+	options.path = path = collection_path(kind->api_version, namespace, kind->plural);
+	options.name = name = xformat("targets' %s%s%s", kind->plural, namespace ? " in " : "",
+				      namespace ? namespace : "");
 	cache->quota = quota_apply(cache->watcher->quota, &quota_kind, &options);
 	return watch_set_add(cache->watcher->watches, &options);
 }

@@ -1,6 +1,6 @@
 /*
  * Objects of other kinds that a resource's targets depend on, such as a Service's pods. They are
- * watched only while some object needs them, and only in its namespace.
+ * watched only while some object needs them, and most kinds only in its namespace.
  */
 #pragma once
 
@@ -11,17 +11,24 @@
 struct related_object {
 	const char *name; /* first, as its key in a tree */
 	struct list member;
-	json_object *labels; /* NULL unless the kind needs them */
+	json_object *json;   /* the part that the kind needs whole, such as the labels; or NULL */
 	string_vector texts; /* all else that is kept, so a change shows in these */
 };
 
 struct related_kind {
 	const char *api_version, *plural;
-	bool is_namespaced;
+	bool is_namespaced; /* and those in the subscriber's namespace will do */
+	/* Returns NULL for one that does not count. */
 	struct related_object *(*decode)(const struct externaldns_options *options,
 					 json_object *json);
 	/* Whether it could change the subscriber's targets. NULL: each one could. */
 	bool (*concerns)(const struct related_object *object, json_object *subscriber);
+
+	/* For a CRD: */
+	const char *const *older_versions;
+	/* Sets the only namespace and the label selector to watch. Either may be NULL. */
+	void (*narrow)(const struct externaldns_options *options, const char **namespace,
+		       const char **label_selector);
 };
 
 /* One watch, and what it has seen. */
@@ -29,7 +36,7 @@ struct related_cache {
 	void *by_name;
 	struct list objects, member;
 	const struct related_kind *kind;
-	char *namespace; /* empty for all */
+	char *namespace; /* its subscribers'; empty for all */
 	struct related_watcher *watcher;
 	struct watch *watch;
 	struct quota_watch *quota;

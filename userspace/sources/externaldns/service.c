@@ -60,7 +60,8 @@ static void add_endpoint(struct naming *naming, const struct backend_endpoint *e
 	AUTO_STRINGS string_vector targets = { 0 };
 
 	if (!pod || !backend_pods.concerns(&pod->head, naming->object->json) ||
-	    (!endpoint->is_ready && !spec_is(naming, "publishNotReadyAddresses", "true")))
+	    (!endpoint->is_ready && !naming->builder.options->publishes_not_ready &&
+	     !spec_is(naming, "publishNotReadyAddresses", "true")))
 		return;
 	collect_pod_targets(naming, pod, endpoint->address, &targets);
 	vector_for_each (target, &targets)
@@ -222,6 +223,12 @@ static void add_compatible_names(struct naming *naming)
 			  json_text_at(metadata, "annotations", "domainName"),
 			  add_load_balancer_targets);
 	builder->reader.ttl = ttl;
+}
+
+bool service_is_selected(const struct source_object *service)
+{
+	return list_allows(&service->options->service_types,
+			   json_text_at(service->json, "spec", "type"));
 }
 
 void service_add_names(struct naming *naming)

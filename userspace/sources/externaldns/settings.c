@@ -3,12 +3,14 @@
 #include <limits.h>
 
 #include "lib/base/text.h"
+#include "lib/base/time_text.h"
 #include "lib/kube/selector.h"
 #include "sources/cluster/settings.h"
 #include "sources/externaldns/endpoint.h"
 #include "sources/externaldns/kind.h"
 
 #define DOMAINS_MAX 4096
+#define CLASSES_MAX 4096
 #define TEMPLATES_MAX 64
 #define WORD_LENGTH_MAX 253
 #define ALPHANUMERICS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -34,6 +36,25 @@ static int setting_parse_word(const struct setting *setting, void *field, const 
 	return setting_replace(field, value);
 }
 
+static int setting_parse_duration(const struct setting *setting UNUSED, void *field,
+				  const char *value, struct error *error)
+{
+	int64_t seconds = duration_parse(value, ROUND_DOWN);
+
+	if (seconds < 0)
+		return ttl_parse(value, field, error);
+	*(uint32_t *)field = (uint32_t)seconds;
+	return 0;
+}
+
+/* Adds a sentence to an error that is set. */
+static int advise(struct error *error, const char *advice)
+{
+	struct error cause = *error;
+
+	return error_set(error, "%s. %s", cause.text, advice);
+}
+
 SETTER(add_source)
 {
 	const char *names[sizeof(options_of(self)->sources) * CHAR_BIT + 1] = { 0 };
@@ -42,9 +63,12 @@ SETTER(add_source)
 	for (size_t i = 0; source_kinds[i].name; i++)
 		names[i] = source_kinds[i].name;
 	choice = text_to_choice(value, names, error);
-	if (choice >= 0)
-		options_of(self)->sources |= 1U << choice;
-	return choice < 0 ? choice : 0;
+	if (choice < 0)
+		return advise(
+			error,
+			"For ExternalDNS's other sources, run it with --webhook as its provider");
+	options_of(self)->sources |= 1U << choice;
+	return 0;
 }
 
 SETTER(set_annotation_filter)
@@ -56,6 +80,35 @@ SETTER(set_label_filter)
 {
 	setting_replace(&options_of(self)->label_filter, value);
 	return selector_parse(value, &options_of(self)->label_selector, error);
+}
+
+static int check_selector(const char *value, struct error *error)
+{
+	AUTO_PUT json_object *selector = NULL;
+
+	return selector_parse(value, &selector, error);
+}
+
+SETTER(add_service_type)
+{
+	const char *const *types = TEXTS("ClusterIP", "NodePort", "LoadBalancer", "ExternalName");
+	int choice = text_to_choice(value, types, error);
+
+	if (choice < 0)
+		return choice;
+	vector_push(&options_of(self)->service_types, xstrdup(types[choice]));
+	return 0;
+}
+
+SETTER(set_name_regex)
+{
+	struct regex *regex;
+
+	if (regex_parse(value, &regex, error))
+		return -EINVAL;
+	regex_free(options_of(self)->name_regex);
+	options_of(self)->name_regex = regex;
+	return 0;
 }
 
 static int add_rule(domain_rules *rules, const char *value, struct error *error)
@@ -113,14 +166,24 @@ SETTER(add_grant)
 	return 0;
 }
 
-SETTER(add_type)
+static int add_type(type_vector *types, const char *value, struct error *error)
 {
 	uint16_t type;
 
 	if (type_parse(value, &type, error))
 		return -EINVAL;
-	vector_push(&options_of(self)->types, type);
+	vector_push(types, type);
 	return 0;
+}
+
+SETTER(add_managed_type)
+{
+	return add_type(&options_of(self)->types, value, error);
+}
+
+SETTER(add_excluded_type)
+{
+	return add_type(&options_of(self)->excluded_types, value, error);
 }
 
 SETTER(add_default_target)
@@ -153,21 +216,26 @@ SETTER(set_registry)
 
 	externaldns->has_txt_registry = choice == 1;
 	externaldns->has_no_registry = choice == 0;
-	return choice < 0 ? choice : 0;
+	return choice < 0 ? advise(error, "wiredns keeps track of owners itself: remove the flag")
+			  : 0;
 }
 
 static int check_provider(void *self UNUSED, const char *value, struct error *error)
 {
 	return strcmp(value, "inmemory") != 0
 		       ? error_set(error,
-				   "wiredns serves the records itself, so it is only inmemory")
+				   "wiredns serves the records itself, so it is only inmemory. "
+				   "Remove the flag, and keep ExternalDNS running if that provider "
+				   "needs them too")
 		       : 0;
 }
 
 static int check_policy(void *self UNUSED, const char *value, struct error *error)
 {
 	return strcmp(value, "sync") != 0
-		       ? error_set(error, "records always follow their objects, so it is only sync")
+		       ? error_set(error,
+				   "records always follow their objects, so it is only sync. "
+				   "Remove the flag if a name may go when its object does")
 		       : 0;
 }
 
@@ -190,12 +258,32 @@ const struct setting externaldns_settings[] = {
 	{ "annotation-filter", "SELECTOR", "Objects to read, by annotation",
 	  .set = set_annotation_filter },
 	{ "label-filter", "SELECTOR", "The same by label", .set = set_label_filter },
+	{ "ingress-class", "NAME", "Ingresses to read (default all)",
+	  ADD_TEXT(options.ingress_classes, CLASSES_MAX), .splits_at_commas = true },
+	{ "service-type-filter", "TYPE", "Services to read, such as LoadBalancer (default all)",
+	  ADD_EACH(add_service_type) },
+	{ "gateway-name", "NAME", "The only Gateways whose routes count (default all)",
+	  SET_WORD(gateway_name, "-.") },
+	{ "gateway-namespace", "NAME", "The same by namespace", SET_TEXT(options.gateway_namespace),
+	  .check = check_namespace },
+	{ "gateway-label-filter", "SELECTOR", "The same by label",
+	  SET_TEXT(options.gateway_label_filter), .check = check_selector },
 	{ "domain-filter", "DOMAIN", "Where they may have names (default anywhere)",
 	  ADD_EACH(add_included) },
-	{ "exclude-domains", "DOMAIN", "Where they may not", ADD_EACH(add_excluded) },
+	{ "regex-domain-filter", "REGEX", "In its place, what their names must match",
+	  .set = set_name_regex },
+	{ "exclude-domains", "DOMAIN", "Where they may have none", ADD_EACH(add_excluded) },
 	{ "grant-domain", "DOMAIN=NAMESPACE,...", "No other namespace may have names there",
 	  .repeats = true, .set = add_grant },
-	{ "managed-record-types", "TYPE", "The types to serve (default all)", ADD_EACH(add_type) },
+	{ "managed-record-types", "TYPE", "The types to serve (default all)",
+	  ADD_EACH(add_managed_type) },
+	{ "exclude-record-types", "TYPE", "The types to leave out", ADD_EACH(add_excluded_type) },
+	{ "target-net-filter", "CIDR", "Leave out all targets but addresses in it",
+	  ADD_PREFIX(options.target_nets), .splits_at_commas = true },
+	{ "exclude-target-net", "CIDR", "Leave out the targets in it",
+	  ADD_PREFIX(options.excluded_target_nets), .splits_at_commas = true },
+	{ "min-ttl", "DURATION", "For objects that state no TTL, in place of --default-ttl",
+	  SET_FIELD(min_ttl, uint32_t, duration) },
 	{ "default-targets", "TARGET", "For endpoints that have none",
 	  ADD_EACH(add_default_target) },
 	{ "force-default-targets", ON_BY_ITSELF, "And for all others",
@@ -204,6 +292,10 @@ const struct setting externaldns_settings[] = {
 	  SET_WORD(annotation_prefix, "-_./") },
 	{ "ignore-hostname-annotation", ON_BY_ITSELF, "And internal-hostname",
 	  SET_SWITCH(options.ignores_hostname_annotation) },
+	{ "ignore-ingress-rules-spec", ON_BY_ITSELF, "An Ingress's rules give no names",
+	  SET_SWITCH(options.ignores_ingress_rules) },
+	{ "ignore-ingress-tls-spec", ON_BY_ITSELF, "An Ingress's tls gives none",
+	  SET_SWITCH(options.ignores_ingress_tls) },
 	{ "compatibility", "TOOL", "Read mate's or molecule's annotations",
 	  SET_CHOICE(options.compatibility, TEXTS("none", "mate", "molecule")) },
 	{ "fqdn-template", "TEMPLATE", "Names for objects that have none", .repeats = true,
@@ -214,6 +306,8 @@ const struct setting externaldns_settings[] = {
 	  SET_SWITCH(options.publishes_internal_services) },
 	{ "publish-host-ip", ON_BY_ITSELF, "A headless Service's targets are its pods' hosts",
 	  SET_SWITCH(options.publishes_host_ip) },
+	{ "always-publish-not-ready-addresses", ON_BY_ITSELF,
+	  "Its pods count before they are ready", SET_SWITCH(options.publishes_not_ready) },
 	{ "merge-targets", ON_BY_ITSELF, "Objects with one name pool their targets",
 	  SET_SWITCH(options.merges_targets) },
 	{ "create-ptr", ON_BY_ITSELF, "Add a PTR record for each address",
@@ -227,6 +321,9 @@ const struct setting externaldns_settings[] = {
 	{ "registry", "NAME", "txt or noop: those records, or none", .set = set_registry },
 	{ "provider", "inmemory", "Changes nothing", .set = check_provider },
 	{ "policy", "sync", "Changes nothing", .set = check_policy },
+	{ "interval", "DURATION", "Changes nothing: each change is served at once",
+	  SET_FIELD(interval, uint32_t, duration) },
+	{ "events", ON_BY_ITSELF, "The same", SET_SWITCH(follows_events) },
 	{ "write-status", ON_BY_ITSELF, "The controller sets observedGeneration", "on",
 	  SET_SWITCH(options.writes_status) },
 	{ "write-events", ON_BY_ITSELF, "The controller sends Events", "on",
