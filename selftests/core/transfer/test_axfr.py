@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support import objects
+from support.etcd import Site
 from support.net import NODE, POD, Network, eventually
 from support.queries import ask, decode, exchange, extended_errors, framed, lines, query, rcode
 from support.transfers import read_transfer, transfer, transfer_query
@@ -277,3 +278,20 @@ def test_a_client_is_cut_off_only_once_it_stops_reading(net, daemon):
         eventually(lambda: slow.recv(2048) and "the client has stopped reading" in daemon.log, 30,
                    0.05)
         assert daemon.metrics()["transfers_running"] == 1
+
+
+@pytest.mark.long
+@pytest.mark.as_built
+def test_no_transfer_before_etcd_is_read(tmp_path):
+    """A zone that only a file declares denies names meanwhile, but etcd may have some of them."""
+    with Site(tmp_path, 1) as site:
+        member, host = site.leader(), site.add_host()
+        member.put("settled", "")
+        member.kill()
+        host.write("big.test.zone", big_zone(0, 1))
+        host.start(*site.flags(host), "--allow-transfer", "big.test=127.0.0.1")
+        assert transfer(host.namespace, "127.0.0.1", "big.test") == "SERVFAIL"
+        before = host.ctl("transfer", "show")[0]["serial"]
+        member.start()
+        eventually(lambda: transfer(host.namespace, "127.0.0.1", "big.test") != "SERVFAIL", 30, 0.1)
+        assert host.ctl("transfer", "show")[0]["serial"] > before

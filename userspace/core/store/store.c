@@ -315,6 +315,17 @@ void store_commit(struct store *store)
 		store->observer.committed(store->observer.context);
 }
 
+void store_end_waiting(void *context)
+{
+	struct store *store = context;
+
+	if (!store->awaits_source)
+		return;
+	store->awaits_source = false;
+	serials_note_subtree(store, VIEW_HOST, NAME_ROOT);
+	store_commit(store);
+}
+
 static void free_node(struct node *node, void *unused UNUSED)
 {
 	node_drop_index(node);

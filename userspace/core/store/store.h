@@ -39,7 +39,8 @@ struct store {
 	size_t incomplete_count;   /* of names with CLAIM_INCOMPLETE */
 	size_t pass_through_count; /* and with CLAIM_PASS_THROUGH */
 	size_t blocked_count;      /* and with CLAIM_BLOCKED */
-	bool half_updated; /* a name may be missing that both the old and the new state have */
+	bool half_updated;  /* a name may be missing that both the old and the new state have */
+	bool awaits_source; /* of the host's names, in any zone; it holds back only transfers */
 };
 
 void store_clear(struct store *store);
@@ -47,6 +48,8 @@ void store_clear(struct store *store);
 /* Tells the observer that the rules at and below the name have changed. Commit after the last. */
 void store_note_rules(struct store *store, const uint8_t *name);
 void store_commit(struct store *store);
+/* Clears `awaits_source`. As an update's `done`, with the store for its context. */
+void store_end_waiting(void *store);
 
 struct node *store_find(const struct store *store, uint32_t view, const uint8_t *name);
 /* It has no list unless the name is a host's, and has no node. */

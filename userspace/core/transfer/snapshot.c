@@ -30,7 +30,8 @@ static bool is_left_to_cluster_dns(const struct store *store, uint32_t view, con
 
 enum zone_state zone_state(const struct store *store, const struct node *apex)
 {
-	unsigned flags = 0;
+	unsigned flags =
+		store->awaits_source && node_view(apex) == VIEW_HOST ? CLAIM_INCOMPLETE : 0;
 
 	for (const struct node *node = apex; node; node = node_parent(node))
 		flags |= node->flags;

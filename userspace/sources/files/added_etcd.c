@@ -23,6 +23,7 @@ struct added_etcd {
 struct delivery {
 	struct added_etcd *etcd;
 	struct update *update;
+	callback_fn *done; /* may be NULL */
 };
 
 static struct added_etcd *etcd_in(struct added_storage *storage)
@@ -82,14 +83,15 @@ static void set_stale(const struct added_etcd *etcd, struct update *update, bool
 static void on_delivered(void *context)
 {
 	AUTO_FREE struct delivery *delivery = context;
+	struct env *env = delivery->etcd->env;
 
-	updater_submit(delivery->etcd->env->updater, delivery->update, NULL, NULL);
+	updater_submit(env->updater, delivery->update, delivery->done, &env->store);
 	added_copy_save_soon(delivery->etcd->copy);
 }
 
-static void deliver(struct added_etcd *etcd, struct update *update)
+static void deliver(struct added_etcd *etcd, struct update *update, callback_fn *done)
 {
-	struct delivery delivery = { etcd, update };
+	struct delivery delivery = { etcd, update, done };
 
 	mailbox_post(etcd->mailbox, on_delivered, xmemdup(&delivery, sizeof(delivery)));
 }
@@ -109,7 +111,7 @@ static void take_all(struct added_etcd *etcd, const added_changes *all, bool is_
 	added_copy_sweep(etcd->copy);
 	update_replace_origin(update, ETCD_ORIGIN, &changesets);
 	set_stale(etcd, update, is_stale);
-	deliver(etcd, update);
+	deliver(etcd, update, is_stale ? NULL : store_end_waiting);
 }
 
 static void take_transaction(struct added_etcd *etcd, const added_changes *changes)
@@ -122,7 +124,7 @@ static void take_transaction(struct added_etcd *etcd, const added_changes *chang
 		added_copy_set(etcd->copy, change, changeset->unreadable);
 		update_replace_object(update, ETCD_ORIGIN, changeset);
 	}
-	deliver(etcd, update);
+	deliver(etcd, update, NULL);
 }
 
 /* An update may have a name only once, as a transaction does. */
@@ -150,7 +152,7 @@ static void on_cut_off(void *etcd)
 	struct update *update = update_new();
 
 	set_stale(etcd, update, true);
-	deliver(etcd, update);
+	deliver(etcd, update, NULL);
 }
 
 static void on_applied(void *write)
@@ -234,6 +236,7 @@ struct added_storage *added_etcd_open(struct env *env, struct etcd_client *clien
 				     mailbox_new(env->loop),
 				     added_copy_open(env, &restored),
 				     .worker = worker_new(env->loop, "etcd-records") };
+	env->store.awaits_source = !restored.count;
 	take_all(etcd, &restored, true);
 	mailbox_drain(etcd->mailbox);
 	updater_drain(env->updater);
