@@ -25,7 +25,7 @@ CLANG ?= clang
 LLVM_STRIP ?= llvm-strip
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
-PACKAGES := libbpf libxdp ldns json-c libevent_core libevent_extra yaml-0.1 libmnl libcurl \
+PACKAGES := libbpf libxdp json-c libevent_core libevent_extra yaml-0.1 libmnl libcurl \
 	libcrypto libssl libevent_openssl libpcre2-8
 
 ifdef CROSS

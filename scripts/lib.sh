@@ -50,7 +50,7 @@ as_root() {
 
 # The packages that wiredns is linked with.
 # shellcheck disable=SC2034
-libraries=(libc6-dev libbpf-dev libxdp-dev libldns-dev libjson-c-dev libevent-dev libyaml-dev
+libraries=(libc6-dev libbpf-dev libxdp-dev libjson-c-dev libevent-dev libyaml-dev
 	libmnl-dev libcurl4-openssl-dev libssl-dev libpcre2-dev)
 
 cache=${WIREDNS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wiredns}

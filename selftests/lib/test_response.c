@@ -44,7 +44,7 @@ TEST(a_record_of_many_fields_costs_little_in_any_type)
 				 0);
 		response_free(&response);
 	}
-	/* ldns by itself takes 680 MiB for one. ASan holds what was freed. */
+	/* ASan holds what was freed. */
 	assert_in_range(peak_kib() - before, 0, 400 << 10);
 }
 

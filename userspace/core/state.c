@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "lib/base/digest.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
-#include "lib/dns/ldns.h"
 #include "lib/host/privileges.h"
 
 #define STATE_DIR_DEFAULT "/var/lib/wiredns"
@@ -92,10 +92,10 @@ char *state_path(const struct env *env, const char *name)
 char *state_file_for(const struct state *state, const char *folder, const char *key,
 		     const char *suffix)
 {
-	unsigned char digest[LDNS_SHA256_DIGEST_LENGTH];
+	uint8_t digest[SHA256_SIZE];
 	char hex[2 * KEY_HASH_BYTES + 1];
 
-	ldns_sha256((const unsigned char *)key, (unsigned)strlen(key), digest);
+	digest_sha256(key, strlen(key), digest);
 	for (size_t i = 0; i < KEY_HASH_BYTES; i++)
 		snprintf(hex + 2 * i, 3, "%02x", digest[i]);
 	return xformat("%s/%s/%s%s", state->path, folder, hex, suffix);

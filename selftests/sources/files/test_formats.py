@@ -203,7 +203,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
     ("z.test", "web IN A 192.0.2.1\n", "a zone file's name must end in .zone"),
     ("z.test.zone", ZONE + "a A 1.2.3\n", 'z.test.zone:5: a.z.test. A: "1.2.3" is not an IPv4'),
     ("z.test.zone", ZONE + "a B 1\n", 'z.test.zone:5: "B" is not a record type'),
-    ("z.test.zone", ZONE + "a CAA x\n", "z.test.zone:5: a.z.test. CAA: bad CAA data"),
+    ("z.test.zone", ZONE + "a CAA x\n", "z.test.zone:5: a.z.test. CAA: CAA data is FLAGS TAG VALUE"),
     ("z.test.zone", ZONE + "a TXT ( x\n\n", 'z.test.zone:5: a "(" is not closed'),
     ("z.test.zone", ZONE + 'a TXT "x\n', "z.test.zone:5: a quote is not closed"),
     ("z.test.zone", ZONE + "a CH TXT x\n", "only class IN"),

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/base/digest.h"
 #include "lib/base/file.h"
-#include "lib/dns/ldns.h"
 #include "lib/host/netns.h"
 #include "wiredns.skel.h"
 
@@ -26,12 +26,12 @@ static const char *const names[OBJECT_COUNT] = {
 
 static uint64_t build_hash(void)
 {
-	unsigned char digest[LDNS_SHA256_DIGEST_LENGTH];
+	uint8_t digest[SHA256_SIZE];
 	uint64_t hash;
 	size_t size;
 	const void *elf = wiredns_bpf__elf_bytes(&size);
 
-	ldns_sha256(elf, (unsigned)size, digest);
+	digest_sha256(elf, size, digest);
 	memcpy(&hash, digest, sizeof(hash));
 	return hash;
 }

@@ -22,3 +22,11 @@ bool base64_decode(const char *text, byte_vector *bytes)
 	bytes->items[bytes->count] = 0;
 	return ok;
 }
+
+char *base64_encode(const void *bytes, size_t size)
+{
+	char *text = xzalloc(size / 3 * 4 + 5);
+
+	EVP_EncodeBlock((unsigned char *)text, bytes, (int)size);
+	return text;
+}

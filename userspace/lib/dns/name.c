@@ -112,7 +112,8 @@ static const char *check_characters(const char *text, bool is_host_name)
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *parse_labels(const char *text, const uint8_t *origin, uint8_t *name)
+static const char *parse_labels(const char *text, const uint8_t *origin, bool keeps_case,
+				uint8_t *name)
 {
 	static const char too_long[] = "it is longer than 253 characters";
 	uint8_t built[DNS_NAME_MAX];
@@ -128,7 +129,7 @@ static const char *parse_labels(const char *text, const uint8_t *origin, uint8_t
 				return "it has a bad \\ escape";
 			if (length >= DNS_NAME_MAX - 1)
 				return too_long;
-			built[length++] = lower_case((uint8_t)byte);
+			built[length++] = keeps_case ? (uint8_t)byte : lower_case((uint8_t)byte);
 		}
 		if (length - start == 1)
 			return "it has an empty label";
@@ -145,19 +146,32 @@ static const char *parse_labels(const char *text, const uint8_t *origin, uint8_t
 	return NULL;
 }
 
-int name_parse(const char *text, const uint8_t *origin, uint8_t name[DNS_NAME_MAX],
-	       struct error *error)
+static int parse(const char *text, const uint8_t *origin, bool as_written, uint8_t *name,
+		 struct error *error)
 {
-	const char *fault;
+	const char *fault = *text ? NULL : "it is empty";
 
 	if (!strcmp(text, ".") || (origin && !strcmp(text, "@"))) {
 		name_copy(name, *text == '@' ? origin : NAME_ROOT);
 		return 0;
 	}
-	fault = *text ? check_characters(text, !origin) : "it is empty";
+	if (!fault && !as_written)
+		fault = check_characters(text, !origin);
 	if (!fault)
-		fault = parse_labels(text, origin ? origin : NAME_ROOT, name);
+		fault = parse_labels(text, origin ? origin : NAME_ROOT, as_written, name);
 	return fault ? error_set(error, "\"%s\" is not a DNS name: %s", text, fault) : 0;
+}
+
+int name_parse(const char *text, const uint8_t *origin, uint8_t name[DNS_NAME_MAX],
+	       struct error *error)
+{
+	return parse(text, origin, false, name, error);
+}
+
+int name_parse_as_written(const char *text, const uint8_t *origin, uint8_t name[DNS_NAME_MAX],
+			  struct error *error)
+{
+	return parse(text, origin, true, name, error);
 }
 
 struct name_text name_text(const uint8_t *name)

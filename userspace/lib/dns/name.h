@@ -79,6 +79,9 @@ size_t name_expand(const uint8_t *wire, size_t end, size_t *cursor, uint8_t name
  */
 MUST_CHECK int name_parse(const char *text, const uint8_t *origin, uint8_t name[DNS_NAME_MAX],
 			  struct error *error);
+/* As in a zone file, but it keeps its letter case and any bytes, so it is not for look-ups. */
+MUST_CHECK int name_parse_as_written(const char *text, const uint8_t *origin,
+				     uint8_t name[DNS_NAME_MAX], struct error *error);
 
 /* A suffix is often written with its dot, or as a wildcard. Returns the text after that. */
 static inline const char *suffix_name_text(const char *text)

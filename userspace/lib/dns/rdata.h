@@ -1,17 +1,13 @@
-/*
- * Record types and their data, between text and uncompressed wire form.
- *
- * The types that we serve most are read here, because ldns lets numbers wrap around and does not
- * say which field is wrong. It reads all other types, and prints all.
- */
+/* Records' data, between text and uncompressed wire form. It is read and checked as BIND does. */
 #pragma once
 
 #include "lib/dns/name.h"
+#include "lib/dns/rrtype.h"
 #include "lib/dns/tokens.h"
+#include "lib/dns/ttl.h"
 
 /* Leaves room for the longest question and owner in a TCP message. */
 #define RDATA_MAX 64000
-#define TTL_MAX 2147483647 /* RFC 2181, section 8 */
 /* The serial, refresh, retry, expire and minimum that end a SOA's data. */
 #define SOA_NUMBERS_SIZE 20
 
@@ -23,22 +19,8 @@ struct record {
 	uint16_t length;
 };
 
-struct type_text {
-	char text[16];
-};
-
-/* Any type that can be stored, by its name in any letter case or as TYPEn. */
-MUST_CHECK int type_parse(const char *text, uint16_t *type, struct error *error);
-struct type_text type_text(uint16_t type);
-
-/* A name has at most one record of such a type. */
-static inline bool type_is_single(uint16_t type)
-{
-	return type == DNS_CNAME || type == DNS_DNAME || type == DNS_SOA;
-}
-
-/* Seconds, or a duration such as 1h30m, with the units w, d, h, m and s. */
-MUST_CHECK int ttl_parse(const char *text, uint32_t *ttl, struct error *error);
+/* Checks data that came from outside, and puts in lower case the names that rdata_parse() would. */
+MUST_CHECK int rdata_check(uint16_t type, uint8_t *rdata, size_t length, struct error *error);
 
 /* Replaces `rdata`. Names are read as name_parse() does with this `origin`. */
 MUST_CHECK int rdata_parse(uint16_t type, const struct token *tokens, size_t count,
@@ -51,7 +33,7 @@ MUST_CHECK int rdata_parse(uint16_t type, const struct token *tokens, size_t cou
 MUST_CHECK int rdata_parse_target(uint16_t type, const char *target, size_t length,
 				  byte_vector *rdata, struct error *error);
 
-/* Returns text that rdata_parse() reads back. */
+/* Takes any bytes. If rdata_check() passes them, both parsers read the text back to the same. */
 NEVER_NULL char *rdata_text(uint16_t type, const uint8_t *rdata, size_t length);
 
 /* The record as a line of a zone file. */

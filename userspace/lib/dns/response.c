@@ -1,6 +1,5 @@
 #include "lib/dns/response.h"
 
-#include "lib/dns/ldns.h"
 #include "lib/dns/wire.h"
 
 bool response_matches(const uint8_t *wire, size_t size, const struct query *query)
@@ -19,7 +18,6 @@ bool response_matches(const uint8_t *wire, size_t size, const struct query *quer
 	       wire_get_u16(question + length + 2) == query->class;
 }
 
-/* ldns is not used here: what it allocates for a record grows with the square of its length. */
 struct reader {
 	const uint8_t *wire;
 	size_t size, at;
@@ -32,19 +30,15 @@ static const struct name_fields {
 	uint16_t type;
 	uint8_t bytes, strings, names;
 } name_fields[] = {
-	{ DNS_CNAME, 0, 0, 1 },       { DNS_SOA, 0, 0, 2 },
-	{ DNS_NS, 0, 0, 1 },          { DNS_PTR, 0, 0, 1 },
-	{ DNS_MX, 2, 0, 1 },          { DNS_SRV, 6, 0, 1 },
-	{ DNS_DNAME, 0, 0, 1 },       { DNS_NAPTR, 4, 3, 1 },
-	{ DNS_SVCB, 2, 0, 1 },        { DNS_HTTPS, 2, 0, 1 },
-	{ DNS_RRSIG, 18, 0, 1 },      { LDNS_RR_TYPE_NSEC, 0, 0, 1 },
-	{ LDNS_RR_TYPE_MD, 0, 0, 1 }, { LDNS_RR_TYPE_MF, 0, 0, 1 },
-	{ LDNS_RR_TYPE_MB, 0, 0, 1 }, { LDNS_RR_TYPE_MG, 0, 0, 1 },
-	{ LDNS_RR_TYPE_MR, 0, 0, 1 }, { LDNS_RR_TYPE_MINFO, 0, 0, 2 },
-	{ LDNS_RR_TYPE_RP, 0, 0, 2 }, { LDNS_RR_TYPE_AFSDB, 2, 0, 1 },
-	{ LDNS_RR_TYPE_RT, 2, 0, 1 }, { LDNS_RR_TYPE_SIG, 18, 0, 1 },
-	{ LDNS_RR_TYPE_PX, 2, 0, 2 }, { LDNS_RR_TYPE_NXT, 0, 0, 1 },
-	{ LDNS_RR_TYPE_KX, 2, 0, 1 },
+	{ DNS_CNAME, 0, 0, 1 }, { DNS_SOA, 0, 0, 2 },    { DNS_NS, 0, 0, 1 },
+	{ DNS_PTR, 0, 0, 1 },   { DNS_MX, 2, 0, 1 },     { DNS_SRV, 6, 0, 1 },
+	{ DNS_DNAME, 0, 0, 1 }, { DNS_NAPTR, 4, 3, 1 },  { DNS_SVCB, 2, 0, 1 },
+	{ DNS_HTTPS, 2, 0, 1 }, { DNS_RRSIG, 18, 0, 1 }, { DNS_NSEC, 0, 0, 1 },
+	{ DNS_MD, 0, 0, 1 },    { DNS_MF, 0, 0, 1 },     { DNS_MB, 0, 0, 1 },
+	{ DNS_MG, 0, 0, 1 },    { DNS_MR, 0, 0, 1 },     { DNS_MINFO, 0, 0, 2 },
+	{ DNS_RP, 0, 0, 2 },    { DNS_AFSDB, 2, 0, 1 },  { DNS_RT, 2, 0, 1 },
+	{ DNS_SIG, 18, 0, 1 },  { DNS_PX, 2, 0, 2 },     { DNS_NXT, 0, 0, 1 },
+	{ DNS_KX, 2, 0, 1 },
 };
 
 static struct name_fields name_fields_of(uint16_t type)

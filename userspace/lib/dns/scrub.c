@@ -1,6 +1,5 @@
 #include "lib/dns/scrub.h"
 
-#include "lib/dns/ldns.h"
 #include "lib/dns/wire.h"
 
 #define TARGET_COMPARISONS_MAX 65536
@@ -125,7 +124,7 @@ static bool is_relevant_authority(const struct chain *chain, const struct query 
 
 	if (type == DNS_SOA || type == DNS_NS || type == DNS_DS)
 		return chain_has(chain, name_is_within, record->owner);
-	return query->dnssec_ok && (type == LDNS_RR_TYPE_NSEC || type == LDNS_RR_TYPE_NSEC3);
+	return query->dnssec_ok && (type == DNS_NSEC || type == DNS_NSEC3);
 }
 
 static bool has_target(const struct record *record, const uint8_t *host)

@@ -1,6 +1,5 @@
 #include "lib/kube/kubeconfig.h"
 
-#include <openssl/evp.h>
 #include <strings.h>
 
 #include "lib/base/base64.h"
@@ -94,14 +93,6 @@ static char *from_base64(const char *text)
 	return (char *)bytes.items;
 }
 
-static char *to_base64(const char *text)
-{
-	unsigned char *encoded = xzalloc(2 * strlen(text) + 5);
-
-	EVP_EncodeBlock(encoded, (const void *)text, (int)strlen(text));
-	return (char *)encoded;
-}
-
 /* From the field `key`-data, or else from the file that `key` names. */
 static int read_pem(struct reader *reader, json_object *object, const char *key, char **pem)
 {
@@ -142,7 +133,9 @@ static void describe_cluster(const struct reader *reader, json_object *out)
 	const struct kube_config *config = reader->config;
 	json_object *extension =
 		find_named(json_get(reader->cluster, "extensions"), EXEC_EXTENSION);
-	AUTO_FREE char *authority = config->authority ? to_base64(config->authority) : NULL;
+	AUTO_FREE char *authority =
+		config->authority ? base64_encode(config->authority, strlen(config->authority))
+				  : NULL;
 
 	json_set_text(out, "server", config->server);
 	json_set_text(out, "tls-server-name", config->tls_server_name);

@@ -1,6 +1,6 @@
 #include "sources/externaldns/owner_set.h"
 
-#include "lib/dns/ldns.h"
+#include "lib/base/digest.h"
 #include "lib/dns/name.h"
 #include "lib/dns/wire.h"
 
@@ -9,15 +9,14 @@
 
 uint64_t token_make(const uint8_t *name, uint16_t type, const char *uid)
 {
-	uint8_t digest[LDNS_SHA256_DIGEST_LENGTH], wire_type[2];
-	ldns_sha256_CTX hash;
+	uint8_t digest[SHA256_SIZE], wire_type[2];
+	AUTO_VECTOR byte_vector input = { 0 };
 
 	wire_set_u16(wire_type, type);
-	ldns_sha256_init(&hash);
-	ldns_sha256_update(&hash, name, name_length(name));
-	ldns_sha256_update(&hash, wire_type, sizeof(wire_type));
-	ldns_sha256_update(&hash, (const uint8_t *)uid, strlen(uid));
-	ldns_sha256_final(digest, &hash);
+	vector_append(&input, name, name_length(name));
+	vector_append(&input, wire_type, sizeof(wire_type));
+	vector_append(&input, uid, strlen(uid));
+	digest_sha256(input.items, input.count, digest);
 	return (uint64_t)wire_get_u32(digest) << 32 | wire_get_u32(digest + 4);
 }
 

@@ -1,7 +1,7 @@
 #include "sources/files/tenant_zone.h"
 
 #include "core/store/footprint.h"
-#include "lib/dns/ldns.h"
+#include "lib/base/digest.h"
 #include "sources/files/memory.h"
 #include "sources/vdns/model/decode.h"
 #include "sources/vdns/model/footprint.h"
@@ -10,9 +10,9 @@
 static char *record_name(const char *path, const char *owner, const char *type, const char *data)
 {
 	AUTO_FREE char *key = xformat("%s %s %s %s", path, owner, type, data);
-	unsigned char digest[LDNS_SHA256_DIGEST_LENGTH];
+	uint8_t digest[SHA256_SIZE];
 
-	ldns_sha256((const unsigned char *)key, (unsigned)strlen(key), digest);
+	digest_sha256(key, strlen(key), digest);
 	return xformat("%.64s-%s-%08x%08x", owner, type, wire_get_u32(digest),
 		       wire_get_u32(digest + 4));
 }

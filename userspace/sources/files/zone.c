@@ -1,6 +1,5 @@
 #include "sources/files/zone.h"
 
-#include "lib/dns/ldns.h"
 #include "sources/files/file_format.h"
 #include "sources/files/memory.h"
 #include "sources/files/zone_name.h"
@@ -55,7 +54,7 @@ static bool signs_alias(struct zone_reader *reader, const struct record *record,
 {
 	if (record->type == DNS_CNAME)
 		name_copy(reader->alias, record->owner);
-	if ((record->type != DNS_RRSIG && record->type != LDNS_RR_TYPE_NSEC) || !*reader->alias ||
+	if ((record->type != DNS_RRSIG && record->type != DNS_NSEC) || !*reader->alias ||
 	    !name_equal(record->owner, reader->alias))
 		return false;
 	if (!reader->has_signed_alias)

@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
+#include "lib/base/digest.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/random.h"
-#include "lib/dns/ldns.h"
 #include "lib/dns/wire.h"
 
 #define FORMAT 1
@@ -32,7 +32,7 @@ void host_id_load(const struct state *state, struct vdns_settings *settings)
 {
 	AUTO_FREE char *path = state_path(state->env, STATE_HOST_ID);
 	AUTO_FREE char *machine = NULL, *both = NULL;
-	unsigned char digest[LDNS_SHA256_DIGEST_LENGTH];
+	uint8_t digest[SHA256_SIZE];
 	struct error error;
 	AUTO_FREE char *stored = path ? load_or_make(path, &error) : NULL;
 
@@ -41,7 +41,7 @@ void host_id_load(const struct state *state, struct vdns_settings *settings)
 	both = xformat("%s %s", stored ? stored : settings->host_name,
 		       file_read_text("/etc/machine-id", FILE_MAX, &machine, &error) ? ""
 										     : machine);
-	ldns_sha256((const unsigned char *)both, (unsigned)strlen(both), digest);
+	digest_sha256(both, strlen(both), digest);
 	snprintf(settings->host_id, sizeof(settings->host_id), "%08x%08x", wire_get_u32(digest),
 		 wire_get_u32(digest + 4));
 }

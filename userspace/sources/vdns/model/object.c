@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "lib/base/digest.h"
 #include "lib/base/text.h"
-#include "lib/dns/ldns.h"
 #include "lib/dns/wire.h"
 
 #define API_NAME_HINT_MAX 40
@@ -179,7 +179,7 @@ char *vdns_make_id(const struct vdns_object *object)
 {
 	const char *key = vdns_key(object);
 	const char *last = strrchr(key, ':') ? strrchr(key, ':') + 1 : key;
-	unsigned char digest[LDNS_SHA256_DIGEST_LENGTH];
+	uint8_t digest[SHA256_SIZE];
 	char hint[API_NAME_HINT_MAX + 1] = "x";
 	size_t length = 0;
 
@@ -189,7 +189,7 @@ char *vdns_make_id(const struct vdns_object *object)
 		else if (length)
 			hint[length++] = '-';
 	}
-	ldns_sha256((const unsigned char *)key, (unsigned)strlen(key), digest);
+	digest_sha256(key, strlen(key), digest);
 	return xformat("%s %s-%08x%08x", vdns_kinds[object->kind].kind, hint, wire_get_u32(digest),
 		       wire_get_u32(digest + 4));
 }

@@ -1,6 +1,6 @@
 #include "sources/vdns/model/queue.h"
 
-#include "lib/dns/ldns.h"
+#include "lib/base/digest.h"
 #include "lib/dns/wire.h"
 #include "sources/vdns/model/static_record.h"
 
@@ -39,12 +39,12 @@ uint64_t vdns_nic_key(const struct vdns_model *model, const struct vdns_object *
 static uint32_t view_wanted_by(const struct vdns_object *object)
 {
 	const char *key = vdns_key(object);
-	unsigned char digest[LDNS_SHA256_DIGEST_LENGTH];
+	uint8_t digest[SHA256_SIZE];
 
 	if (object->kind != VDNS_SERVER &&
 	    (object->kind != VDNS_IPAM || vdns_choice(object, FIELD_MODE) != DNS_MODE_DEFAULT))
 		return 0;
-	ldns_sha256((const unsigned char *)key, (unsigned)strlen(key), digest);
+	digest_sha256(key, strlen(key), digest);
 	return wire_get_u32(digest) > VIEW_NOWHERE ? wire_get_u32(digest) : UINT32_MAX;
 }
 

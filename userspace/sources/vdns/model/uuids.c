@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "lib/dns/ldns.h"
+#include "lib/base/digest.h"
 
 /* That of the DNS name vdns.wiredns.io. */
 static const struct uuid name_space = { { 0x76, 0x7b, 0x08, 0x36, 0x25, 0xe3, 0x58, 0xf9, 0xba,
@@ -11,7 +11,7 @@ static const char digits[] = "0123456789abcdef";
 
 struct uuid vdns_uuid(const char *kind, const char *key)
 {
-	unsigned char digest[LDNS_SHA1_DIGEST_LENGTH];
+	uint8_t digest[SHA1_SIZE];
 	AUTO_VECTOR byte_vector input = { 0 };
 	struct uuid uuid;
 
@@ -19,7 +19,7 @@ struct uuid vdns_uuid(const char *kind, const char *key)
 	vector_append(&input, kind, strlen(kind));
 	vector_push(&input, ' ');
 	vector_append(&input, key, strlen(key));
-	ldns_sha1(input.items, (unsigned)input.count, digest);
+	digest_sha1(input.items, input.count, digest);
 	memcpy(uuid.bytes, digest, sizeof(uuid.bytes));
 	uuid.bytes[6] = (uuid.bytes[6] & 0x0f) | 0x50;
 	uuid.bytes[8] = (uuid.bytes[8] & 0x3f) | 0x80;
