@@ -58,7 +58,8 @@ def dump(folder):
     ("db.sub.example.com", zone("ns1.example.com."), "sub.example.com."),
     ("db.example.com.au", zone("ns1.example.com."), "example.com.au."),
     ("db.anything", NAMED, "example.com."), ("db.example", OWN_SERVER, "example.com."),
-    ("db.lan", zone("ns.lan."), "lan."), ("db.2.0.192.in-addr.arpa", REVERSE, "2.0.192.in-addr.arpa."),
+    ("db.lan", zone("ns.lan."), "lan."),
+    ("db.2.0.192.in-addr.arpa", REVERSE, "2.0.192.in-addr.arpa."),
     ("db.192.168.1", REVERSE, "1.168.192.in-addr.arpa."),
     ("1.168.192.db", REVERSE, "1.168.192.in-addr.arpa."),
 ])
@@ -71,7 +72,8 @@ def test_a_zones_name_is_found_and_said(dump, name, text, expected):
 @pytest.mark.parametrize("name, text, doubt", [
     ("db.192", REVERSE, "numbers"), ("db.203.0.113", REVERSE, "numbers"),
     ("db.10.168.192", REVERSE, "numbers"), ("db.example.com.rev", REVERSE, "PTR records"),
-    ("forward.db", OWN_SERVER, "top-level"), ("db.example.com.internal", OWN_SERVER, "goes on after"),
+    ("forward.db", OWN_SERVER, "top-level"),
+    ("db.example.com.internal", OWN_SERVER, "goes on after"),
     ("db.my.site", zone(rest="www.example.com. A 192.0.2.1\n"), "most of its records"),
     ("db.a+b", PLAIN, "not a domain"),
     ("fwd.example.com.db", zone("localhost.", " NS ns.example.com.\nns A 192.0.2.1\n"), "above"),
@@ -102,7 +104,8 @@ def test_binds_own_folder(dump, folder):
     assert (done.status, done.zones) == (0, ["127.in-addr.arpa.", "example.com."])
     assert set(done.skipped) == set(BINDS) - {"db.127", "db.example.com"}
     assert done.skipped["db.root"] == "it has no SOA record"
-    named = {"localhost": "db.local", "10.in-addr.arpa": "db.empty", "168.192.in-addr.arpa": "db.empty"}
+    named = {"localhost": "db.local", "10.in-addr.arpa": "db.empty",
+             "168.192.in-addr.arpa": "db.empty"}
     done = dump({}, *(f"--zone-file={name}={folder / file}" for name, file in named.items()))
     assert done.status == 0 and {f"{name}." for name in named} < set(done.zones)
     assert not {"db.local", "db.empty"} & set(done.skipped)
@@ -111,7 +114,8 @@ def test_binds_own_folder(dump, folder):
 @pytest.mark.parametrize("flags, cause", [
     (["other.test={}/named"], "a SOA for example.com. in the zone other.test."),
     (["a.test={}/nothing"], "No such file"), (["a.test={}"], "this is not a file"),
-    (["a.test={}/named", "A.test.={}/named"], "is given twice"), (["{}/named"], "expected ZONE=PATH"),
+    (["a.test={}/named", "A.test.={}/named"], "is given twice"),
+    (["{}/named"], "expected ZONE=PATH"),
 ])
 def test_a_wrong_flag_is_refused(dump, folder, flags, cause):
     done = dump({"named": NAMED}, *(f"--zone-file={flag.format(folder)}" for flag in flags))
@@ -125,7 +129,8 @@ def test_what_else_lies_in_a_folder_changes_nothing_and_is_named(dump, folder):
         database.execute("create table soa (a)")
     stale = NAMED + "gone A 192.0.2.9\n"
     others = {"db.example.com": (stale, "the zone example.com. is read from example.com.zone"),
-              "db.old.test.bak": (PLAIN, "backup"), "db.sh": ("echo SOA\n", "not a zone file: line 1"),
+              "db.old.test.bak": (PLAIN, "backup"),
+              "db.sh": ("echo SOA\n", "not a zone file: line 1"),
               "hosts": ("[web]\nweb1\n", "not a hosts file: line 1"), "README": ("", "its name"),
               "b.yaml": ("->nothing", "leads nowhere"), "empty.db": ("", "no SOA")}
     after = dump({"sub/a.zone": PLAIN, **{name: text for name, (text, _) in others.items()}})
@@ -187,7 +192,8 @@ def test_an_included_file_is_not_also_a_zone(dump, folder):
 
 
 def test_zones_that_include_each_other_are_both_reported(dump):
-    done = dump({"db.a.test": PLAIN + "$INCLUDE db.b.test\n", "db.b.test": PLAIN + "$INCLUDE db.a.test\n"})
+    done = dump({"db.a.test": PLAIN + "$INCLUDE db.b.test\n",
+                 "db.b.test": PLAIN + "$INCLUDE db.a.test\n"})
     assert (done.status, done.log.count("makes a loop"), done.skipped) == (1, 2, {})
 
 
@@ -212,7 +218,8 @@ def test_an_include_of_a_pipe_does_not_hang(dump, folder):
 
 def test_hosts_files(dump):
     system = "127.0.0.1 localhost\n::1 localhost\nff02::1%lo0 ip6-allnodes\n"
-    done = dump({"hosts": system + "127.0.1.1 me.test\n192.0.2.1\tMe.test me # c\n192.0.2.2 me.test.",
+    done = dump({"hosts": system + "127.0.1.1 me.test\n192.0.2.1\tMe.test me # c\n"
+                                   "192.0.2.2 me.test.",
                  "ads.hosts": system + "0.0.0.0 a.test b.test\n127.0.0.1 c.test\n"})
     assert done.status == 0 and "hosts is read as a hosts file" in done.log
     assert {line.replace(" 300 IN", "") for line in done.lines if "ip6.arpa" not in line} == {
@@ -239,6 +246,7 @@ def test_a_zone_file_fills_a_tenants_server(dump, folder):
         "*.w.blue.test. 60 IN CNAME h1.blue.test.", "blue.test. 60 IN MX 1 mail.blue.test.",
         'blue.test. 60 IN TXT "a b" "c"', "h1.blue.test. 5 IN A 10.0.0.1",
         "h2.blue.test. 5 IN A 10.0.0.2"]
-    for wrong, cause in (("blue.test@red", "there is no vdns red"), ("red.test@blue", "is outside")):
+    for wrong, cause in (("blue.test@red", "there is no vdns red"),
+                         ("red.test@blue", "is outside")):
         done = dump({}, "--zone-file", f"{wrong}={folder}/db.blue.test")
         assert done.status == 1 and cause in done.log

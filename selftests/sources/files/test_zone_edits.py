@@ -26,7 +26,8 @@ def states(daemon):
 
 
 def skipped(daemon):
-    return [each["skipped"].split("/")[-1] for each in daemon.ctl("status").get("skipped_files", [])]
+    return [each["skipped"].split("/")[-1]
+            for each in daemon.ctl("status").get("skipped_files", [])]
 
 
 @pytest.mark.threads
@@ -118,7 +119,8 @@ def test_a_skipped_file_takes_over_when_the_other_goes(served):
 @pytest.mark.parametrize("name, good, bad, answer", [
     ("db.z.test", SOA + "a A 192.0.2.1\n", "", ["192.0.2.1"]),
     ("hosts", "192.0.2.1 a.z.test\n", "a.z.test 192.0.2.1\n", ["192.0.2.1"]),
-    ("a.block", "# why\na.z.test\n", "0.0.0.0 a.z.test\n", "NXDOMAIN")], ids=["db", "hosts", "block"])
+    ("a.block", "# why\na.z.test\n", "0.0.0.0 a.z.test\n", "NXDOMAIN")],
+    ids=["db", "hosts", "block"])
 def test_a_file_that_stops_being_what_it_was_keeps_its_records(served, name, good, bad, answer):
     served.write(name, good)
     served.serve().stop()
@@ -148,13 +150,15 @@ def test_a_tenants_zone_file_is_followed(served, tmp_path):
 @pytest.mark.as_built
 def test_a_hosts_file_is_answered_as_coredns_answers_it(net, served, tmp_path):
     served.write("hosts", "127.0.0.1 localhost\n192.0.2.1 A.test a # b.test\n192.0.2.2\ta.test.\n"
-                          "2001:db8::1 a.test six\nfe80::1%lo link\n0.0.0.0 ads.test\n192.0.2.1 c\n")
+                          "2001:db8::1 a.test six\nfe80::1%lo link\n0.0.0.0 ads.test\n"
+                          "192.0.2.1 c\n")
     served.serve()
     (tmp_path / "Corefile").write_text(f".:5353 {{\n hosts {served.records}/hosts\n}}\n")
     six = ".".join("20010db8".ljust(31, "0") + "1")[::-1] + ".ip6.arpa"
     questions = [*((name, kind) for name in ("localhost", "a.test", "a", "six", "link", "ads.test")
                    for kind in ("A", "AAAA")),
-                 *((name, "PTR") for name in ("1.2.0.192.in-addr.arpa", "1.0.0.127.in-addr.arpa", six))]
+                 *((name, "PTR")
+                   for name in ("1.2.0.192.in-addr.arpa", "1.0.0.127.in-addr.arpa", six))]
 
     def theirs(*question):
         return outcome(net.pod, NODE[4], *question, port=5353)

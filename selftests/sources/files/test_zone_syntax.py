@@ -30,7 +30,8 @@ READ = {
     "an included SOA": "$INCLUDE head\na A 192.0.2.1\n",
     "$GENERATE": HEAD + "a TXT a\n$GENERATE 1-9/4 h$ 7 IN A 192.0.2.$\n MX 1 m\n",
     "modifiers": HEAD + "$GENERATE 9-17 ${0,4,n}x.${250,3,N}.${-9,3} CNAME ${1,2,o}-${0,0,X}-$\n",
-    "quoted data": HEAD + '$GENERATE 0-1 @ MX "$ m$"\n$GENERATE 3-3 t TXT "\\$ $$ \\"a ${-5,4}\\""\n',
+    "quoted data": HEAD + '$GENERATE 0-1 @ MX "$ m$"\n'
+                          '$GENERATE 3-3 t TXT "\\$ $$ \\"a ${-5,4}\\""\n',
 }
 
 REFUSED = {
@@ -40,7 +41,8 @@ REFUSED = {
     "$WHAT a": "$WHAT is none of", "$INCLUDE": "takes FILE [ORIGIN]",
     "$INCLUDE nothing": "$INCLUDE nothing: cannot open it: No such file",
     "$INCLUDE open": 'in open:1: a "(" is not closed', "$INCLUDE loop": "makes a loop",
-    "$GENERATE 2-1 a$ TXT a": "not a rising range", "$GENERATE 1-2/0 a$ TXT a": "not a rising range",
+    "$GENERATE 2-1 a$ TXT a": "not a rising range",
+    "$GENERATE 1-2/0 a$ TXT a": "not a rising range",
     "$GENERATE 1 a$ TXT a": "not a rising range", "$GENERATE 1-2 a$ MX 1 m": "in double quotes",
     "$GENERATE 1-2 a${1,2,z} TXT a": "${OFFSET,WIDTH,BASE}", "$GENERATE 1-2 a TXT ${1": "WIDTH",
     "$GENERATE 1-1 a TXT ${0,128}": "up to 127", "$GENERATE 1-1 a TXT ${2147483647}": "more than",
@@ -108,7 +110,8 @@ def test_random_generate_lines(read):
 
 
 def test_a_signed_alias_is_served_and_the_rest_is_reported(read):
-    _, ours = read(HEAD + "a CNAME b\n RRSIG CNAME 8 3 5 20300101000000 20200101000000 1 z.test. AAAA\n"
+    _, ours = read(HEAD + "a CNAME b\n"
+                   " RRSIG CNAME 8 3 5 20300101000000 20200101000000 1 z.test. AAAA\n"
                    " NSEC b CNAME\n")
     assert ours.returncode == 0 and "beside a CNAME are left out" in ours.stderr
     assert [line for line in ours.stdout.splitlines() if line.startswith("a.")] == [

@@ -302,7 +302,7 @@ bool record_file_refresh(struct record_file *file, const struct record_file_opti
 	struct stat opened = file->status;
 	AUTO_VECTOR byte_vector text = { 0 };
 	int err = read_text(&parsing, &opened, &text, &has_writer);
-	uint64_t hash = hash_bytes(text.items, text.count, (uint64_t)(err + has_writer)) | 1;
+	uint64_t hash = hash_bytes(text.items, text.count, (uint64_t)err + has_writer) | 1;
 
 	if (err != -EAGAIN) {
 		file->seen = opened;
