@@ -20,7 +20,6 @@ def write_zone(daemon, number, address, name="file.test"):
 
 
 @pytest.mark.bpf
-@pytest.mark.threads
 def test_changes_restarts_and_crashes(net, daemon):
     last = {}
 
