@@ -270,6 +270,38 @@ def test_an_upgrade_loses_no_hit_and_no_data(net, host, release, tmp_path):
     run_all(host, "record del added.test", "vm del off", "link attach spare0")
 
 
+def test_a_stored_record_that_is_now_refused_takes_nothing_with_it(net, daemon, release):
+    def served():
+        return {(row["name"], row["type"], row["data"]) for view in ([], ["vdns", "red"])
+                for row in daemon.ctl("record", "show", *view) if row["type"] != "SOA"}
+
+    bad, good = '1 1 "u" "s" "!(!x!" .', '2 1 "u" "s" "!a!b!" .'
+    daemon.write("z.test.zone", f"@ SOA a. b. 1 1 1 1 60\nweb NAPTR {bad}\n NAPTR {good}\n")
+    start_afresh(daemon, release, *SERVE, "--webhook", "127.0.0.1:8888")
+    add_tenant(daemon, "red")
+    for data in (bad, good):
+        daemon.ctl("record", "add", "db", "NAPTR", data, "vdns", "red")
+    for kind, data in [("NAPTR", bad), ("NAPTR", good), ("A", "192.0.2.3"), ("TXT", "a\tb"),
+                       ("HTTPS", "1 Web.test alpn=h2,h3 ipv6hint=::1"), ("CAA", '0 issue "a"'),
+                       ("SSHFP", "4 2 " + "ab" * 32), ("LOC", "52 22 1 N 14 53 2 E 0m")]:
+        daemon.ctl("record", "add", "added.test", kind, data)
+    assert call_webhook(net.node, "POST", "/records", {"create": [
+        endpoint("hooked.test", "NAPTR", bad), endpoint("hooked.test", "A", "192.0.2.5")]})[0] == 204
+    daemon.settle()
+    old = {(name, kind, data.replace("\t", r"\009")) for name, kind, data in served()}
+    daemon.stop()
+    daemon.build = BUILD
+    daemon.start().settle()
+
+    refused = {(name, "NAPTR", bad)
+               for name in ("web.z.test.", "added.test.", "hooked.test.", "db.corp.test.")}
+    assert refused < old and served() == old - refused
+    problems = [str(row) for row in daemon.ctl("problem", "show")]
+    for name in ("web.z.test", "added.test", "hooked.test", "VirtualDNSRecord"):
+        assert [text for text in problems if name in text and "regular expression" in text], problems
+    assert len(call_webhook(net.node, "GET", "/records")[2]) == 2
+
+
 def test_what_a_host_reports(net, host, release, tmp_path_factory):
     def snapshot(build):
         start_afresh(host, build)

@@ -1,6 +1,7 @@
 """Writes each target's first inputs into the folder that is named."""
 import json
 import pathlib
+import random
 import struct
 import sys
 import time
@@ -10,6 +11,8 @@ import dns.edns
 import dns.message
 import dns.rrset
 import yaml
+
+from support.random_records import FORMS, Words
 
 HERE = pathlib.Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "manifests/examples"
@@ -69,6 +72,13 @@ def longest_replies():
         length = (65535 - len(asked)) // count - 12
         yield (struct.pack("!6H", 1, 0x8180, 1, count, 0, 0) + asked[12:] +
                (struct.pack("!HHHIH", 0xc00c, kind, 1, 60, length) + bytes(length)) * count)
+
+
+def rdata():
+    words = Words(random.Random(0))
+    for kinds, forms in FORMS.items():
+        for form in forms:
+            yield f"{kinds.split()[0]} {words.fill(form)}"
 
 
 def saved_caches():
@@ -133,6 +143,7 @@ def api_calls():
 
 
 SEEDS = {
+    "rdata": rdata(),
     "query": queries(), "reply": [*replies(), *longest_replies()],
     "cache_file": saved_caches(),
     "kubeconfig": kubeconfigs(),

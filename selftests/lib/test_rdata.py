@@ -78,6 +78,7 @@ def read_by_bind(folder, texts):
     for label, kind, data in compile_zone(path):
         if label != b"z":
             results[int.from_bytes(base64.b32hexdecode(label), "big")] = as_served(kind, data)
+    assert {at for at in sound if results[at] is True} <= set(soas)
     # A zone has only one.
     for at in [at for at in soas if at in sound][:SOAS_COMPILED]:
         path.write_text(f"$TTL 60\n@ {texts[at]}\n@ NS a.\n")
@@ -137,13 +138,14 @@ def test_generated_records(tmp_path, seed):
 
 
 def test_the_differences_are_real(tmp_path):
-    texts = [text for text, _ in STRICTER] + ["TXT " + "x" * 256]
+    texts = [text for text, _ in STRICTER] + ["TXT " + "x" * 256, "SVCB 1 . dohpath=/{a:1,dns}"]
     assert [theirs is not None for theirs in read_by_bind(tmp_path, texts)] == [
-        *[True] * len(STRICTER), False]
-    *refused, split = read_by_us(texts)
+        *[True] * len(STRICTER), False, False]
+    *refused, split, path = read_by_us(texts)
     for (data, said), (_, reason) in zip(refused, STRICTER):
         assert data is None and re.search(reason, said)
     assert split[1] == f'TXT "{"x" * 255}" "x"'
+    assert path[1] == 'SVCB 1 . dohpath="/{a:1,dns}"'
 
 
 def test_we_know_the_types_that_bind_knows(tmp_path):
@@ -171,7 +173,7 @@ def test_a_zone_that_bind_wrote_is_served_as_it_was_and_its_dump_reads_back(tmp_
     assert run("wirednsd", "--dump", "--records", tmp_path / "z.test.zone").stdout == dump.stdout
 
 
-def test_slips_are_named():
+def test_what_is_printed_and_why_the_rest_is_refused():
     cases = {
         "LOC 52 22 N 4 E 0m": "LOC 52 22 0.000 N 4 0 0.000 E 0m 1m 10000m 10m",
         "HTTPS 1 . port=84430": 'port: "84430" is not a whole number from 0 to 65535',
@@ -183,5 +185,7 @@ def test_slips_are_named():
         "LOC 52 22 E 4 N 0m": 'the latitude ends in N or S, not "E"',
         "DS 1 8 2 abcd": "bad DS data: the digest has the wrong length for its type",
         "SRV 1 2 a.": "SRV data is PRIORITY WEIGHT PORT HOST, not 3 words",
+        "WKS 192.0.2.1 tcp 8080 smtp": "WKS 192.0.2.1 6 25 8080",
+        "WKS 0.0.0.0 6 " + " ".join(map(str, range(1032))): r"WKS \# 134 0000000006" + "ff" * 129,
         r"NULL \# 64001 " + "00" * 64001: "the data is longer than 64000 bytes"}
     assert [said for _, said in read_by_us(list(cases))] == list(cases.values())

@@ -71,8 +71,10 @@ static int take_record(struct reader *reader, struct record *record, const struc
 	reader->has_record = true;
 	if (rdata_parse(record->type, tokens->list.items + at, tokens->list.count - at,
 			file->origin, &reader->rdata, reader->error))
-		return error_wrap(reader->error, "%s %s", name_text(record->owner).text,
-				  type_text(record->type).text);
+		return file->skips_bad_data
+			       ? 0
+			       : error_wrap(reader->error, "%s %s", name_text(record->owner).text,
+					    type_text(record->type).text);
 	record->rdata = reader->rdata.items;
 	record->length = (uint16_t)reader->rdata.count;
 	/* That is what the minimum meant before RFC 2308, and old files count on it. */

@@ -20,6 +20,7 @@ struct master_file {
 	uint8_t origin[DNS_NAME_MAX];
 	uint32_t ttl;          /* for a record that states none */
 	bool may_take_soa_ttl; /* as the default, if no TTL comes before the SOA's data */
+	bool skips_bad_data;   /* a record that has it is left out, and fails nothing */
 	struct includer includer;
 	/* The record is good until it returns. A result above 0 ends the reading. */
 	int (*take)(struct master_file *file, const struct record *record, struct error *error);

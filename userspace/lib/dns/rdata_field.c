@@ -8,8 +8,8 @@
 #include "lib/base/base64.h"
 #include "lib/base/text.h"
 
-/* A bitmap prints a word for each bit, so a longer one is cheaper in the \# form. */
-#define PRINTED_BITMAP_MAX 512
+/* A bitmap prints a word for each bit, so with more it is far shorter in the \# form. */
+#define PRINTED_BITS_MAX 1024
 
 const char *field_take_string(struct field_parser *parser)
 {
@@ -268,11 +268,12 @@ void field_print_quoted(struct field_printer *printer, const uint8_t *bytes, siz
 void field_print_bits(struct field_printer *printer, const uint8_t *bitmap, size_t size,
 		      unsigned base, bool as_types)
 {
-	printer->needs_generic |= printer->end - printer->start > PRINTED_BITMAP_MAX;
 	for (unsigned bit = 0; printer->out && !printer->needs_generic && bit < 8 * size; bit++) {
 		if (!(bitmap[bit / 8] & 0x80 >> bit % 8))
 			continue;
-		if (as_types)
+		if (++printer->bits > PRINTED_BITS_MAX)
+			printer->needs_generic = true;
+		else if (as_types)
 			field_print_word(printer, "%s", type_text((uint16_t)(base + bit)).text);
 		else
 			field_print_word(printer, "%u", base + bit);

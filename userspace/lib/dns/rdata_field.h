@@ -34,6 +34,7 @@ struct field_printer {
 	const uint8_t *start, *at, *end;
 	FILE *out;        /* NULL: only check */
 	uint8_t *lowered; /* `start` again, if RD_HOST names are to be put in lower case */
+	unsigned bits;    /* of bitmaps, printed so far */
 	bool has_word;
 	bool needs_generic; /* the data is sound, but only the \# form can say it */
 };

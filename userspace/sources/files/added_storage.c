@@ -8,8 +8,8 @@ struct changeset *added_decode(const char *text, uint32_t default_ttl, struct pr
 	const char *name = json_text_at(object, "metadata", "name");
 
 	if (name && json_length(json_at(object, "spec", "endpoints")))
-		return dnsendpoint_decode(object, name,
-					  &(struct decoding){ default_ttl, problems });
+		return dnsendpoint_decode_stored(object, name,
+						 &(struct decoding){ default_ttl, problems });
 	problems_refuse(problems, 0, "this is not a stored " DNSENDPOINT_KIND);
 	return NULL;
 }

@@ -17,15 +17,8 @@ static void warn_of_unknown_fields(json_object *fields, const char *label, size_
 	}
 }
 
-static void read_endpoint(struct endpoint_reader *reader, json_object *fields, size_t index,
-			  struct problems *problems)
+static void refuse_endpoint(struct endpoint_reader *reader, size_t index, struct problems *problems)
 {
-	if (json_object_is_type(fields, json_type_object))
-		warn_of_unknown_fields(fields, reader->changeset->object, index, problems);
-	if (!fields || (!endpoint_read_head(reader, fields, true) &&
-			!endpoint_read_targets(reader, document_get(fields, "targets"))))
-		return;
-
 	if (reader->has_name) {
 		changeset_keep(reader->changeset, reader->name, reader->type);
 		error_prepend(&reader->error, "spec.endpoints[%zu] (%s)", index,
@@ -35,6 +28,29 @@ static void read_endpoint(struct endpoint_reader *reader, json_object *fields, s
 	}
 	problems_refuse(problems, reader->line, "%s: %s", reader->changeset->object,
 			reader->error.text);
+}
+
+static void read_endpoint(struct endpoint_reader *reader, json_object *fields, size_t index,
+			  bool is_stored, struct problems *problems)
+{
+	json_object *targets = document_get(fields, "targets");
+
+	if (!fields)
+		return;
+	if (json_object_is_type(fields, json_type_object))
+		warn_of_unknown_fields(fields, reader->changeset->object, index, problems);
+	if (endpoint_read_head(reader, fields, true)) {
+		refuse_endpoint(reader, index, problems);
+	} else if (is_stored && json_length(targets) > 1) {
+		for (size_t i = 0; i < json_length(targets); i++) {
+			if (!endpoint_read_target(reader, json_object_array_get_idx(targets, i)))
+				continue;
+			error_prepend(&reader->error, "targets[%zu]", i);
+			refuse_endpoint(reader, index, problems);
+		}
+	} else if (endpoint_read_targets(reader, targets)) {
+		refuse_endpoint(reader, index, problems);
+	}
 }
 
 /* An absent or empty spec has no endpoints; one with only other keys has a misspelt one. */
@@ -50,8 +66,8 @@ static bool is_readable(json_object *object, json_object *spec, json_object *end
 		 json_object_object_get_ex(spec, "endpoints", NULL)));
 }
 
-struct changeset *dnsendpoint_decode(json_object *object, const char *label,
-				     const struct decoding *decoding)
+static struct changeset *decode(json_object *object, const char *label,
+				const struct decoding *decoding, bool is_stored)
 {
 	struct endpoint_reader reader = { .default_ttl = decoding->default_ttl,
 					  .changeset = changeset_new(label, VIEW_HOST) };
@@ -65,7 +81,7 @@ struct changeset *dnsendpoint_decode(json_object *object, const char *label,
 		reader.changeset->unreadable = true;
 	}
 	for (size_t i = 0; !reader.changeset->unreadable && list_reader_next(&each); i++) {
-		read_endpoint(&reader, each.item, i, decoding->problems);
+		read_endpoint(&reader, each.item, i, is_stored, decoding->problems);
 		if (memory_check_unfinished(reader.changeset, &reader.error)) {
 			problems_refuse(decoding->problems, reader.line, "%s: %s", label,
 					reader.error.text);
@@ -75,6 +91,18 @@ struct changeset *dnsendpoint_decode(json_object *object, const char *label,
 	endpoint_reader_free(&reader);
 	changeset_finish(reader.changeset, decoding->problems);
 	return reader.changeset;
+}
+
+struct changeset *dnsendpoint_decode(json_object *object, const char *label,
+				     const struct decoding *decoding)
+{
+	return decode(object, label, decoding, false);
+}
+
+struct changeset *dnsendpoint_decode_stored(json_object *object, const char *label,
+					    const struct decoding *decoding)
+{
+	return decode(object, label, decoding, true);
 }
 
 void dnsendpoint_encode(json_object *endpoints, const uint8_t *name, const struct rrset *rrset)

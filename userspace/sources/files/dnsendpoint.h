@@ -11,6 +11,9 @@ struct decoding {
 /* Returns the object's finished changeset, under the name `label`. What is refused is left out. */
 NEVER_NULL struct changeset *dnsendpoint_decode(json_object *object, const char *label,
 						const struct decoding *decoding);
+/* An earlier release may have stored a target that we refuse, so the others stay without it. */
+NEVER_NULL struct changeset *dnsendpoint_decode_stored(json_object *object, const char *label,
+						       const struct decoding *decoding);
 
 /* Appends to a DNSEndpoint's `spec.endpoints` the entry that decodes to this set. */
 void dnsendpoint_encode(json_object *endpoints, const uint8_t *name, const struct rrset *rrset);

@@ -21,7 +21,7 @@ struct parsing {
 	struct decoding decoding;
 	struct includes includes;
 	struct zone_file zone;
-	bool is_zone;
+	bool is_zone, is_copy;
 	struct contents contents;
 	struct error error; /* it names the file */
 	struct error cause;
@@ -86,8 +86,9 @@ static int parse_zone(struct parsing *parsing, const char *text)
 	const struct zone_rule *rule = parsing->file->rule;
 	int err;
 
-	parsing->zone = (struct zone_file){ parsing->file->path,
-					    includes_reader(&parsing->includes), .is_named = rule };
+	parsing->zone =
+		(struct zone_file){ parsing->file->path, includes_reader(&parsing->includes),
+				    .is_named = rule, .is_copy = parsing->is_copy };
 	if (rule)
 		name_copy(parsing->zone.apex, rule->apex);
 	err = zone_parse(text, &parsing->zone, &parsing->decoding, &parsing->contents.changesets,
@@ -189,6 +190,7 @@ static bool restore(struct record_file *file, const struct record_file_options *
 	if (file_read(path, COPY_MAX, &text, &parsing.error))
 		return false;
 	size = text.count;
+	parsing.is_copy = true;
 	includes_unpack(&parsing.includes, &text);
 	if (!parse(&parsing, &text))
 		serve(&parsing, size);

@@ -129,6 +129,7 @@ int zone_parse(const char *text, struct zone_file *zone, const struct decoding *
 {
 	struct zone_reader reader = { zone, decoding->problems, .has_apex = zone->is_named };
 	struct master_file file = { .ttl = decoding->default_ttl,
+				    .skips_bad_data = zone->is_copy,
 				    .includer = zone->includer,
 				    .take = take_record,
 				    .context = &reader };
