@@ -17,6 +17,7 @@
 
 #define DNS_FLAG_QR 0x8000
 #define DNS_OPCODE_MASK 0x7800
+#define DNS_OPCODE_UPDATE 0x2800
 #define DNS_FLAG_AA 0x0400
 #define DNS_FLAG_TC 0x0200
 #define DNS_FLAG_RD 0x0100
@@ -76,6 +77,7 @@ enum dns_type {
 	DNS_RRSIG = 46,
 	DNS_NSEC = 47,
 	DNS_DNSKEY = 48,
+	DNS_DHCID = 49,
 	DNS_NSEC3 = 50,
 	DNS_RKEY = 57,
 	DNS_SVCB = 64,

@@ -162,6 +162,10 @@ spec:
                 vdns:
                   maxLength: 255
                   type: string
+                vm:
+                  description: The whole name of the VM that has registered it by UPDATE.
+                  maxLength: 255
+                  type: string
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -49,6 +49,7 @@ kinds:
       data: {type: string, maxLength: 4096, description: An NS's may be a VirtualDNS or an address.}
       ttl: *seconds
       external: *shown
+      vm: {<<: *text, description: The whole name of the VM that has registered it by UPDATE.}
       created: *time
 
   - names: {kind: NetworkIPAM, plural: networkipams, singular: networkipam, shortNames: [ipam]}

@@ -2,6 +2,7 @@
 #include "selftests/fuzz/fuzz.h"
 
 #include "selftests/support/forwarding.h"
+#include "sources/ddns/draft.h"
 #include "sources/files/zone.h"
 
 static const char zone[] =
@@ -28,12 +29,40 @@ static void on_late_reply(void *reply_context UNUSED, const uint8_t *wire, size_
 	check_message(wire, size);
 }
 
+/* Every name starts with an address, which is another source's at every second one. */
+static void try_as_update(const uint8_t *data, size_t size)
+{
+	struct record address = { .rdata = (const uint8_t *)"\300\000\002\001",
+				  .type = DNS_A,
+				  .length = 4 };
+	struct update_message message;
+	struct draft draft = { 0 };
+	struct query query;
+
+	if (query_parse(&query, data, size) != QUERY_UPDATE)
+		return;
+	if (!update_message_parse(&message, &query, data, size, &draft.cause) &&
+	    !draft_start(&draft, &message)) {
+		for (size_t i = 0; i < draft.names.count; i++)
+			draft_put(&draft, &draft.names.items[i],
+				  (struct draft_record){ address, i % 2 ? HELD_BY_OTHER : HELD_BY_US,
+							 true, .source = "a file" });
+		if (!draft_apply(&draft))
+			free(draft_describe(&draft));
+		for (size_t i = 1; i < draft.names.count && !draft.rcode; i += 2)
+			must_hold(!draft.names.items[i].records.items->is_deleted);
+	}
+	draft_free(&draft);
+	update_message_free(&message);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static uint8_t out[DNS_MESSAGE_MAX];
 
 	if (!resolver)
 		set_up();
+	try_as_update(data, size);
 	for (int is_stream = 0; is_stream < 2; is_stream++) {
 		struct request request = { .wire = data,
 					   .size = size,

@@ -10,6 +10,7 @@ import uuid
 import dns.edns
 import dns.message
 import dns.rrset
+import dns.update
 import yaml
 
 from support.random_records import FORMS, Words
@@ -47,6 +48,16 @@ def queries():
         for options in (None, [dns.edns.ECSOption("10.0.0.0", 8)]):
             yield dns.message.make_query(f"{name}.z.test".strip("."), kind, options=options,
                                          id=1).to_wire()
+    for text in RECORDS:
+        update = dns.update.UpdateMessage("z.test", id=1)
+        update.present("a", "A", "192.0.2.1")
+        update.absent("b", "TXT")
+        update.replace("a", 60, *text.split(" ", 1))
+        update.delete("b", "MX", "1 a")
+        yield update.to_wire()
+    # Its signature is well formed, but has no key here.
+    yield (b"\0\1\0\0\0\1\0\0\0\0\0\1\1z\4test\0\0\1\0\1\xc0\x0c\0\xfa\0\xff\0\0\0\0\0\x15"
+           b"\1h\0\0\0\0\0\0\1\1\x2c\0\2ab\0\1\0\0\0\0")
 
 
 def replies():

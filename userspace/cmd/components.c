@@ -13,6 +13,7 @@
 	X(cluster) \
 	X(openshift) \
 	X(etcd) \
+	X(ddns) \
 	X(vdns) \
 	X(records) \
 	X(files) \

@@ -3,6 +3,7 @@
  *
  *   format        the number STATE_FORMAT
  *   objects/      a JSON object for each name added with wirednsctl
+ *   objects-journal.json  a change to several of those, until each has its file
  *   last-good/    a copy of each records file as it last parsed, and of remote vdns objects
  *   etcd-records  a copy of the added names that etcd has
  *   links.json    what `link attach` and `link detach` said
@@ -21,6 +22,7 @@
 
 #define STATE_FORMAT 1
 #define STATE_OBJECTS "objects"
+#define STATE_OBJECTS_JOURNAL "objects-journal.json"
 #define STATE_LAST_GOOD "last-good"
 #define STATE_ETCD_RECORDS "etcd-records"
 #define STATE_LINKS "links.json"

@@ -11,7 +11,9 @@ from support.cluster import ADMIN_TOKEN, collection_of
 from support.config_api import ConfigApi, check_scripts, race_writes
 from support.former import outcome
 from support.net import NODE, Namespace, eventually
-from support.vms import (ADDRESS, Hypervisor, add_tenant, check_sets, instance, problems, run,
+from support.tsig import key_file
+from support.updates import KEY, Updater
+from support.vms import (ADDRESS, DNS, Hypervisor, add_tenant, check_sets, instance, problems, run,
                          vdns_object)
 from support.wiredns import TOP, Daemon
 
@@ -203,3 +205,19 @@ def test_every_field_that_a_command_sets_is_in_the_schemas(cluster, start):
             "Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"})
         assert json.load(connection.getresponse())["rows"][0]["cells"][1:5] == [
             "v.test", "fixed", "192.0.2.1", True]
+
+
+def test_updates_are_stored_as_objects(cluster, start, tmp_path):
+    def stored():
+        return sorted((each["spec"]["dnsName"], each["spec"].get("vm", "").split(":")[-1])
+                      for each in cluster.call("GET", f"{GROUP}/virtualdnsrecords")["items"])
+
+    host = start("one", "--tsig-key-file", key_file(tmp_path / "keys", KEY),
+                 "--allow-update", "corp.test=ddns")
+    add_tenant(host.daemon, "blue")
+    vm = host.vm("web", "blue")
+    signed, own = (Updater(vm.namespace, DNS[4], "corp.test", key) for key in (KEY, None))
+    assert signed("nx a; add a A 10.0.0.8; add b A 10.0.0.9") == "NOERROR"
+    assert own(f"add me A {ADDRESS[4]}") == "NOERROR" and vm.get("b") == ["10.0.0.9"]
+    assert stored() == [("a.corp.test.", ""), ("b.corp.test.", ""), ("me.corp.test.", "web")]
+    assert signed("yx a; del a; del b; del me") == "NOERROR" and stored() == []

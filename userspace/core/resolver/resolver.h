@@ -11,7 +11,7 @@ struct request_handler {
 };
 
 struct resolver {
-	struct request_handler transfers;
+	struct request_handler transfers, updates;
 	struct recursion recursion;
 	struct responder responder;
 	struct rate_limit *rate_limit; /* NULL: none */

@@ -5,5 +5,8 @@
 
 extern const struct component transfers_component;
 
-/* Gives these zones serials that rise with every change too. Call it from configure(). */
+/*
+ * For --allow-update: gives these zones serials that rise with every change too, and reports the
+ * rules that name none. Call it from configure().
+ */
 void transfers_keep_serials(const struct env *env, zone_rules *rules);

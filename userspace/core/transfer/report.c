@@ -133,6 +133,14 @@ void transfers_find_problems(struct transfers *transfers)
 		if (!repeats_zone(&transfers->allowed, rule))
 			check_allowed(transfers, rule);
 	}
+	vector_for_each (rules, &transfers->keeper.rules) {
+		if (*rules == &transfers->allowed || *rules == &transfers->notified)
+			continue;
+		vector_for_each (rule, *rules) {
+			if (!repeats_zone(*rules, rule))
+				check_rule(transfers, "--allow-update", rule);
+		}
+	}
 	vector_for_each (secondary, &transfers->notifier.secondaries)
 		check_secondary(transfers, secondary);
 	vector_for_each (last, &transfers->server.history) {

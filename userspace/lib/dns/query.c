@@ -19,6 +19,11 @@ struct query query_make(const uint8_t *name, uint16_t type, uint16_t flags)
 	return query;
 }
 
+static bool is_update(const struct query *query)
+{
+	return (query->flags & DNS_OPCODE_MASK) == DNS_OPCODE_UPDATE;
+}
+
 static size_t left(const struct cursor *cursor)
 {
 	return (size_t)(cursor->end - cursor->at);
@@ -107,7 +112,7 @@ static int read_records(struct query *query, struct cursor *cursor, unsigned bef
 				query->tsig_at = (uint16_t)(owner - cursor->start);
 			else
 				rcode = DNS_FORMERR;
-		} else if (query->type != DNS_IXFR) {
+		} else if (query->type != DNS_IXFR && !is_update(query)) {
 			rcode = DNS_FORMERR;
 		}
 		cursor->at += DNS_RECORD_FIXED_SIZE + wire_get_u16(cursor->at + 8);
@@ -145,9 +150,11 @@ int query_parse(struct query *query, const uint8_t *wire, size_t size)
 				     wire_get_u16(wire + 6) + wire_get_u16(wire + 8),
 				     wire_get_u16(wire + 10));
 
-	if (query->flags & DNS_OPCODE_MASK)
+	if ((query->flags & DNS_OPCODE_MASK) && !is_update(query))
 		return DNS_NOTIMP;
 	if (rcode)
 		return rcode;
-	return questions ? check_question(query) : DNS_FORMERR;
+	if (!questions)
+		return DNS_FORMERR;
+	return is_update(query) ? QUERY_UPDATE : check_question(query);
 }

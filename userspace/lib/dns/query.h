@@ -36,9 +36,11 @@ struct query query_make(const uint8_t *name, uint16_t type, uint16_t flags);
 bool options_read(const uint8_t *options, size_t size, struct subnet_option *subnet);
 
 #define QUERY_IGNORE (-1)
+#define QUERY_UPDATE (-2)
 
 /*
- * Returns DNS_NOERROR for a query to resolve, the rcode with which to reject it, or QUERY_IGNORE
- * for what must get no reply. `query` has as much as could be read.
+ * Returns DNS_NOERROR for a query to resolve, the rcode with which to reject it, QUERY_IGNORE for
+ * what must get no reply, or QUERY_UPDATE for an UPDATE, whose zone is then the question. `query`
+ * has as much as could be read.
  */
 int query_parse(struct query *query, const uint8_t *wire, size_t size);

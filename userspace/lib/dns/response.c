@@ -1,5 +1,6 @@
 #include "lib/dns/response.h"
 
+#include "lib/dns/reader.h"
 #include "lib/dns/wire.h"
 
 bool response_matches(const uint8_t *wire, size_t size, const struct query *query)
@@ -16,89 +17,6 @@ bool response_matches(const uint8_t *wire, size_t size, const struct query *quer
 	return name_read(question, length, name) == length && !memcmp(name, query->name, length) &&
 	       wire_get_u16(question + length) == query->type &&
 	       wire_get_u16(question + length + 2) == query->class;
-}
-
-struct reader {
-	const uint8_t *wire;
-	size_t size, at;
-	uint8_t *out, *out_end;
-	const uint8_t *owner; /* the last record's */
-};
-
-/* What precedes the names in a type's data. Servers compress more types than RFC 3597 allows. */
-static const struct name_fields {
-	uint16_t type;
-	uint8_t bytes, strings, names;
-} name_fields[] = {
-	{ DNS_CNAME, 0, 0, 1 }, { DNS_SOA, 0, 0, 2 },    { DNS_NS, 0, 0, 1 },
-	{ DNS_PTR, 0, 0, 1 },   { DNS_MX, 2, 0, 1 },     { DNS_SRV, 6, 0, 1 },
-	{ DNS_DNAME, 0, 0, 1 }, { DNS_NAPTR, 4, 3, 1 },  { DNS_SVCB, 2, 0, 1 },
-	{ DNS_HTTPS, 2, 0, 1 }, { DNS_RRSIG, 18, 0, 1 }, { DNS_NSEC, 0, 0, 1 },
-	{ DNS_MD, 0, 0, 1 },    { DNS_MF, 0, 0, 1 },     { DNS_MB, 0, 0, 1 },
-	{ DNS_MG, 0, 0, 1 },    { DNS_MR, 0, 0, 1 },     { DNS_MINFO, 0, 0, 2 },
-	{ DNS_RP, 0, 0, 2 },    { DNS_AFSDB, 2, 0, 1 },  { DNS_RT, 2, 0, 1 },
-	{ DNS_SIG, 18, 0, 1 },  { DNS_PX, 2, 0, 2 },     { DNS_NXT, 0, 0, 1 },
-	{ DNS_KX, 2, 0, 1 },
-};
-
-static struct name_fields name_fields_of(uint16_t type)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(name_fields); i++) {
-		if (name_fields[i].type == type)
-			return name_fields[i];
-	}
-	return (struct name_fields){ 0 };
-}
-
-static bool store(struct reader *reader, const uint8_t *bytes, size_t size)
-{
-	if (size > (size_t)(reader->out_end - reader->out))
-		return false;
-	memcpy(reader->out, bytes, size);
-	reader->out += size;
-	return true;
-}
-
-/* In these, `end` is where the message or the record's data ends. */
-static bool store_bytes(struct reader *reader, size_t size, size_t end)
-{
-	reader->at += size;
-	return reader->at <= end && store(reader, reader->wire + reader->at - size, size);
-}
-
-static size_t expand_name(struct reader *reader, size_t end, uint8_t name[DNS_NAME_MAX])
-{
-	return name_expand(reader->wire, end, &reader->at, name);
-}
-
-/* Data that ends before a field is left for its users to judge. */
-static bool store_rdata(struct reader *reader, uint16_t type, size_t end)
-{
-	struct name_fields fields = name_fields_of(type);
-	uint8_t name[DNS_NAME_MAX];
-	bool ok = reader->at == end || store_bytes(reader, fields.bytes, end);
-
-	for (unsigned i = 0; ok && i < fields.strings && reader->at < end; i++)
-		ok = store_bytes(reader, 1 + (size_t)reader->wire[reader->at], end);
-	for (unsigned i = 0; ok && i < fields.names && reader->at < end; i++) {
-		size_t length = expand_name(reader, end, name);
-
-		ok = length && store(reader, name, length);
-	}
-	return ok && store_bytes(reader, end - reader->at, end);
-}
-
-static bool store_owner(struct reader *reader)
-{
-	uint8_t sent[DNS_NAME_MAX], name[DNS_NAME_MAX];
-	size_t length = expand_name(reader, reader->size, sent);
-
-	if (!length || !name_read(sent, length, name))
-		return false;
-	if (reader->owner && name_equal(reader->owner, name))
-		return true;
-	reader->owner = reader->out;
-	return store(reader, name, length);
 }
 
 /* `fixed` is the record after its owner. */
@@ -119,37 +37,26 @@ static void read_opt(struct reader *reader, struct response *response, const uin
 		length = 4 + (size_t)wire_get_u16(options + at + 2);
 		if (wire_get_u16(options + at) == EDNS_OPTION_ERROR && length >= 6 &&
 		    response->errors_size + length <= UINT8_MAX &&
-		    store(reader, options + at, length))
+		    reader_store(reader, options + at, length))
 			response->errors_size += length;
 	}
 }
 
 static bool read_record(struct reader *reader, struct response *response, enum section section)
 {
-	const uint8_t *fixed;
 	struct record record;
-	size_t end;
+	const uint8_t *fixed = reader_start_record(reader, &record);
 
-	if (!store_owner(reader) || reader->at + DNS_RECORD_FIXED_SIZE > reader->size)
+	if (!fixed)
 		return false;
-	fixed = reader->wire + reader->at;
-	reader->at += DNS_RECORD_FIXED_SIZE;
-	end = reader->at + wire_get_u16(fixed + 8);
-	if (end > reader->size)
-		return false;
-	record = (struct record){ .owner = reader->owner,
-				  .rdata = reader->out,
-				  .ttl = wire_get_u32(fixed + 4),
-				  .type = wire_get_u16(fixed) };
 	if (record.type == DNS_OPT && section == SECTION_ADDITIONAL && !response->has_edns)
 		read_opt(reader, response, fixed);
 	if (record.type == DNS_OPT || wire_get_u16(fixed + 2) != DNS_CLASS_IN) {
-		reader->at = end;
+		reader->at += record.length;
 		return true;
 	}
-	if (!store_rdata(reader, record.type, end) || reader->out - record.rdata > UINT16_MAX)
+	if (!reader_finish_record(reader, &record))
 		return false;
-	record.length = (uint16_t)(reader->out - record.rdata);
 	if (record.ttl > TTL_MAX)
 		record.ttl = 0; /* RFC 2181, section 8 */
 	vector_push(&response->sections[section], record);
@@ -161,7 +68,7 @@ static bool read_sections(struct reader *reader, struct response *response)
 	uint8_t name[DNS_NAME_MAX];
 
 	for (unsigned left = wire_get_u16(reader->wire + 4); left; left--) {
-		if (!expand_name(reader, reader->size, name) || (reader->at += 4) > reader->size)
+		if (!name_expand(reader->wire, reader->size, &reader->at, name) || (reader->at += 4) > reader->size)
 			return false;
 	}
 	for (size_t section = 0; section < SECTION_COUNT; section++) {
@@ -175,16 +82,14 @@ static bool read_sections(struct reader *reader, struct response *response)
 
 int response_parse(struct response *response, const uint8_t *wire, size_t size)
 {
-	struct reader reader = { .wire = wire, .size = size, .at = DNS_HEADER_SIZE };
+	struct reader reader;
 
 	*response = (struct response){ .subnet_scope = -1 };
 	if (size < DNS_HEADER_SIZE)
 		return -EBADMSG;
 	response->flags = wire_get_u16(wire + 2);
 	response->rcode = response->flags & DNS_RCODE_MASK;
-	/* The records point into it, so it cannot grow. What they leave of it is never touched. */
-	response->storage = reader.out = must(malloc(RESPONSE_EXPANSION_MAX * size));
-	reader.out_end = reader.out + RESPONSE_EXPANSION_MAX * size;
+	response->storage = reader_start(&reader, wire, size);
 	if (read_sections(&reader, response))
 		return 0;
 	response_free(response);

@@ -5,8 +5,6 @@
 #include "lib/dns/writer.h"
 
 #define RESPONSE_ALIASES_MAX 32
-/* How many times its own size a reply may be with its names written out. */
-#define RESPONSE_EXPANSION_MAX 16
 
 typedef VECTOR(struct record) record_vector;
 

@@ -14,9 +14,9 @@ static void note_line(struct endpoint_reader *reader, json_object *value)
 /* ExternalDNS records who owns *.example.com in a TXT record called a-*.example.com. */
 static char *registry_star(const struct endpoint_reader *reader, char *name)
 {
-	char *star = name + strcspn(name, "*.");
+	char *star = name + strcspn(name, reader->takes_any_star ? "*" : "*.");
 
-	return *star == '*' && strcspn(name, ".") > 1 &&
+	return *star == '*' && (star > name || strcspn(name, ".") > 1) &&
 			       text_equal(json_text(document_get(reader->fields, "recordType")),
 					  "TXT")
 		       ? star

@@ -10,10 +10,11 @@
 /* All that a DNSEndpoint's endpoint can have. It ends with NULL. */
 extern const char *const endpoint_fields[];
 
-/* Set the first two, and zero the rest. It needs endpoint_reader_free(). */
+/* Set the first three, and zero the rest. It needs endpoint_reader_free(). */
 struct endpoint_reader {
 	struct changeset *changeset;
 	uint32_t default_ttl;
+	bool takes_any_star; /* in a TXT record's name, as in k8s.a-*.example.com */
 
 	/* Of the current endpoint, as far as it was read: */
 	json_object *fields;

@@ -1,11 +1,9 @@
 #include "sources/files/added.h"
 
-#include "core/state.h"
 #include "core/store/answer.h"
 #include "sources/files/added_copy.h"
 #include "sources/files/added_etcd.h"
 #include "sources/files/added_folder.h"
-#include "sources/files/dnsendpoint.h"
 #include "sources/files/unserved.h"
 
 /* One edit, from its arguments to its storage. */
@@ -15,6 +13,7 @@ struct job {
 	void *context;
 	struct error error;
 	struct record_edit edit;
+	struct added_turn turn;
 	struct added_write write;
 
 	uint8_t name[DNS_NAME_MAX];
@@ -25,13 +24,15 @@ struct job {
 
 struct added *added_open(struct env *env, const zone_names *zones)
 {
-	struct added added = { env, .folder = added_folder_open(env) };
+	struct added *added = xzalloc(sizeof(*added));
 
+	*added = (struct added){ env, .folder = added_folder_open(env) };
+	list_init(&added->turns);
 	if (etcd_of(env))
-		added.etcd = added_etcd_open(env, etcd_of(env), zones);
+		added->etcd = added_etcd_open(env, etcd_of(env), zones);
 	else if (!env->report)
 		added_copy_remove(env);
-	return xmemdup(&added, sizeof(added));
+	return added;
 }
 
 void added_close(struct added *added)
@@ -47,6 +48,29 @@ void added_close(struct added *added)
 const struct problems *added_problems(const struct added *added)
 {
 	return &added->folder->problems;
+}
+
+static void start_first_turn(struct added *added)
+{
+	struct added_turn *turn = container_of(added->turns.next, struct added_turn, member);
+
+	turn->start(turn->context);
+}
+
+void added_take_turn(struct added *added, struct added_turn *turn, callback_fn *start,
+		     void *context)
+{
+	*turn = (struct added_turn){ .start = start, .context = context };
+	list_append(&added->turns, &turn->member);
+	if (added->turns.next == &turn->member)
+		start_first_turn(added);
+}
+
+void added_end_turn(struct added *added)
+{
+	list_shift(&added->turns);
+	if (!list_is_empty(&added->turns) && !added->env->is_closing)
+		start_first_turn(added);
 }
 
 static int parse_data(struct job *job, size_t index)
@@ -203,37 +227,6 @@ static int build_changeset(struct job *job)
 	return err;
 }
 
-/* Sets the text to store, which must decode again. */
-static int encode(struct job *job, struct added_change *change)
-{
-	json_object *object = json_object_new_object(), *endpoints;
-	const char *label = change->name;
-	struct problems problems = { .origin = "cannot store it" };
-	int err = 0;
-
-	json_set_text(object, "apiVersion", DNSENDPOINT_API_VERSION);
-	json_set_text(object, "kind", DNSENDPOINT_KIND);
-	json_set_text(json_set_object(object, "metadata"), "name", label);
-	endpoints = json_set_array(json_set_object(object, "spec"), "endpoints");
-	vector_for_each (name, &job->changeset->names) {
-		claim_for_each (rrset, name->claim)
-			dnsendpoint_encode(endpoints, job->name, rrset);
-	}
-	if (json_length(endpoints))
-		change->text = xformat("%s\n", json_format(object, true));
-	changeset_free(job->changeset);
-	job->changeset = dnsendpoint_decode(
-		object, label, &(struct decoding){ job->added->env->default_ttl, &problems });
-	if (problems.count)
-		err = error_set(&job->error, "%s", problems.messages.items[0]);
-	else if (change->text && strlen(change->text) > STATE_FILE_MAX)
-		err = error_set(&job->error, "a name's records are limited to %d bytes",
-				STATE_FILE_MAX);
-	problems_clear(&problems);
-	json_object_put(object);
-	return err;
-}
-
 /* Leaves the job as it was before its first try. */
 static void reset(struct job *job)
 {
@@ -252,11 +245,12 @@ static void finish(struct job *job, const struct error *error)
 		warning = why_unserved(job->added->env, job->write.storage->origin, &job->record,
 				       job->edit.is_for_host);
 	job->done(job->context, error, warning);
+	added_end_turn(job->added);
 	reset(job);
 	free(job);
 }
 
-static void begin(struct job *job);
+static void begin(void *context);
 
 static void on_committed(struct added_write *write)
 {
@@ -275,14 +269,13 @@ static void on_begun(struct added_write *write)
 	write->done = on_committed;
 	if (write->err)
 		finish(job, &write->error);
-	else if (build_changeset(job) || encode(job, write->changes.items))
+	else if (build_changeset(job) || added_encode(write->changes.items, job->changeset, &job->error))
 		finish(job, &job->error);
 	else
 		write->storage->commit(write);
 }
 
-/* A name is changed where it is. */
-static struct added_storage *choose_storage(const struct added *added, const uint8_t *name)
+struct added_storage *added_storage_for(const struct added *added, const uint8_t *name)
 {
 	const struct node *node = store_find(&added->env->store, VIEW_HOST, name);
 
@@ -293,8 +286,9 @@ static struct added_storage *choose_storage(const struct added *added, const uin
 	return added->etcd ? added->etcd : added->folder;
 }
 
-static void begin(struct job *job)
+static void begin(void *context)
 {
+	struct job *job = context;
 	struct added_write *write = &job->write;
 
 	reset(job);
@@ -304,7 +298,7 @@ static void begin(struct job *job)
 	}
 	vector_push(&write->changes,
 		    (struct added_change){ .name = xstrdup(name_text(job->name).text) });
-	write->storage = choose_storage(job->added, job->name);
+	write->storage = added_storage_for(job->added, job->name);
 	write->done = on_begun;
 	write->storage->begin(write);
 }
@@ -312,7 +306,8 @@ static void begin(struct job *job)
 void added_edit(struct added *added, const struct record_edit *edit, added_done_fn *done,
 		void *context)
 {
-	struct job job = { added, done, context, .edit = *edit };
+	struct job *job = xzalloc(sizeof(*job));
 
-	begin(xmemdup(&job, sizeof(job)));
+	*job = (struct job){ added, done, context, .edit = *edit };
+	added_take_turn(added, &job->turn, begin, job);
 }

@@ -1,4 +1,4 @@
-/* The records added with wirednsctl: one stored DNSEndpoint for each name. */
+/* The records added with wirednsctl or by UPDATE: one stored DNSEndpoint for each name. */
 #pragma once
 
 #include "core/env.h"
@@ -6,6 +6,14 @@
 struct added {
 	struct env *env;
 	struct added_storage *folder, *etcd; /* the latter may be NULL */
+	struct list turns;                   /* the first is under way */
+};
+
+/* One writer at a time reads the records, decides and commits. */
+struct added_turn {
+	struct list member;
+	callback_fn *start;
+	void *context;
 };
 
 /* The text of a command's arguments; NULL where it gave none. */
@@ -29,9 +37,16 @@ void added_close(struct added *added);
 
 /*
  * Calls `done` once the edit is stored and in the store, or has failed. Its texts must stay in
- * place until then. One edit at a time.
+ * place until then.
  */
 void added_edit(struct added *added, const struct record_edit *edit, added_done_fn *done,
 		void *context);
+
+/* Calls `start` once all earlier turns have ended. `turn` must stay in place until its own has. */
+void added_take_turn(struct added *added, struct added_turn *turn, callback_fn *start,
+		     void *context);
+void added_end_turn(struct added *added);
+/* A name is changed where it is. */
+NEVER_NULL struct added_storage *added_storage_for(const struct added *added, const uint8_t *name);
 
 const struct problems *added_problems(const struct added *added);

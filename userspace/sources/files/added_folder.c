@@ -2,7 +2,9 @@
 
 #include "core/state.h"
 #include "lib/base/file.h"
+#include "lib/base/log.h"
 #include "lib/base/worker.h"
+#include "sources/files/added_journal.h"
 
 struct added_folder {
 	struct added_storage storage;
@@ -34,6 +36,32 @@ static void load_file(struct added_folder *folder, const char *path, changeset_v
 		vector_push(&folder->damaged, xstrdup(path));
 }
 
+/* What is served is what the stored text decodes to, so a restart cannot change it. */
+static struct update *decode_changes(const struct env *env, const added_changes *changes)
+{
+	struct problems ignored = { .origin = ADDED_ORIGIN };
+	struct update *update = update_new();
+
+	vector_for_each (change, changes) {
+		struct changeset *changeset =
+			added_change_decode(change, env->default_ttl, &ignored);
+
+		if (changeset)
+			update_replace_object(update, ADDED_ORIGIN, changeset);
+	}
+	problems_clear(&ignored);
+	return update;
+}
+
+/* The journal has the changes, so they hold even if their own files cannot be written yet. */
+static void replay_journal(const struct state *state, const added_changes *changes)
+{
+	struct error error;
+
+	if (added_journal_replay(state, changes, &error))
+		log_warning("no added record can be changed until this is mended: %s", error.text);
+}
+
 static void load(struct added_folder *folder)
 {
 	AUTO_FREE char *objects = xformat("%s/" STATE_OBJECTS, folder->state->path);
@@ -41,6 +69,7 @@ static void load(struct added_folder *folder)
 	struct update *update = update_new();
 	AUTO_STRINGS string_vector paths = { 0 };
 	changeset_vector changesets = { 0 };
+	added_changes unfinished = { 0 };
 	struct error error;
 	int err = folder_list(objects, &paths, &error);
 
@@ -48,19 +77,27 @@ static void load(struct added_folder *folder)
 		problems_add(problems, true, error.text);
 	vector_for_each (path, &paths)
 		load_file(folder, *path, &changesets);
+	if (added_journal_read(folder->state, &unfinished, &error))
+		problems_add(problems, true, error.text);
+	else if (unfinished.count && !folder->env->report)
+		replay_journal(folder->state, &unfinished);
 	problems->origin = ADDED_ORIGIN;
 	problems_log(problems);
 	update_replace_origin(update, ADDED_ORIGIN, &changesets);
 	updater_submit(folder->env->updater, update, NULL, NULL);
+	updater_submit(folder->env->updater, decode_changes(folder->env, &unfinished), NULL, NULL);
 	updater_drain(folder->env->updater);
+	added_changes_free(&unfinished);
 }
 
 int added_folder_read(struct added_storage *storage, added_changes *all, struct error *error)
 {
 	AUTO_FREE char *objects = state_path(folder_of(storage)->env, STATE_OBJECTS);
 	AUTO_STRINGS string_vector paths = { 0 };
-	int err = objects ? folder_list(objects, &paths, error) : 0;
+	int err = objects ? added_journal_finish(folder_of(storage)->state, error) : 0;
 
+	if (objects && !err)
+		err = folder_list(objects, &paths, error);
 	for (size_t i = 0; i < paths.count && !err; i++) {
 		struct problems problems = { .origin = paths.items[i] };
 		struct changeset *changeset = NULL;
@@ -108,22 +145,29 @@ static void begin(struct added_write *write)
 	write->done(write);
 }
 
-/* Leaves in `base` how many were written. */
+static int store_changes(const struct state *state, const added_changes *changes,
+			 struct error *error)
+{
+	/* Or the next start would undo these with an earlier journal. */
+	if (added_journal_finish(state, error))
+		return -EINVAL;
+	if (changes->count == 1)
+		return added_file_write(state, changes->items, error);
+	if (added_journal_write(state, changes, error))
+		return -EINVAL;
+	replay_journal(state, changes);
+	return 0;
+}
+
 static void write_files(void *context)
 {
 	struct added_write *write = context;
+	const struct added_folder *folder = folder_of(write->storage);
 
-	for (write->base = 0; write->base < write->changes.count; write->base++) {
-		const struct added_change *change = &write->changes.items[write->base];
-		AUTO_FREE char *path = state_file_for(folder_of(write->storage)->state,
-						      STATE_OBJECTS, change->name, ".json");
-
-		write->err = change->text ? file_replace(path, change->text, strlen(change->text),
-							 &write->error)
-					  : file_remove(path, &write->error);
-		if (write->err)
-			return;
-	}
+	write->err = write->changes.count
+			     ? store_changes(folder->state, &write->changes, &write->error)
+			     : 0;
+	write->update = write->err ? update_new() : decode_changes(folder->env, &write->changes);
 }
 
 static void on_applied(void *write)
@@ -131,22 +175,11 @@ static void on_applied(void *write)
 	((struct added_write *)write)->done(write);
 }
 
-/* What is served is what the stored text decodes to, so a restart cannot change it. */
 static void on_written(void *context)
 {
 	struct added_write *write = context;
-	struct env *env = folder_of(write->storage)->env;
-	struct problems ignored = { .origin = ADDED_ORIGIN };
-	struct update *update = update_new();
 
-	for (size_t i = 0; i < write->base; i++) {
-		const struct added_change *change = &write->changes.items[i];
-
-		update_replace_object(update, ADDED_ORIGIN,
-				      added_change_decode(change, env->default_ttl, &ignored));
-	}
-	problems_clear(&ignored);
-	updater_submit(env->updater, update, on_applied, write);
+	updater_submit(folder_of(write->storage)->env->updater, write->update, on_applied, write);
 }
 
 static void commit(struct added_write *write)

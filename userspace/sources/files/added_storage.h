@@ -18,14 +18,15 @@ struct added_write {
 	int err;
 
 	struct added_storage *storage;
-	uint64_t base; /* for the storage: the state that the edit was made on */
+	uint64_t base;         /* for etcd: the state that the edit was made on */
+	struct update *update; /* for the folder: what it has stored */
 };
 
 struct added_storage {
 	const char *origin; /* of its records in the store */
 	/* Is done when the store has all that is stored. The changes have only their names yet. */
 	void (*begin)(struct added_write *write);
-	/* Is done when the changes are stored and in the store. With -EAGAIN, begin again. */
+	/* Is done when all changes are stored and in the store, or none. -EAGAIN: begin again. */
 	void (*commit)(struct added_write *write);
 	void (*close)(struct added_storage *storage);
 	struct problems problems;
@@ -36,4 +37,7 @@ struct changeset *added_decode(const char *text, uint32_t default_ttl, struct pr
 /* The same, but an empty changeset for a name that is gone. */
 struct changeset *added_change_decode(const struct added_change *change, uint32_t default_ttl,
 				      struct problems *problems);
+/* Sets the text from a finished changeset of that one name. It fails unless that decodes again. */
+MUST_CHECK int added_encode(struct added_change *change, const struct changeset *changeset,
+			    struct error *error);
 void added_changes_free(added_changes *changes);

@@ -70,6 +70,7 @@ static struct changeset *decode(json_object *object, const char *label,
 				const struct decoding *decoding, bool is_stored)
 {
 	struct endpoint_reader reader = { .default_ttl = decoding->default_ttl,
+					  .takes_any_star = is_stored,
 					  .changeset = changeset_new(label, VIEW_HOST) };
 	json_object *spec = document_get(object, "spec"),
 		    *endpoints = document_get(spec, "endpoints");

@@ -5,7 +5,8 @@
 #include "sources/vdns/component.h"
 
 struct import {
-	const struct added *added;
+	struct added *added;
+	struct added_turn turn;
 	struct call *call;
 	struct vdns_request objects;
 	added_changes all;
@@ -25,6 +26,7 @@ static void finish(struct added_write *write)
 		json_set_number(result, "names", import->all.count);
 		call_succeed(import->call, result);
 	}
+	added_end_turn(import->added);
 	json_object_put(import->objects.result);
 	added_changes_free(&import->all);
 	vector_free(&write->changes);
@@ -110,16 +112,25 @@ static void on_objects_moved(struct vdns_request *request)
 		worker_submit(import->added->env->disk, read_folder, on_read, import);
 }
 
-void import_to_etcd(const struct added *added, struct call *call)
+static void move_objects(void *context)
 {
-	struct import import = { added,
-				 call,
-				 { .verb = VERB_IMPORT, .done = on_objects_moved },
-				 .write.storage = added->etcd };
+	struct import *import = context;
 
-	if (added->etcd)
-		vdns_submit(added->env,
-			    &((struct import *)xmemdup(&import, sizeof(import)))->objects);
-	else
+	vdns_submit(import->added->env, &import->objects);
+}
+
+void import_to_etcd(struct added *added, struct call *call)
+{
+	struct import *import;
+
+	if (!added->etcd) {
 		call_fail(call, "the daemon has no etcd: start it with --etcd");
+		return;
+	}
+	import = xzalloc(sizeof(*import));
+	*import = (struct import){ .added = added,
+				   .call = call,
+				   .objects = { .verb = VERB_IMPORT, .done = on_objects_moved },
+				   .write.storage = added->etcd };
+	added_take_turn(added, &import->turn, move_objects, import);
 }

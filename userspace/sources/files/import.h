@@ -4,4 +4,4 @@
 #include "sources/files/added.h"
 
 /* What etcd has already, alike, is only removed. So after a failure it can be run again. */
-void import_to_etcd(const struct added *added, struct call *call);
+void import_to_etcd(struct added *added, struct call *call);

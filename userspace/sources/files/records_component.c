@@ -1,4 +1,6 @@
 /* The records that the operator states: --zone, --block, and `record`. */
+#include "sources/files/records_component.h"
+
 #include "core/listing.h"
 #include "core/state.h"
 #include "core/store/conflicts.h"
@@ -6,7 +8,6 @@
 #include "lib/base/text.h"
 #include "lib/control/ask.h"
 #include "lib/control/print.h"
-#include "sources/files/added.h"
 #include "sources/files/blocklist.h"
 #include "sources/files/import.h"
 #include "sources/files/set_words.h"
@@ -22,6 +23,11 @@ struct records {
 	struct changeset *blocked; /* until it is opened; may be NULL */
 	struct added *added;
 };
+
+struct added *added_of(const struct env *env)
+{
+	return ((struct records *)env_find(env, &records_component))->added;
+}
 
 static int add_zone(void *self, const char *value, struct error *error)
 {

@@ -149,7 +149,7 @@ static int check_for_new_errors(const struct edit *edit, const vdns_objects *cop
 
 	if (edit->old) {
 		vdns_for_each_in (member, &edit->old->members, of_view)
-			records += member->kind == VDNS_RECORD;
+			records += member->kind == VDNS_RECORD && !vdns_is_registered(member);
 	}
 	broken = vdns_resolve(edit->model);
 	vector_for_each (copy, copies) {
@@ -321,7 +321,7 @@ static int write_changes(const struct edit *edit, const struct vdns_storage *sto
 	}
 	if (!own.count)
 		return 0;
-	err = has_new && own.count > 1 && !storage->replace_all
+	err = (has_new || edit->is_all_or_nothing) && own.count > 1 && !storage->replace_all
 		      ? staged_write(storage, edit->model, &own, edit->error)
 		      : vdns_storage_write(storage, edit->model, &own, edit->error);
 	edit->request->is_storage_at_fault = err;
@@ -344,6 +344,23 @@ int edit_commit(struct edit *edit, int err)
 	return err;
 }
 
+/* What VMs have registered goes with them, and with their server. */
+static int remove_registered(struct edit *edit)
+{
+	const struct vdns_object *old = edit->old;
+	const struct vdns_object *server = old->kind == VDNS_VM ? old->server : old;
+
+	if (!server || server->kind != VDNS_SERVER)
+		return 0;
+	vdns_for_each_in (record, &server->members, of_view) {
+		if (vdns_is_registered(record) &&
+		    (old == server || !strcmp(vdns_text(record, FIELD_VM), vdns_key(old))) &&
+		    edit_storage_of(edit, record) && edit_delete(edit, record))
+			return -EINVAL;
+	}
+	return 0;
+}
+
 /*
  * What else refers to a server is not its own, and would get another DNS if it were removed.
  * libvirt's and OpenStack's records go back to their own server of that name.
@@ -357,6 +374,8 @@ static int remove_old(struct edit *edit)
 			    !vdns_is_openstacks(record) && edit_delete(edit, record))
 				return -EINVAL;
 		}
+	} else if (remove_registered(edit)) {
+		return -EINVAL;
 	}
 	return edit_delete(edit, edit->old);
 }

@@ -13,6 +13,7 @@ struct edit {
 	vdns_changes changes;
 	struct vdns_storage *storage; /* for new objects; NULL until it is chosen */
 	uint64_t last_created;
+	bool is_all_or_nothing; /* even if it only deletes records */
 	bool rests_on_libvirt; /* so what is new is not shared */
 };
 

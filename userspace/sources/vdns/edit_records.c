@@ -42,6 +42,7 @@ static void find_present(struct record_set *set)
 		struct error ignored;
 
 		if (object->kind == VDNS_RECORD && !vdns_is_dhcp_name(object) &&
+		    (!vdns_is_registered(object) || set->edit->request->verb == VERB_DEL) &&
 		    !static_record_of(&record, object, &ignored) &&
 		    name_equal(record.name, set->wanted.name))
 			vector_push(&set->present, object);

@@ -65,9 +65,10 @@ int staged_write(const struct vdns_storage *storage, struct vdns_model *model,
 	AUTO_FREE struct vdns_object *marker = NULL;
 	int err;
 
-	while (!first->object)
+	while (!first->object && first + 1 < changes->items + changes->count)
 		first++;
-	marker = with_label(&staging, first->object, LABEL_AFTER, name);
+	marker = with_label(&staging, first->object ? first->object : changes->items->old,
+			    LABEL_AFTER, name);
 	id = vdns_make_id(marker);
 	err = replace(&staging, id, NULL, marker);
 	for (size_t i = 0; !err && i < changes->count; i++)

@@ -7,6 +7,6 @@
 
 #include "sources/vdns/storage.h"
 
-/* Each change adds or removes a record of one name, and at least one adds. */
+/* Each change adds or removes a record of one server. If none adds, the first is not staged yet. */
 MUST_CHECK int staged_write(const struct vdns_storage *storage, struct vdns_model *model,
 			    const vdns_changes *changes, struct error *error);

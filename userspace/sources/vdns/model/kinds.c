@@ -71,6 +71,6 @@ const struct vdns_field_schema vdns_fields[SPEC_FIELD_COUNT] = {
 	[FIELD_DEV] = { "dev", "dev", FORM_LINK, .kinds = VM },
 	[FIELD_ATTACHMENT] = { "attachment", NULL, FORM_TIME, .kinds = VM },
 	[FIELD_RUNNING] = { "running", "running", FORM_BOOLEAN, VM, .default_value = "true" },
-	[FIELD_VM] = { "vm", "vm", FORM_TEXT, .kinds = FLOATING },
+	[FIELD_VM] = { "vm", "vm", FORM_TEXT, .kinds = FLOATING | RECORD },
 	[FIELD_CREATED] = { "created", NULL, FORM_TIME, .kinds = ALL },
 };

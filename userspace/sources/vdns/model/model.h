@@ -150,6 +150,18 @@ static inline bool vdns_is_dhcp_name(const struct vdns_object *object)
 	return object->rank == RANK_OF_DHCP_NAME && vdns_is_libvirts(object);
 }
 
+/* A VM has sent it by UPDATE: see registered.h. */
+static inline bool vdns_is_registered(const struct vdns_object *object)
+{
+	return object->kind == VDNS_RECORD && vdns_has(object, FIELD_VM);
+}
+
+/* A name that a guest chose yields to any other, and outside clients never see it. */
+static inline bool vdns_is_guests_name(const struct vdns_object *object)
+{
+	return vdns_is_dhcp_name(object) || vdns_is_registered(object);
+}
+
 static inline uint64_t vdns_view_key(const struct vdns_object *owner)
 {
 	return hash_bytes(&owner->wanted_view, sizeof(owner->wanted_view), INDEX_VIEW);

@@ -9,6 +9,7 @@ struct static_record {
 	byte_vector rdata; /* empty if it is an NS record of the two kinds below */
 	uint8_t name[DNS_NAME_MAX];
 	uint16_t type;
+	bool is_reverse; /* it belongs in a reverse zone, and not in the domain */
 	bool is_to_address, is_to_server;
 	struct ip address;
 };

@@ -79,7 +79,7 @@ static bool read_entry(const struct vdns_object *server, const struct vdns_objec
 	struct error ignored;
 
 	*entry = (struct entry){ object, .record.type = DNS_A };
-	if (vdns_is_dhcp_name(object))
+	if (vdns_is_guests_name(object))
 		return false;
 	if (object->kind == VDNS_RECORD)
 		return !object->is_staged && !static_record_of(&entry->record, object, &ignored);

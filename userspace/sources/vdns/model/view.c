@@ -5,10 +5,9 @@
 #include "sources/vdns/model/chains.h"
 #include "sources/vdns/model/glue.h"
 #include "sources/vdns/model/name_set.h"
+#include "sources/vdns/model/registered.h"
 #include "sources/vdns/model/static_record.h"
 #include "sources/vdns/model/visibility.h"
-
-#define SERVER_LABEL "wiredns-ns"
 
 struct builder {
 	const struct view_job *job;
@@ -20,6 +19,7 @@ struct builder {
 	struct hashmap link_local; /* names that nothing else may have */
 	struct hashmap subdomains; /* outside, the domains of other servers below ours */
 	struct hashmap taken;      /* the names that no guest or tenant may choose */
+	bool has_registered;
 	struct glue glue;
 };
 
@@ -89,6 +89,19 @@ static bool is_of_same_project(const struct vdns_object *a, const struct vdns_ob
 	       !strncmp(left, right, length);
 }
 
+/* These come after all others. The first VM to register a name has it. */
+static bool may_register(struct builder *builder, const struct vdns_object *record,
+			 const uint8_t *name)
+{
+	const struct set_name *taken = name_set_find(&builder->taken, name);
+
+	if (taken)
+		return vdns_is_registered(taken->holder) &&
+		       !vdns_field_differs(taken->holder, record, FIELD_VM);
+	name_set_add(&builder->taken, name)->holder = record;
+	return true;
+}
+
 /* The objects of OpenStack and of libvirt are the youngest, so they come after the others. */
 static bool may_have_name(struct builder *builder, const struct vdns_object *object,
 			  const uint8_t *name)
@@ -96,7 +109,9 @@ static bool may_have_name(struct builder *builder, const struct vdns_object *obj
 	const struct vdns_settings *settings = builder->job->model->settings;
 	const struct set_name *taken = name_set_find(&builder->taken, name);
 
-	if (!settings->libvirt_uri && !settings->openstack_cloud)
+	if (vdns_is_registered(object))
+		return may_register(builder, object, name);
+	if (!settings->libvirt_uri && !settings->openstack_cloud && !builder->has_registered)
 		return true;
 	if (vdns_is_dhcp_name(object))
 		return vdns_is_on(builder->owner, FIELD_DYNAMIC) && !builder->job->is_for_outside &&
@@ -224,14 +239,14 @@ static void add_static(struct builder *builder, const struct vdns_object *object
 		return;
 	if (record.is_to_address || record.is_to_server)
 		add_delegation(builder, object, &record, ttl);
-	else if (record.type != DNS_PTR || name_set_covers(&builder->reverse_zones, record.name))
+	else if (!record.is_reverse || name_set_covers(&builder->reverse_zones, record.name))
 		add_record(builder, object, &record, ttl);
 	else if (!builder->job->is_for_outside)
 		diagnostics_add(
 			&builder->changeset->diagnostics, VERDICT_PENDING,
-			"%s PTR is not served: it needs reverse on, and a network with that "
+			"%s %s is not served: it needs reverse on, and a network with that "
 			"address",
-			name_text(record.name).text);
+			name_text(record.name).text, type_text(record.type).text);
 }
 
 static void add_member(struct builder *builder, const struct vdns_object *member)
@@ -256,13 +271,21 @@ static void add_members(struct builder *builder)
 		vector_push(&members, member);
 	vector_sort(&members, vdns_by_age);
 	vector_for_each (member, &members) {
+		builder->has_registered |= vdns_is_registered(*member);
 		if ((*member)->kind != VDNS_NETWORK || !serves_reverse_of(builder, *member))
 			continue;
 		vdns_for_each_item (subnet, vdns_text(*member, FIELD_SUBNETS))
 			add_reverse_zones(&builder->reverse_zones, &subnet.value);
 	}
-	vector_for_each (member, &members)
-		add_member(builder, *member);
+	vector_for_each (member, &members) {
+		if (!vdns_is_registered(*member))
+			add_member(builder, *member);
+	}
+	vector_for_each (member, &members) {
+		if (vdns_is_registered(*member) && !builder->job->is_for_outside &&
+		    registered_is_current(builder->job->model, *member))
+			add_static(builder, *member);
+	}
 }
 
 static void add_link_local_name(struct builder *builder, const struct vdns_object *service,

@@ -4,6 +4,8 @@
 #include "core/store/changeset.h"
 #include "sources/vdns/model/model.h"
 
+#define SERVER_LABEL "wiredns-ns"
+
 struct view_job {
 	const struct vdns_model *model;
 	const struct vdns_object *owner;
