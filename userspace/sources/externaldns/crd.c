@@ -27,7 +27,7 @@ static int check_count(json_object *parent, const char *key, size_t max, struct 
 			   : 0;
 }
 
-static int check_endpoint_size(json_object *endpoint, struct error *error)
+int crd_check_endpoint_size(json_object *endpoint, struct error *error)
 {
 	json_for_each (target, json_get(endpoint, "targets")) {
 		if (character_count(json_text(target)) > TARGET_LENGTH_MAX)
@@ -46,7 +46,7 @@ static int check_size(json_object *spec, size_t endpoints_max, struct error *err
 	if (endpoints && !json_object_is_type(endpoints, json_type_array))
 		return error_set(error, "endpoints must be a list");
 	for (size_t i = 0; i < json_length(endpoints); i++) {
-		if (check_endpoint_size(json_object_array_get_idx(endpoints, i), error))
+		if (crd_check_endpoint_size(json_object_array_get_idx(endpoints, i), error))
 			return error_wrap(error, "endpoints[%zu]", i);
 	}
 	return check_count(spec, "endpoints", endpoints_max, error);
