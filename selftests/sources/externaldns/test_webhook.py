@@ -68,16 +68,21 @@ def test_bad_requests(call):
     assert call("GET", "/records")[2] == []
 
 
-def test_a_change_is_applied_whole_or_not_at_all(daemon, call):
-    call("POST", "/records", {"create": [WWW]})
-    before = served(daemon, "webhook")
+def test_no_endpoint_fails_a_change(daemon, call):
     for bad, cause in ((endpoint("x.a.test", "A", "no address"), "targets[0]"),
                        (endpoint("x.cluster.local", "A", "10.0.0.1"), "in the cluster domain"),
-                       (endpoint("a-www.a.test", "CNAME", "b.test"), "can have no other record"),
+                       (endpoint("x.a.test", "NOTYPE", "a"), "NOTYPE"), ({}, "dnsName is missing"),
                        (endpoint("x.a.test", "TXT", "a" * 4097), "longer than 4096")):
-        status, _, text = call("POST", "/records", {"delete": [WWW], "create": [OWNER, bad]})
-        assert status == 500 and cause in text
-        eventually(lambda: any(cause in line for line in problems(daemon)))
+        assert call("POST", "/records", {"create": [bad, WWW]})[0] == 204
+        assert call("GET", "/records")[2] == [bad, WWW] and len(served(daemon, "webhook")) == 2
+        assert cause in str(problems(daemon))
+        assert call("POST", "/records", {"delete": [bad, WWW]})[0] == 204
+        assert served(daemon, "webhook") == problems(daemon) == []
+
+
+def test_damaged_storage_fails_a_change_and_loses_nothing(daemon, call):
+    call("POST", "/records", {"create": [WWW]})
+    before = served(daemon, "webhook")
     (daemon.state / "webhook.json").rename(daemon.state / "kept")
     (daemon.state / "webhook.json").write_text('{"format": 1, "endp')
     assert call("GET", "/records")[0] == call("POST", "/records", {"create": [OWNER]})[0] == 500
@@ -89,12 +94,12 @@ def test_a_change_is_applied_whole_or_not_at_all(daemon, call):
     eventually(lambda: served(daemon, "webhook") == before and not problems(daemon))
 
 
-def test_what_would_fail_every_change_is_left_out_of_the_plan(daemon, call):
+def test_what_can_never_be_served_is_left_out_of_the_plan(daemon, call):
     aliases = [{**endpoint("c.a.test", "CNAME", f"{name}.example"), "setIdentifier": name}
                for name in "ab"]
     assert call("POST", "/adjustendpoints",
-                [endpoint("x.a.test", "A", "bad"), WWW, *aliases])[2] == [WWW, aliases[0]]
-    eventually(lambda: len(problems(daemon)) == 2)
+                [endpoint("x.a.test", "A", "bad"), WWW, *aliases])[2] == [WWW, *aliases]
+    eventually(lambda: len(problems(daemon)) == 1)
     # The registry's record for a domain's own name is outside that domain.
     outside = [endpoint("a-a.test", "TXT", "owner")]
     assert call("POST", "/records", {"create": outside})[0] == 204

@@ -4,7 +4,7 @@ import copy
 import pytest
 
 from support.cluster import collection_of
-from support.externaldns import RELEASE, call_webhook, records, served
+from support.externaldns import RELEASE, call_webhook, problems, records, served
 from support.net import eventually
 from support.wiredns import endpoint
 
@@ -50,6 +50,36 @@ def test_every_node_serves_what_the_webhook_was_given(net, cluster, sources):
     eventually(lambda: not served(node))
 
 
+def test_what_no_object_can_hold_is_kept_beside_the_rest(net, cluster, sources):
+    def given():
+        return sorted(call_webhook(net.node, "GET", "/records")[2], key=str)
+
+    def post(**changes):
+        assert call_webhook(net.node, "POST", "/records", changes)[0] == 204
+
+    controller, node = sources.controller(*WEBHOOK), sources.node(*FLAGS)
+    odd = [{**endpoint("odd.test", "A", "10.0.0.2"), "labels": {"a": 1}},
+           endpoint("a.*.test", "TXT", "owner"), endpoint("large.test", "TXT", "a" * 4097)]
+    crowd = [{**endpoint("crowd.test", "A", "10.0.0.3"), "setIdentifier": f"{number:04}"}
+             for number in range(1001)]
+    wanted = [odd[0], *many(5, "10.0.0.1"), *odd[1:], *crowd]
+    post(create=[*wanted, endpoint("huge.test", "TXT", "a" * (300 << 10))])
+    eventually(lambda: "huge.test TXT: it is too large even to be" in str(problems(controller)))
+    eventually(lambda: len(served(node)) == 6)
+    assert len(parts(cluster)) == 2
+    controller.stop()
+    controller = sources.controller(*WEBHOOK)
+    assert given() == sorted(wanted, key=str)
+    eventually(lambda: len(problems(controller)) == 4)
+    for cause in ("odd.test A: the API server refuses it", "a.*.test TXT: the API server refuses",
+                  "longer than 4096", "crowd.test A: one name is limited to 1000"):
+        assert cause in str(problems(controller))
+    post(updateNew=[mended := {**odd[0], "labels": {"a": "1"}}], delete=[*odd[1:], *crowd])
+    sources.expect(node, "odd.test", ["10.0.0.2"])
+    assert given() == sorted([mended, *many(5, "10.0.0.1")], key=str)
+    eventually(lambda: not problems(controller))
+
+
 def test_a_change_to_several_objects_is_whole_or_nothing(net, cluster, sources):
     def addresses():
         return {each["targets"][0] for part in parts(cluster).values()
@@ -73,9 +103,6 @@ def test_a_change_to_several_objects_is_whole_or_nothing(net, cluster, sources):
     controller, node = sources.controller(*WEBHOOK), sources.node(*FLAGS)
     assert post(create=many(1001, "10.0.0.1")) == 204 and len(parts(cluster)) == 2
     eventually(lambda: len(served(node)) == 1001)
-    # Our own check passes it, and the API server refuses one of the two objects.
-    odd = {**endpoint("n1000.test", "A", "10.0.0.2"), "labels": {"a": 1}}
-    assert post(updateNew=[*many(1000, "10.0.0.2"), odd]) == 500
     allow("update", "delete")
     eventually(lambda: cluster.request("POST", PARTS + "?dryRun=All",
                                        records("a", space="kube-system"),

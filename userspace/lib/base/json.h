@@ -182,6 +182,15 @@ static inline void json_append_shared(json_object *array, json_object *value)
 		json_object_array_add(array, json_object_get(value));
 }
 
+/* Appends the object's values, in the order in which their keys were first added. */
+static inline void json_append_values(json_object *array, json_object *object)
+{
+	json_object_object_foreach (object, unused, value) {
+		(void)unused;
+		json_append_shared(array, value);
+	}
+}
+
 /* As AUTO_FREE. */
 #define AUTO_PUT __attribute__((cleanup(json_put_at)))
 

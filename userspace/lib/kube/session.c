@@ -72,5 +72,9 @@ int kube_session_call(struct kube_session *session, const char *method, const ch
 		     session->outcome.error.text);
 	if (session->outcome.status == HTTP_STATUS_CONFLICT)
 		return -EBUSY;
+	if (session->outcome.status == HTTP_STATUS_BAD_REQUEST ||
+	    session->outcome.status == HTTP_STATUS_FORBIDDEN ||
+	    session->outcome.status == HTTP_STATUS_UNPROCESSABLE)
+		return -EPERM;
 	return session->outcome.status == HTTP_STATUS_NOT_FOUND ? -ENOENT : -EIO;
 }

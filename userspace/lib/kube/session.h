@@ -11,7 +11,7 @@ MUST_CHECK int kube_session_open(struct kube_session **session, const struct kub
 				 struct error *error);
 void kube_session_close(struct kube_session *session);
 
-/* As kube_call(). The caller owns `*reply`; `reply` may be NULL. A 404 gives -ENOENT, and a 409
- * -EBUSY. */
+/* As kube_call(). The caller owns `*reply`; `reply` may be NULL. A 404 gives -ENOENT, a 409
+ * -EBUSY, and a refusal by a role, a schema or an admission policy -EPERM. */
 MUST_CHECK int kube_session_call(struct kube_session *session, const char *method, const char *path,
 				 json_object *body, json_object **reply, struct error *error);

@@ -1,6 +1,7 @@
 #include "sources/externaldns/webhook/api_storage.h"
 
 #include <curl/curl.h>
+#include <sys/param.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
@@ -25,7 +26,9 @@ struct api_storage {
 	const char *namespace;
 	char *collection; /* NULL until it is discovered */
 	json_object *objects, *staged;
+	json_object *refusals; /* as shards_plan() takes them */
 	bool is_recovered;
+	bool has_saved; /* until then, former refusals are tried again: the CRD may be new */
 };
 
 static const char *name_of(json_object *object)
@@ -93,7 +96,7 @@ static json_object *find_object(const struct api_storage *own, const char *name)
 
 /* It passes the nodes' filters, which are taken to be ours. */
 static json_object *make_object(const struct api_storage *own, const char *name,
-				json_object *endpoints)
+				const struct shard *shard)
 {
 	json_object *object = json_object_new_object(),
 		    *metadata = json_set_object(object, "metadata");
@@ -106,7 +109,7 @@ static json_object *make_object(const struct api_storage *own, const char *name,
 	selector_satisfy(own->options->label_selector, labels);
 	selector_satisfy(own->options->annotation_selector,
 			 json_set_object(metadata, "annotations"));
-	json_share(json_set_object(object, "spec"), "endpoints", endpoints);
+	shard_write(shard, object);
 	return object;
 }
 
@@ -124,10 +127,10 @@ static int send_object(struct api_storage *own, const char *method, const char *
 	return err;
 }
 
-static int write_object(struct api_storage *own, const char *name, json_object *endpoints,
+static int write_object(struct api_storage *own, const char *name, const struct shard *shard,
 			bool is_dry_run, struct error *error)
 {
-	json_object *present = find_object(own, name), *object = make_object(own, name, endpoints);
+	json_object *present = find_object(own, name), *object = make_object(own, name, shard);
 
 	json_share(json_get(object, "metadata"), "resourceVersion",
 		   json_at(present, "metadata", "resourceVersion"));
@@ -135,15 +138,27 @@ static int write_object(struct api_storage *own, const char *name, json_object *
 			   is_dry_run ? "?dryRun=All" : "", object, error);
 }
 
-static int stage_object(struct api_storage *own, const char *name, json_object *endpoints,
-			size_t count, struct error *error)
+static int stage_object(struct api_storage *own, const struct shard *shard, size_t count,
+			struct error *error)
 {
-	AUTO_FREE char *staged_name = xformat("%s" STAGED_SUFFIX, name),
+	AUTO_FREE char *staged_name = xformat("%s" STAGED_SUFFIX, shard->name),
 		       *total = xformat("%zu", count);
-	json_object *object = make_object(own, staged_name, endpoints);
+	json_object *object = make_object(own, staged_name, shard);
 
 	json_set_text(json_at(object, "metadata", "labels"), STAGED_LABEL, total);
 	return send_object(own, "POST", NULL, "", object, error);
+}
+
+static int complete_object(struct api_storage *own, json_object *copy, struct error *error)
+{
+	AUTO_FREE char *name = must(strndup(name_of(copy), strcspn(name_of(copy), ".")));
+	struct shard shard;
+	int err = shard_read(copy, &shard, error);
+
+	if (!err)
+		err = write_object(own, name, &shard, false, error);
+	shard_free(&shard);
+	return err;
 }
 
 /* Lists, and completes or discards what is staged. Once one copy is gone, the rest do not count. */
@@ -153,11 +168,9 @@ static int complete(struct api_storage *own, struct error *error)
 
 	json_for_each (copy, own->staged) {
 		json_object *total = json_at(copy, "metadata", "labels", STAGED_LABEL);
-		AUTO_FREE char *name = must(strndup(name_of(copy), strcspn(name_of(copy), ".")));
 
 		if (!err && json_object_get_uint64(total) == json_length(own->staged))
-			err = write_object(own, name, json_at(copy, "spec", "endpoints"), false,
-					   error);
+			err = complete_object(own, copy, error);
 	}
 	json_for_each (copy, own->staged) {
 		if (!err)
@@ -170,17 +183,24 @@ static int complete(struct api_storage *own, struct error *error)
 	return err;
 }
 
-static int load(struct storage *storage, json_object *endpoints, struct error *error)
+static int load(struct storage *storage, json_object *endpoints, diagnostic_vector *unserved,
+		struct error *error)
 {
 	struct api_storage *own = container_of(storage, struct api_storage, storage);
+	int err = complete(own, error);
 
-	if (complete(own, error))
-		return -EIO;
-	json_for_each (object, own->objects) {
-		json_for_each (endpoint, json_at(object, "spec", "endpoints"))
-			json_append_shared(endpoints, endpoint);
+	json_object_put(own->refusals);
+	own->refusals = json_object_new_object();
+	json_for_each (object, err ? NULL : own->objects) {
+		struct shard shard;
+
+		err = shard_read(object, &shard, error);
+		shard_list(&shard, endpoints, own->has_saved ? own->refusals : NULL, unserved);
+		shard_free(&shard);
+		if (err)
+			break;
 	}
-	return 0;
+	return err;
 }
 
 /* Names the shards that differ from what is there, and returns how many those are. */
@@ -189,8 +209,7 @@ static size_t name_changed(const struct api_storage *own, shard_vector *shards)
 	size_t number = 0, count = 0;
 
 	vector_for_each (shard, shards) {
-		if (json_object_equal(shard->endpoints,
-				      json_at(shard->present, "spec", "endpoints")))
+		if (!shard_has_changed(shard))
 			continue;
 		shard->name = shard->present ? xstrdup(name_of(shard->present)) : NULL;
 		while (!shard->name || (!shard->present && find_object(own, shard->name))) {
@@ -211,29 +230,83 @@ static int write_changed(struct api_storage *own, shard_vector *shards, struct e
 
 	vector_for_each (shard, shards) {
 		if (!err && shard->name)
-			err = write_object(own, shard->name, shard->endpoints, count > 1, error);
+			err = write_object(own, shard->name, shard, count > 1, error);
 	}
 	if (err || count <= 1)
 		return err;
 	vector_for_each (shard, shards) {
 		if (!err && shard->name)
-			err = stage_object(own, shard->name, shard->endpoints, count, error);
+			err = stage_object(own, shard, count, error);
 	}
-	return complete(own, err ? &ignored : error) || err ? -EIO : 0;
+	if (!err)
+		return complete(own, error);
+	complete(own, &ignored);
+	return -EIO;
 }
 
-static int save(struct storage *storage, json_object *endpoints, struct error *error)
+/* A dry run with `count` of the shard's endpoints. */
+static int try_part(struct api_storage *own, const struct shard *shard, size_t first, size_t count,
+		    struct error *error)
+{
+	AUTO_PUT json_object *part = json_object_new_array();
+
+	for (size_t i = first; i < first + count; i++)
+		json_append_shared(part, json_object_array_get_idx(shard->endpoints, i));
+	return write_object(own, shard->name, &(struct shard){ .endpoints = part }, true, error);
+}
+
+/*
+ * Only the API server knows its CRD's rules and its admission policies. So a part that it refuses
+ * is halved until it is one endpoint, and the next is twice as long as one that it takes.
+ */
+static int find_refusals(struct api_storage *own, const struct shard *shard, struct error *error)
+{
+	size_t total = json_length(shard->endpoints), first = 0, count = total;
+	int err = try_part(own, shard, 0, 0, error);
+
+	while (!err && first < total) {
+		count = MIN(count, total - first);
+		err = try_part(own, shard, first, count, error);
+		if (!err) {
+			first += count;
+			count *= 2;
+		} else if (err == -EPERM && count > 1) {
+			count /= 2;
+		} else if (err == -EPERM) {
+			json_object *endpoint =
+				json_object_array_get_idx(shard->endpoints, first++);
+			AUTO_FREE char *reason =
+				xformat("the API server refuses it%s", strchrnul(error->text, ':'));
+
+			json_set_text(own->refusals, json_format(endpoint, false), reason);
+		}
+		err = err == -EPERM ? 0 : err;
+	}
+	return err;
+}
+
+static int save(struct storage *storage, json_object *endpoints, diagnostic_vector *unserved,
+		struct error *error)
 {
 	struct api_storage *own = container_of(storage, struct api_storage, storage);
-	AUTO_VECTOR shard_vector shards = { 0 };
-	int err = shards_plan(own->objects, endpoints, &shards, error);
+	shard_vector shards = { 0 };
+	int err;
 
-	if (!err)
-		err = write_changed(own, &shards, error);
-	vector_for_each (shard, &shards) {
-		json_object_put(shard->endpoints);
-		free(shard->name);
+	shards_plan(own->objects, endpoints, own->refusals, &shards, unserved);
+	err = write_changed(own, &shards, error);
+	if (err == -EPERM) {
+		err = 0;
+		vector_for_each (shard, &shards) {
+			if (!err && shard->name)
+				err = find_refusals(own, shard, error);
+		}
+		shards_free(&shards);
+		diagnostics_free(unserved);
+		shards_plan(own->objects, endpoints, own->refusals, &shards, unserved);
+		err = err ? err : write_changed(own, &shards, error);
 	}
+	shards_free(&shards);
+	own->has_saved |= !err;
 	return err;
 }
 
@@ -256,6 +329,7 @@ static void close_storage(struct storage *storage)
 	kube_session_close(own->session);
 	json_object_put(own->objects);
 	json_object_put(own->staged);
+	json_object_put(own->refusals);
 	free(own->collection);
 	free(own);
 }

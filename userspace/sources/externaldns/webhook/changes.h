@@ -15,6 +15,14 @@ struct endpoint_scope {
 /* Its name as it compares: in lower case, with no final dot. */
 NEVER_NULL char *endpoint_name_key(json_object *endpoint);
 
+/* Shares it with an object that has endpoints by name, type and setIdentifier. */
+void endpoint_put(json_object *by_key, json_object *endpoint);
+/* Returns an object with a list for each name. */
+NEVER_NULL json_object *endpoints_by_name(json_object *endpoints);
+/* Returns another reference to it, or a copy that is written as a DNSEndpoint must have it. */
+NEVER_NULL json_object *endpoint_as_served(json_object *endpoint);
+void endpoint_diagnostic(diagnostic_vector *diagnostics, json_object *endpoint, const char *why);
+
 /* Gives `take` what would be served if one DNSEndpoint had them all. */
 void endpoints_evaluate(const struct endpoint_scope *scope, json_object *endpoints, result_fn *take,
 			void *context);
@@ -23,10 +31,10 @@ void endpoints_evaluate(const struct endpoint_scope *scope, json_object *endpoin
 MUST_CHECK int endpoints_check_form(json_object *endpoints, struct error *error);
 MUST_CHECK int changes_check_form(json_object *changes, struct error *error);
 
-/* Appends to `result` what the changes make of `present`. It fails if any could not be served. */
-MUST_CHECK int changes_apply(const struct endpoint_scope *scope, json_object *changes,
-			     json_object *present, json_object *result, struct error *error);
+/* Appends to `result` what the changes make of `present`, whether or not it can be served. */
+MUST_CHECK int changes_apply(json_object *changes, json_object *present, json_object *result,
+			     struct error *error);
 
-/* Appends those that a change could hold, and says why of the others. */
+/* Appends those that could be served if they were alone, and says why of the others. */
 void endpoints_adjust(const struct endpoint_scope *scope, json_object *wanted, json_object *result,
 		      diagnostic_vector *diagnostics);

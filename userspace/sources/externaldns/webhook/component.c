@@ -106,7 +106,7 @@ static void publish_stored(struct webhook *webhook)
 	diagnostic_vector diagnostics = { 0 };
 	struct error error;
 
-	webhook->provider.was_unreadable = storage->load(storage, endpoints, &error);
+	webhook->provider.was_unreadable = storage->load(storage, endpoints, &diagnostics, &error);
 	if (webhook->provider.was_unreadable)
 		diagnostics_add(&diagnostics, VERDICT_INVALID, "%s", error.text);
 	else

@@ -9,7 +9,8 @@ struct file_storage {
 	char *path;
 };
 
-static int load(struct storage *storage, json_object *endpoints, struct error *error)
+static int load(struct storage *storage, json_object *endpoints, diagnostic_vector *unserved UNUSED,
+		struct error *error)
 {
 	const char *path = container_of(storage, struct file_storage, storage)->path;
 	int err;
@@ -24,7 +25,8 @@ static int load(struct storage *storage, json_object *endpoints, struct error *e
 	return err == -ENOENT ? 0 : err;
 }
 
-static int save(struct storage *storage, json_object *endpoints, struct error *error)
+static int save(struct storage *storage, json_object *endpoints, diagnostic_vector *unserved UNUSED,
+		struct error *error)
 {
 	AUTO_PUT json_object *stored = json_object_new_object();
 	const char *text;

@@ -4,6 +4,8 @@
 #include "lib/kube/stream_decoder.h"
 
 #define MEDIA_TYPE "application/external.dns.webhook+json;version=1"
+#define TRIES_MAX 5
+#define UNSERVED "not served"
 /* json-c takes a hundred times the size of a body that is all brackets. */
 #define BODY_VALUES_MAX 3000000
 #define BODY_OBJECTS_MAX 500000
@@ -108,26 +110,53 @@ static int report(struct provider *provider, struct evhttp_request *request, con
 static int get_records(struct provider *provider, struct evhttp_request *request)
 {
 	AUTO_PUT json_object *endpoints = json_object_new_array();
+	diagnostic_vector unserved = { 0 };
 	struct error error;
 
-	if (provider->storage->load(provider->storage, endpoints, &error))
+	if (provider->storage->load(provider->storage, endpoints, &unserved, &error)) {
+		diagnostics_free(&unserved);
 		return report(provider, request, "reading", &error, 0);
+	}
+	provider->report(provider, UNSERVED, &unserved);
 	if (provider->was_unreadable)
 		provider->publish(provider, endpoints);
 	provider->was_unreadable = false;
 	return report(provider, request, "reading", NULL, succeed(request, endpoints));
 }
 
-static int apply(struct provider *provider, json_object *changes, struct error *error)
+/*
+ * ExternalDNS sends all that differs as one change, and sends it again if that fails. So no
+ * endpoint may fail it, or no name would ever change.
+ */
+static int apply_once(struct provider *provider, json_object *changes, struct error *error)
 {
 	AUTO_PUT json_object *present = json_object_new_array(), *result = json_object_new_array();
+	struct storage *storage = provider->storage;
+	diagnostic_vector unserved = { 0 };
+	int err = storage->load(storage, present, &unserved, error);
 
-	if (provider->storage->load(provider->storage, present, error) ||
-	    changes_apply(&provider->scope, changes, present, result, error) ||
-	    provider->storage->save(provider->storage, result, error))
-		return -EIO;
+	diagnostics_free(&unserved);
+	if (!err)
+		err = changes_apply(changes, present, result, error);
+	if (!err)
+		err = storage->save(storage, result, &unserved, error);
+	if (err) {
+		diagnostics_free(&unserved);
+		return err;
+	}
+	provider->report(provider, UNSERVED, &unserved);
 	provider->publish(provider, result);
 	return 0;
+}
+
+/* Writing an object's status gives it a new version, which may come between a load and a save. */
+static int apply(struct provider *provider, json_object *changes, struct error *error)
+{
+	int err = -EBUSY;
+
+	for (int tries = 0; err == -EBUSY && tries < TRIES_MAX; tries++)
+		err = apply_once(provider, changes, error);
+	return err;
 }
 
 static int serve_records(void *provider, struct evhttp_request *request)
@@ -147,7 +176,7 @@ static int serve_records(void *provider, struct evhttp_request *request)
 	return status;
 }
 
-/* One endpoint that cannot be served would fail every change, so ExternalDNS is not to plan it. */
+/* An endpoint that can never be served is not to win a name from another object's. */
 static int adjust(void *context, struct evhttp_request *request)
 {
 	int status = check_request(request, EVHTTP_REQ_POST);
