@@ -58,6 +58,9 @@ dnsService:
 # The SecurityContextConstraints, and the right to read the DNS resource's CA bundles.
 openshift:
   enabled: false
+  # In standalone mode, while OpenShift's DNS operator does not run: the controller keeps the
+  # Service dns-default in this release's namespace, and the DNS resource's status.
+  dnsOperator: false
 
 # Fill OpenShift's DNSNameResolver objects: the one thing that a node ever writes.
 nameResolver:
@@ -102,7 +105,7 @@ admin:
 # Does what is done once for a cluster: it refreshes DNSNameResolver objects, and records
 # the owners, status and Events of ExternalDNS's.
 controller:
-  enabled: auto # with externalDns.sources or admin.enabled; or true or false
+  enabled: auto # with externalDns.sources, admin.enabled or openshift.dnsOperator; or true or false
   replicas: 2
   config: {}
   resources:

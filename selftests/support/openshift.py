@@ -27,18 +27,22 @@ RESOLVED_NAME = record(
     dnsName=NAME,
     resolvedAddresses=keyed("ip", record(ip=TEXT, ttlSeconds=NUMBER, lastLookupTime=TIME)))
 STATUS = record({"resolvedNames": keyed("dnsName", RESOLVED_NAME)})
+ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 KINDS = {
     "dnsnameresolvers": ("DNSNameResolver", "network.openshift.io", "v1alpha1", "Namespaced",
                          record({"status": STATUS}, spec=record(name=NAME))),
     "dnses": ("DNS", "operator.openshift.io", "v1", "Cluster",
-              {"type": "object", "x-kubernetes-preserve-unknown-fields": True})}
+              ANYTHING),
+    "networks": ("Network", "config.openshift.io", "v1", "Cluster", ANYTHING)}
 
 
 def install_crd(cluster, plural):
     """WIREDNS_CRDS may name a folder with OpenShift's own files, which are then used instead."""
     kind, group, version, scope, schema = KINDS[plural]
     path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-    if "WIREDNS_CRDS" in os.environ:
+    if cluster.request("GET", f"{path}/{plural}.{group}")[0] == 200:
+        return
+    if "WIREDNS_CRDS" in os.environ and plural != "networks":
         [file] = pathlib.Path(os.environ["WIREDNS_CRDS"]).glob(f"*{plural}.crd.yaml")
         cluster.call("POST", path, file.read_bytes(), "application/yaml")
     else:

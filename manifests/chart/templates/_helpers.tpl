@@ -83,7 +83,7 @@ subjects:
 
 {{- define "wiredns.hasController" -}}
 {{- $stated := .Values.controller.enabled }}
-{{- if kindIs "bool" $stated | ternary $stated (or .Values.externalDns.sources (include "wiredns.hasAdmin" .)) }}true{{ end }}
+{{- if kindIs "bool" $stated | ternary $stated (or .Values.externalDns.sources (include "wiredns.hasAdmin" .) .Values.openshift.dnsOperator) }}true{{ end }}
 {{- end }}
 
 {{- define "wiredns.controllerSubject" -}}

@@ -4,8 +4,8 @@
 {{- fail "externalDns.webhook needs the controller, and crd in externalDns.sources" }}
 {{- end }}
 {{- if include "wiredns.hasController" . }}
-{{- if not (or .Values.nameResolver.enabled .Values.externalDns.sources $hasAdmin) }}
-{{- fail "controller.enabled needs nameResolver.enabled or externalDns.sources, or admin.enabled: it has no other work" }}
+{{- if not (or .Values.nameResolver.enabled .Values.externalDns.sources $hasAdmin .Values.openshift.dnsOperator) }}
+{{- fail "controller.enabled needs nameResolver.enabled or externalDns.sources, or admin.enabled or openshift.dnsOperator: it has no other work" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -24,6 +24,10 @@ spec:
         app.kubernetes.io/component: controller
     spec:
       serviceAccountName: {{ .Release.Name }}-controller
+      {{- if .Values.openshift.dnsOperator }}
+      # The cluster has no DNS without it.
+      priorityClassName: system-cluster-critical
+      {{- end }}
       nodeSelector:
         kubernetes.io/os: linux
       {{- include "wiredns.pullSecrets" . }}
@@ -51,6 +55,9 @@ spec:
             {{- if not .Values.nameResolver.enabled }}
             - --name-resolver-refresh=off
             {{- end }}
+            {{- if .Values.openshift.dnsOperator }}
+            - --dns-operator={{ .Release.Namespace }}/{{ .Release.Name }}
+            {{- end }}
             {{- if $webhook.enabled }}
             - --webhook=127.0.0.1:8888
             {{- end }}
@@ -60,7 +67,7 @@ spec:
             {{- with include "wiredns.sourceFlags" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}
-            {{- range list (pick .Values.config "cluster-domain" "clusterDomain" "namespace-memory" "namespaceMemory") .Values.controller.config }}
+            {{- range list (pick .Values.config "cluster-domain" "clusterDomain" "namespace-memory" "namespaceMemory" "service-cidr" "serviceCidr") .Values.controller.config }}
             {{- with include "wiredns.flags" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}

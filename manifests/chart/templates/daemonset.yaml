@@ -15,6 +15,8 @@
 {{- $_ := set $defaults "endpoints" "all" }}
 {{- if .Values.dnsService.create }}
 {{- $_ := set $defaults "dns-service" (printf "%s/%s" .Release.Namespace .Values.dnsService.name) }}
+{{- else if .Values.openshift.dnsOperator }}
+{{- $_ := set $defaults "dns-service" (printf "%s/dns-default" .Release.Namespace) }}
 {{- end }}
 {{- end -}}
 apiVersion: apps/v1

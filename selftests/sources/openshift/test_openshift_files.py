@@ -122,6 +122,44 @@ def test_a_bind_mounted_hosts_file(daemon, tmp_path):
     eventually(lambda: real.read_bytes() == head + tail + b"\n" + line("172.30.0.6"))
 
 
+def test_the_hosts_file_is_shared_with_the_node_resolver(daemon, tmp_path):
+    def line(address, name=REGISTRY, marker=MARKER):
+        return f"{address} {name} {name}.cluster.local {marker}\n"
+
+    def registry(*addresses):
+        daemon.write("registry.json", documents(
+            service("image-registry", *addresses, space="openshift-image-registry")))
+
+    def node_resolver(*lines):
+        """A round of OpenShift's script, which has one family only. Returns whether it wrote."""
+        before = hosts.read_text()
+        kept = [each for each in before.splitlines(True) if MARKER not in each]
+        return (after := "".join([*kept, *lines])) != before and bool(hosts.write_text(after))
+
+    def expect(*lines):
+        eventually(lambda: hosts.read_text() == "".join([head, *lines]))
+
+    (hosts := tmp_path / "hosts").write_text(head := "127.0.0.1 localhost\n")
+    own, other = "# wiredns-generated", line("172.30.0.9", "other.default.svc")
+    registry("172.30.0.5", "fd02::5")
+    daemon.start("--hosts-file", hosts)
+    expect(line("172.30.0.5"), line("fd02::5"))
+    assert node_resolver(line("172.30.0.5"), other)
+    registry("172.30.0.5", "fd02::6")
+    expect(line("fd02::6", marker=own), line("172.30.0.5"), other)
+    assert not node_resolver(line("172.30.0.5"), other)
+
+    # A new daemon knows too, and does not leave a wrong line for a resolver that may have gone.
+    daemon.stop()
+    registry("172.30.0.7", "fd02::6")
+    daemon.start("--hosts-file", hosts)
+    expect(line("172.30.0.7", marker=own), line("fd02::6", marker=own), other)
+    assert node_resolver(line("172.30.0.7"), other)
+    registry("172.30.0.7", "fd02::7")
+    expect(line("fd02::7", marker=own), line("172.30.0.7"), other)
+    assert not node_resolver(line("172.30.0.7"), other)
+
+
 def test_hosts_lines_stay_until_the_first_sync_and_a_failure_is_shown(net, daemon, tmp_path):
     (tmp_path / "hosts").write_text(text := f"172.30.0.1 a.b.svc a.b.svc.cluster.local {MARKER}\n")
     kubeconfig = write_kubeconfig(tmp_path / "config", {"server": "https://127.0.0.1:1"}, {})

@@ -5,6 +5,7 @@
 #include "lib/host/privileges.h"
 #include "sources/cluster/component.h"
 #include "sources/cluster/settings.h"
+#include "sources/openshift/dns_operator.h"
 #include "sources/openshift/dns_watch.h"
 #include "sources/openshift/hosts_file.h"
 #include "sources/openshift/name_tracker.h"
@@ -12,7 +13,7 @@
 #define HOSTS_SERVICES_MAX 256
 #define NAMESPACES_MAX 64
 #define FAILURE_THRESHOLD_MAX 1000000
-#define DNS_ADDRESS_NUMBER 10
+#define DNS_SERVICE_DEFAULT "dns-default"
 
 struct openshift {
 	struct env *env;
@@ -26,6 +27,7 @@ struct openshift {
 	struct dns_watch watch;
 	struct hosts_file hosts;
 	struct name_tracker tracker;
+	struct dns_operator dns_operator;
 };
 
 static const struct dns_resource *resource_of(const struct openshift *openshift)
@@ -98,6 +100,28 @@ static void on_api_resource(void *self, struct dns_resource *resource)
 	dns_resource_free(former);
 }
 
+static int configure_operator(struct openshift *openshift, struct error *error)
+{
+	struct operator_settings *settings = &openshift->dns_operator.settings;
+	const struct cluster *cluster = cluster_of(openshift->env);
+
+	if (!openshift->env->is_controller)
+		return error_set(error, "--dns-operator is for the --controller");
+	settings->service = settings->daemonset;
+	strcpy(settings->service.name, DNS_SERVICE_DEFAULT);
+	if (!cluster->options.finds_dns_by_label)
+		settings->service = cluster->options.dns_services.items[0];
+	if (strcmp(settings->service.namespace, settings->daemonset.namespace) != 0)
+		return error_set(error, "--dns-service must be in the namespace of --dns-operator, "
+					"since a Service selects only its own namespace's pods");
+	settings->has_address = openshift->dns_addresses.count;
+	if (settings->has_address)
+		settings->address = sockaddr_ip(openshift->dns_addresses.items);
+	name_copy(settings->domain, cluster->options.domain);
+	settings->domain_is_stated = cluster->domain_is_stated;
+	return 0;
+}
+
 static int configure(void *self, struct error *error)
 {
 	struct openshift *openshift = self;
@@ -119,7 +143,9 @@ static int configure(void *self, struct error *error)
 	}
 	if (openshift->tracker.is_on && !cluster_of(env)->is_watched)
 		return error_set(error, "--name-resolver needs a cluster: see --kubeconfig");
-	return 0;
+	return *openshift->dns_operator.settings.daemonset.name
+		       ? configure_operator(openshift, error)
+		       : 0;
 }
 
 static int open_watches(void *self, struct error *error UNUSED)
@@ -130,6 +156,8 @@ static int open_watches(void *self, struct error *error UNUSED)
 
 	if (cluster->kube && openshift->watches_resource)
 		dns_watch_start(&openshift->watch, cluster->kube, on_api_resource, openshift);
+	if (cluster->lease && *openshift->dns_operator.settings.daemonset.name)
+		dns_operator_start(&openshift->dns_operator, cluster->kube, cluster->lease);
 	if (!cluster->kube || !openshift->tracker.is_on)
 		return 0;
 	openshift->tracker.changed = datapath_reconsider;
@@ -153,11 +181,11 @@ static void close_openshift(void *self)
 	struct openshift *openshift = self;
 
 	name_tracker_stop(&openshift->tracker);
+	dns_operator_stop(&openshift->dns_operator);
 	dns_watch_stop(&openshift->watch);
-	vector_free(&openshift->hosts.lines);
+	hosts_file_free(&openshift->hosts);
 	dns_resource_free(openshift->in_api);
 	vector_free(&openshift->dns_addresses);
-	string_vector_free(&openshift->hosts.services);
 }
 
 static void add_watches(void *self, watch_statuses *statuses)
@@ -168,6 +196,16 @@ static void add_watches(void *self, watch_statuses *statuses)
 		watch_add_status(openshift->watch.watch, statuses);
 	vector_for_each (watch, &openshift->tracker.objects.watches)
 		watch_add_status(*watch, statuses);
+	vector_for_each (watch, &openshift->dns_operator.watches)
+		watch_add_status(*watch, statuses);
+}
+
+static void add_problems(void *self, problem_lists *lists)
+{
+	const struct openshift *openshift = self;
+
+	if (openshift->dns_operator.state)
+		vector_push(lists, &openshift->dns_operator.problems);
 }
 
 static void describe(void *self, json_object *status)
@@ -181,6 +219,7 @@ static void describe(void *self, json_object *status)
 		      openshift->in_files ? "file"
 		      : openshift->in_api ? "api"
 					  : NULL);
+	json_set_text(out, "dns_operator", openshift->dns_operator.state);
 	json_set_text(out, "hosts_file_error", *failure ? failure : NULL);
 	json_object_object_add(out, "holds_lease",
 			       lease ? json_object_new_boolean(lease_is_held(lease)) : NULL);
@@ -190,16 +229,13 @@ static void describe(void *self, json_object *status)
 static int add_service_cidr(void *self, const char *value, struct error *error)
 {
 	struct openshift *openshift = self;
-	struct prefix prefix;
+	struct ip address;
 
-	if (prefix_parse(value, &prefix, error))
+	if (tenth_address(value, &address, error))
 		return -EINVAL;
-	if (prefix.length + 4U > 8 * ip_size(&prefix.ip))
-		return error_set(error, "%s has no tenth address", value);
 	if (openshift->dns_addresses.count == 2)
 		return error_set(error, "there can be at most 2");
-	prefix.ip.bytes[ip_size(&prefix.ip) - 1] += DNS_ADDRESS_NUMBER;
-	vector_push(&openshift->dns_addresses, sockaddr_make(&prefix.ip, DNS_PORT));
+	vector_push(&openshift->dns_addresses, sockaddr_make(&address, DNS_PORT));
 	return 0;
 }
 
@@ -224,6 +260,8 @@ static const struct setting settings[] = {
 	  .set = add_service_cidr },
 	{ "openshift-dns", "on|off", "Follow OpenShift's DNS resource", "on",
 	  SET_SWITCH(watches_resource) },
+	{ "dns-operator", "NS/DAEMONSET", "Keep the DNS Service for it, and the resource's status",
+	  SET_OBJECT_NAME(dns_operator.settings.daemonset) },
 	{ "hosts-file", "FILE", "A hosts file to keep Services in", SET_TEXT(hosts.path) },
 	{ "hosts-service", "NAME", "SERVICE.NAMESPACE.svc (default OpenShift's registry)",
 	  .repeats = true, .set = add_hosts_service },
@@ -243,7 +281,7 @@ static const struct setting settings[] = {
 };
 
 static const struct public_keys public_keys[] = {
-	{ "status.openshift", "dns_resource hosts_file_error holds_lease" },
+	{ "status.openshift", "dns_resource dns_operator hosts_file_error holds_lease" },
 	{ "status.openshift.watches", WATCH_PUBLIC_KEYS },
 	{ 0 },
 };
@@ -259,4 +297,5 @@ const struct component openshift_component = {
 	.close = close_openshift,
 	.status = describe,
 	.watches = add_watches,
+	.problems = add_problems,
 };

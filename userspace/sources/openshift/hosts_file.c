@@ -9,6 +9,8 @@
 
 /* OpenShift's own, so that we take over its lines. */
 #define MARKER "# openshift-generated-node-resolver"
+/* While its node resolver runs, that removes all lines with its marker that it would not write. */
+#define OWN_MARKER "# wiredns-generated"
 #define HOSTS_BYTES_MAX (64 << 20)
 #define ADDRESSES_MAX 64
 #define POLL_EVERY_MS 500
@@ -40,44 +42,136 @@ static bool add_lines(const struct hosts_file *hosts, const char *service, uint1
 		struct ip ip = ip_from_bytes(rrset_first(rrset) + i * (rrset->size / rrset->count),
 					     type == DNS_AAAA);
 		AUTO_FREE char *line =
-			xformat("%s %s %s " MARKER "\n", ip_text(&ip).text, service, whole.text);
+			xformat("%s %s %s \n", ip_text(&ip).text, service, whole.text);
 
 		vector_append(lines, line, strlen(line));
 	}
 	return !answer.incomplete;
 }
 
-static bool is_marked(const unsigned char *line, size_t length)
+struct line {
+	const unsigned char *text;
+	size_t length; /* with its end */
+};
+
+/* Start with a zeroed `line`. */
+static bool next_line(const byte_vector *text, struct line *line)
 {
-	while (length && isspace(line[length - 1]))
-		length--;
-	return length >= strlen(MARKER) &&
-	       !memcmp(line + length - strlen(MARKER), MARKER, strlen(MARKER));
+	size_t at = line->text ? (size_t)(line->text - text->items) + line->length : 0;
+	const unsigned char *end;
+
+	if (at == text->count)
+		return false;
+	line->text = text->items + at;
+	end = memchr(line->text, '\n', text->count - at);
+	line->length = end ? (size_t)(end + 1 - line->text) : text->count - at;
+	return true;
 }
 
-/* Ours go where the first of them stood, so that an unchanged file stays as it is. */
-static void rewrite(const byte_vector *present, const byte_vector *lines, byte_vector *next)
+static bool is_marked(struct line line, const char *marker)
 {
-	bool is_placed = !lines->count;
+	while (line.length && isspace(line.text[line.length - 1]))
+		line.length--;
+	return line.length >= strlen(marker) &&
+	       !memcmp(line.text + line.length - strlen(marker), marker, strlen(marker));
+}
+
+static void collect_marked(const byte_vector *text, const char *marker, byte_vector *marked)
+{
+	marked->count = 0;
+	for (struct line line = { 0 }; next_line(text, &line);) {
+		if (is_marked(line, marker))
+			vector_append(marked, line.text, line.length);
+	}
+}
+
+static bool is_same_text(const byte_vector *a, const byte_vector *b)
+{
+	return a->count == b->count && (!a->count || !memcmp(a->items, b->items, a->count));
+}
+
+/* Our own marker tells a later daemon what this one has found. */
+static void notice_node_resolver(struct hosts_file *hosts, const byte_vector *present)
+{
+	AUTO_VECTOR byte_vector theirs = { 0 }, own = { 0 };
+
+	collect_marked(present, MARKER, &theirs);
+	collect_marked(present, OWN_MARKER, &own);
+	if (hosts->is_shared || !(own.count || (hosts->has_left && theirs.count &&
+						!is_same_text(&theirs, &hosts->left))))
+		return;
+	hosts->is_shared = true;
+	log_info("--hosts-file %s: OpenShift's node resolver writes it too, so its lines stay",
+		 hosts->path);
+}
+
+/* Whether `marked` is the line `wanted` with a marker. */
+static bool says_the_same(struct line marked, struct line wanted)
+{
+	return marked.length >= wanted.length &&
+	       !memcmp(marked.text, wanted.text, wanted.length - 1);
+}
+
+/* A line of the node resolver's stays unless we know it to be wrong, in case that has stopped. */
+static bool stays(const struct hosts_file *hosts, struct line marked)
+{
+	for (struct line wanted = { 0 }; next_line(&hosts->lines, &wanted);) {
+		if (says_the_same(marked, wanted))
+			return true;
+	}
+	vector_for_each (service, &hosts->services) {
+		AUTO_FREE char *word = xformat(" %s ", *service);
+
+		if (memmem(marked.text, marked.length, word, strlen(word)))
+			return false;
+	}
+	return true;
+}
+
+/* Appends the wanted lines, but for those that the node resolver has. */
+static void append_own(const struct hosts_file *hosts, const byte_vector *present,
+		       byte_vector *next)
+{
+	const char *marker = hosts->is_shared ? OWN_MARKER "\n" : MARKER "\n";
+	AUTO_VECTOR byte_vector theirs = { 0 };
+
+	if (hosts->is_shared)
+		collect_marked(present, MARKER, &theirs);
+	for (struct line wanted = { 0 }; next_line(&hosts->lines, &wanted);) {
+		bool is_there = false;
+
+		for (struct line line = { 0 }; next_line(&theirs, &line);)
+			is_there |= says_the_same(line, wanted);
+		if (is_there)
+			continue;
+		if (next->count && next->items[next->count - 1] != '\n')
+			vector_push(next, '\n');
+		vector_append(next, wanted.text, wanted.length - 1);
+		vector_append(next, marker, strlen(marker));
+	}
+}
+
+/*
+ * Ours go where the first marked line stood. So an unchanged file stays as it is, and the node
+ * resolver's lines stay last, where it puts them.
+ */
+static void rewrite(const struct hosts_file *hosts, const byte_vector *present, byte_vector *next)
+{
+	bool is_placed = false;
 
 	vector_reserve(next, present->count + 1);
-	for (size_t at = 0, length; at < present->count; at += length) {
-		const unsigned char *line = present->items + at,
-				    *end = memchr(line, '\n', present->count - at);
+	for (struct line line = { 0 }; next_line(present, &line);) {
+		bool is_theirs = is_marked(line, MARKER), is_own = is_marked(line, OWN_MARKER);
 
-		length = end ? (size_t)(end + 1 - line) : present->count - at;
-		if (!is_marked(line, length)) {
-			vector_append(next, line, length);
-		} else if (!is_placed) {
-			vector_append(next, lines->items, lines->count);
+		if ((is_theirs || is_own) && !is_placed) {
+			append_own(hosts, present, next);
 			is_placed = true;
 		}
+		if (is_theirs ? hosts->is_shared && stays(hosts, line) : !is_own)
+			vector_append(next, line.text, line.length);
 	}
-	if (is_placed)
-		return;
-	if (next->count && next->items[next->count - 1] != '\n')
-		vector_push(next, '\n');
-	vector_append(next, lines->items, lines->count);
+	if (!is_placed)
+		append_own(hosts, present, next);
 }
 
 /* In place, as it may be a bind mount. A crash spares what precedes the first difference. */
@@ -114,10 +208,16 @@ static void update_file(void *context)
 		return;
 	}
 	hosts->err = file_read_fd(fd, HOSTS_BYTES_MAX, &present, &hosts->error);
-	if (!hosts->err) {
-		rewrite(&present, &hosts->lines, &next);
+	/* The node resolver empties the file before it writes it, so that one is left for a round.
+	 */
+	if (!hosts->err && (present.count || !hosts->had_text)) {
+		notice_node_resolver(hosts, &present);
+		rewrite(hosts, &present, &next);
 		hosts->err = write_difference(fd, &present, &next, &hosts->error);
+		hosts->has_left = !hosts->err;
+		collect_marked(&next, MARKER, &hosts->left);
 	}
+	hosts->had_text = next.count;
 	close(fd);
 }
 
@@ -144,8 +244,7 @@ static void on_timer(struct timer *timer)
 	vector_for_each (service, &hosts->services)
 		is_known = is_known && add_lines(hosts, *service, DNS_A, &lines) &&
 			   add_lines(hosts, *service, DNS_AAAA, &lines);
-	has_changed = lines.count != hosts->lines.count ||
-		      (lines.count && memcmp(lines.items, hosts->lines.items, lines.count) != 0);
+	has_changed = !is_same_text(&lines, &hosts->lines);
 	if (is_known &&
 	    (has_changed || !hosts->checked_ms || now >= hosts->checked_ms + CHECK_EVERY_MS)) {
 		vector_free(&hosts->lines);
@@ -162,4 +261,11 @@ void hosts_file_start(struct hosts_file *hosts, struct env *env)
 	hosts->env = env;
 	hosts->timer.fire = on_timer;
 	timer_set(env->timers, &hosts->timer, timers_now(env->timers));
+}
+
+void hosts_file_free(struct hosts_file *hosts)
+{
+	vector_free(&hosts->lines);
+	vector_free(&hosts->left);
+	string_vector_free(&hosts->services);
 }

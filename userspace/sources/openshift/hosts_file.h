@@ -15,9 +15,13 @@ struct hosts_file {
 	struct error failure; /* empty unless the last write failed */
 
 	/* The worker's, during a job: */
-	byte_vector lines;
+	byte_vector lines; /* each wanted one, with no marker */
+	byte_vector left;  /* the lines with OpenShift's marker, as we last left them */
+	bool has_left, had_text;
+	bool is_shared; /* OpenShift's node resolver writes it too */
 	struct error error;
 	int err;
 };
 
 void hosts_file_start(struct hosts_file *hosts, struct env *env);
+void hosts_file_free(struct hosts_file *hosts);
