@@ -285,8 +285,8 @@ def test_a_stored_record_that_is_now_refused_takes_nothing_with_it(net, daemon, 
                        ("HTTPS", "1 Web.test alpn=h2,h3 ipv6hint=::1"), ("CAA", '0 issue "a"'),
                        ("SSHFP", "4 2 " + "ab" * 32), ("LOC", "52 22 1 N 14 53 2 E 0m")]:
         daemon.ctl("record", "add", "added.test", kind, data)
-    assert call_webhook(net.node, "POST", "/records", {"create": [
-        endpoint("hooked.test", "NAPTR", bad), endpoint("hooked.test", "A", "192.0.2.5")]})[0] == 204
+    hooked = [endpoint("hooked.test", "NAPTR", bad), endpoint("hooked.test", "A", "192.0.2.5")]
+    assert call_webhook(net.node, "POST", "/records", {"create": hooked})[0] == 204
     daemon.settle()
     old = {(name, kind, data.replace("\t", r"\009")) for name, kind, data in served()}
     daemon.stop()
@@ -298,7 +298,7 @@ def test_a_stored_record_that_is_now_refused_takes_nothing_with_it(net, daemon, 
     assert refused < old and served() == old - refused
     problems = [str(row) for row in daemon.ctl("problem", "show")]
     for name in ("web.z.test", "added.test", "hooked.test", "VirtualDNSRecord"):
-        assert [text for text in problems if name in text and "regular expression" in text], problems
+        assert any(name in text and "regular expression" in text for text in problems), problems
     assert len(call_webhook(net.node, "GET", "/records")[2]) == 2
 
 

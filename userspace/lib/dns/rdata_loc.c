@@ -165,4 +165,4 @@ static const char *show_loc(struct field_printer *printer)
 	return NULL;
 }
 
-const struct field_kind loc_fields[RD_COUNT] = { [RD_LOC] = { parse_loc, show_loc } };
+const struct field_kind loc_fields[RD_COUNT] = { [RD_LOC] = { parse_loc, .show = show_loc } };

@@ -160,5 +160,5 @@ static const char *show_regexp(struct field_printer *printer)
 }
 
 const struct field_kind naptr_fields[RD_COUNT] = {
-	[RD_REGEXP] = { field_parse_string, show_regexp },
+	[RD_REGEXP] = { field_parse_string, .show = show_regexp },
 };

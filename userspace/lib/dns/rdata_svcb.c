@@ -352,4 +352,4 @@ static const char *show_svcb(struct field_printer *printer)
 	return fault || wanted == wanted_end ? fault : "mandatory lists a key that is not given";
 }
 
-const struct field_kind svcb_fields[RD_COUNT] = { [RD_SVCB] = { parse_svcb, show_svcb } };
+const struct field_kind svcb_fields[RD_COUNT] = { [RD_SVCB] = { parse_svcb, .show = show_svcb } };

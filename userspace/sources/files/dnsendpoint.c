@@ -34,21 +34,21 @@ static void read_endpoint(struct endpoint_reader *reader, json_object *fields, s
 			  bool is_stored, struct problems *problems)
 {
 	json_object *targets = document_get(fields, "targets");
+	bool one_by_one = is_stored && json_length(targets) > 1;
 
 	if (!fields)
 		return;
 	if (json_object_is_type(fields, json_type_object))
 		warn_of_unknown_fields(fields, reader->changeset->object, index, problems);
-	if (endpoint_read_head(reader, fields, true)) {
+	if (endpoint_read_head(reader, fields, true) ||
+	    (!one_by_one && endpoint_read_targets(reader, targets))) {
 		refuse_endpoint(reader, index, problems);
-	} else if (is_stored && json_length(targets) > 1) {
-		for (size_t i = 0; i < json_length(targets); i++) {
-			if (!endpoint_read_target(reader, json_object_array_get_idx(targets, i)))
-				continue;
-			error_prepend(&reader->error, "targets[%zu]", i);
-			refuse_endpoint(reader, index, problems);
-		}
-	} else if (endpoint_read_targets(reader, targets)) {
+		return;
+	}
+	for (size_t i = 0; one_by_one && i < json_length(targets); i++) {
+		if (!endpoint_read_target(reader, json_object_array_get_idx(targets, i)))
+			continue;
+		error_prepend(&reader->error, "targets[%zu]", i);
 		refuse_endpoint(reader, index, problems);
 	}
 }
