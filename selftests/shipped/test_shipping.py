@@ -114,6 +114,13 @@ def test_the_nodes_and_the_controller_get_the_same_sources():
         "--provider=webhook", "--webhook-provider-url=http://127.0.0.1:8888", "--source=node"]
 
 
+def test_a_regular_expression_will_do_as_the_domain_filter():
+    made = rendered(externalDns={"sources": ["gateway-tlsroute"],
+                                 "config": {"regexDomainFilter": r"^\w+\.test$"}})
+    assert {"--source=gateway-tlsroute", r"--regex-domain-filter=^\w+\.test$"} <= set(
+        container_of(made["DaemonSet"])["args"])
+
+
 def test_the_schema_takes_each_flag_however_it_is_spelt():
     """And Helm makes the daemon's flag of each spelling."""
     settings = [each for each in json.loads(run("wirednsd", "--settings").stdout)

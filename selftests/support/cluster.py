@@ -33,8 +33,8 @@ _numbers = itertools.count()
 def collection_of(made):
     version, space = made["apiVersion"], made["metadata"].get("namespace")
     kind = made["kind"].lower()
-    plural = {"endpoints": "endpoints"}.get(kind,
-                                            re.sub("(?<!a)y$", "ie", re.sub("s$", "se", kind)) + "s")
+    plural = {"endpoints": "endpoints"}.get(
+        kind, re.sub("(?<!a)y$", "ie", re.sub("s$", "se", kind)) + "s")
     return (f"/api{'s' if '/' in version else ''}/{version}"
             f"{f'/namespaces/{space}' if space else ''}/{plural}")
 

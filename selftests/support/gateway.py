@@ -67,16 +67,16 @@ def serve_versions(cluster, kind, *versions):
     """Installs or changes the CRD. It serves these versions, and no longer any other."""
     name = f"{plural_of(kind)}.{GROUP}"
     known = ["v1", "v1beta1", "v1alpha3", "v1alpha2"]
-    cluster.call("PATCH", f"{CRDS}/{name}?fieldManager=test", {
+    schema = {"openAPIV3Schema": schema_of(kind)}
+    crd = {
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": name, "annotations": {"api-approved.kubernetes.io": "unapproved"}},
         "spec": {"group": GROUP, "scope": "Namespaced",
                  "names": {"kind": kind, "plural": plural_of(kind)},
                  "versions": [{"name": each, "served": each in versions, "storage": each == "v1",
-                               "subresources": {"status": {}},
-                               "schema": {"openAPIV3Schema": schema}}
-                              for schema in [schema_of(kind)] for each in known]}},
-        "application/apply-patch+yaml")
+                               "subresources": {"status": {}}, "schema": schema}
+                              for each in known]}}
+    cluster.call("PATCH", f"{CRDS}/{name}?fieldManager=test", crd, "application/apply-patch+yaml")
     eventually(lambda: {each for each in known if cluster.request(
         "GET", f"/apis/{GROUP}/{each}/{plural_of(kind)}")[0] == 200} == set(versions))
 

@@ -158,9 +158,11 @@ static struct watch *start_watch(struct related_cache *cache)
 
 	if (kind->narrow)
 		kind->narrow(cache->watcher->options, &namespace, &options.label_selector);
-	options.path = path = collection_path(kind->api_version, namespace, kind->plural);
-	options.name = name = xformat("targets' %s%s%s", kind->plural, namespace ? " in " : "",
-				      namespace ? namespace : "");
+	path = collection_path(kind->api_version, namespace, kind->plural);
+	name = xformat("targets' %s%s%s", kind->plural, namespace ? " in " : "",
+		       namespace ? namespace : "");
+	options.path = path;
+	options.name = name;
 	cache->quota = quota_apply(cache->watcher->quota, &quota_kind, &options);
 	return watch_set_add(cache->watcher->watches, &options);
 }
