@@ -66,13 +66,15 @@ spec:
                         type: string
                         maxLength: 16
                         anyOf:
-                          - enum: [A, AAAA, CNAME, DNAME, MX, NAPTR, NS, PTR, SRV, TXT, CAA, HTTPS, SVCB,
-                                   SSHFP, TLSA, URI, A6, AFSDB, AMTRELAY, APL, ATMA, AVC, CDNSKEY, CDS,
-                                   CERT, CSYNC, DHCID, DLV, DNSKEY, DOA, DS, EID, EUI48, EUI64, GPOS,
-                                   HINFO, HIP, IPSECKEY, ISDN, KEY, KX, L32, L64, LOC, LP, MB, MG, MINFO,
-                                   MR, NID, NIMLOC, NINFO, NSAP, NSAP-PTR, NSEC, NSEC3, NSEC3PARAM, "NULL",
-                                   NXT, OPENPGPKEY, PX, RKEY, RP, RRSIG, RT, SIG, SINK, SMIMEA, SPF, TA,
-                                   TALINK, WKS, X25, ZONEMD]
+                          - enum: [A, AAAA, CNAME, DNAME, MX, NAPTR, NS, PTR, SRV, TXT, CAA, HTTPS,
+                                   SVCB, SSHFP, TLSA, URI, A6, AFSDB, AMTRELAY, APL, ATMA, AVC,
+                                   BRID, CDNSKEY, CDS, CERT, CSYNC, DHCID, DLV, DNSKEY, DOA, DS,
+                                   DSYNC, EID, EUI48, EUI64, GID, GPOS, HHIT, HINFO, HIP, IPSECKEY,
+                                   ISDN, KEY, KX, L32, L64, LOC, LP, MB, MD, MF, MG, MINFO, MR,
+                                   NID, NIMLOC, NINFO, NSAP, NSAP-PTR, NSEC, NSEC3, NSEC3PARAM,
+                                   "NULL", NXT, OPENPGPKEY, PX, RESINFO, RKEY, RP, RRSIG, RT, SIG,
+                                   SINK, SMIMEA, SPF, TA, TALINK, UID, UINFO, UNSPEC, WALLET, WKS,
+                                   X25, ZONEMD]
                           - pattern: '^TYPE[1-9][0-9]{0,4}$'
                       recordTTL:
                         description: In seconds. 0 is the server's default.

@@ -1,5 +1,6 @@
 """--source crd, with the examples, rules and limits of ExternalDNS's documentation."""
 import os
+import re
 import subprocess
 
 from support.cluster import collection_of, path_of
@@ -174,6 +175,16 @@ def test_our_crd_takes_the_other_types_that_we_serve(cluster, sources):
     for kind, target in wanted:
         assert sources.answer(node, "a.test", kind) == [target]
     assert sources.answer(node, "b.test", "HTTPS") == ['1 svc.example. alpn="h2"']
+
+
+def test_our_crd_takes_each_name_that_we_have_for_a_type(cluster, sources):
+    numbers = [*range(1, 300), 32768, 32769]
+    cluster.create(records("all", *(endpoint("a.test", f"TYPE{each}") for each in numbers)))
+    names = set(re.findall(r"\(a.test. ([-\w]+)\): it is outside",
+                           "".join(problems(sources.node(*CRD, "--domain-filter=b.test")))))
+    assert {"CAA", "WALLET", "SOA"} < names
+    names.remove("SOA")
+    cluster.create(records("named", *(endpoint("1.in-addr.arpa", each) for each in names)))
 
 
 def test_filters_and_what_is_generated(cluster, sources):
