@@ -185,6 +185,21 @@ def test_commands_and_options(release):
     assert options(release) <= options(BUILD)
 
 
+def test_short_forms_mean_what_they_meant(release):
+    def help_for(words, build=BUILD):
+        return run("wirednsctl", "help", *words, build=build).stdout
+
+    tried = 0
+    for *first, last in {tuple(usage[:count]) for usage in usages(release) for count in (1, 2)}:
+        whole = help_for([*first, last], release)
+        forms = ([*first, last[:size]] for size in range(1, len(last) + 1))
+        shortest = next(form for form in forms if help_for(form, release) == whole)
+        if whole:
+            assert help_for(shortest) == help_for([*first, last]), shortest
+            tried += 1
+    assert tried > 40
+
+
 @pytest.fixture
 def host(net, daemon):
     """A daemon that is not started yet, with files that are good and bad, and a VM's tap."""

@@ -17,7 +17,7 @@ COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
 printf '%s\\n' "${COMPREPLY[@]}"
 """
 CASES = {
-    "tr": "trace", "--so": "--socket", "link ": "show attach detach", "link attach v": "veth0",
+    "trac": "trace", "--so": "--socket", "link ": "show attach detach", "link attach v": "veth0",
     "link attach veth0 ": "hook", "link attach veth0 hook ": "auto native generic tc",
     "-j rec add a.test M": "MX", "record add a A 10.0.0.1 vdns ": "red", "vdns del ": "red",
     "vdns add ": "", "vdns add x domain a.test order r": "round-robin random",

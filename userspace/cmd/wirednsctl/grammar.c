@@ -136,12 +136,15 @@ static const char *prefer(const char *word, const char *older)
 
 static int read_object(struct command_line *line, const char *word, struct error *error)
 {
+	static const char *const older[] = { "record", "cache", "trace" };
 	AUTO_VECTOR word_vector names = { 0 };
 	int index;
 
 	vector_for_each (object, line->objects)
 		vector_push(&names, object->name);
-	index = choose(prefer(prefer(word, "record"), "cache"), &names, "object", error);
+	for (size_t i = 0; i < ARRAY_SIZE(older); i++)
+		word = prefer(word, older[i]);
+	index = choose(word, &names, "object", error);
 	line->object = index < 0 ? NULL : &line->objects->items[index];
 	return index;
 }
