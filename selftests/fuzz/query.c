@@ -45,8 +45,9 @@ static void try_as_update(const uint8_t *data, size_t size)
 	    !draft_start(&draft, &message)) {
 		for (size_t i = 0; i < draft.names.count; i++)
 			draft_put(&draft, &draft.names.items[i],
-				  (struct draft_record){ address, i % 2 ? HELD_BY_OTHER : HELD_BY_US,
-							 true, .source = "a file" });
+				  (struct draft_record){ address,
+							 i % 2 ? HELD_BY_OTHER : HELD_BY_US, true,
+							 .source = "a file" });
 		if (!draft_apply(&draft))
 			free(draft_describe(&draft));
 		for (size_t i = 1; i < draft.names.count && !draft.rcode; i += 2)

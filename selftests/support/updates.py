@@ -81,7 +81,8 @@ def race(senders, rounds):
         for name in map("race{}".format, range(rounds)):
             codes = list(pool.map(claim, range(len(senders)), [name] * len(senders)))
             assert sorted(codes) == ["NOERROR"] + ["YXDOMAIN"] * (len(senders) - 1)
-            assert senders[0](f"yx {name} A 10.9.0.{codes.index('NOERROR')}; del {name}") == "NOERROR"
+            winner = codes.index("NOERROR")
+            assert senders[0](f"yx {name} A 10.9.0.{winner}; del {name}") == "NOERROR"
 
 
 # Each request in turn, and its rcode. BIND gives the same.
@@ -94,7 +95,8 @@ RFC_2136 = [
     ("yx a A 10.0.1.1; yx a A 10.0.1.2; yx a A 10.0.1.3", "NXRRSET"),
     ("yx a A 10.0.1.9; nx a", "YXDOMAIN"),
     ("add *.w A 10.0.1.3; add c CNAME A", "NOERROR"), ("nx any.w; nx c A; yx c CNAME a", "NOERROR"),
-    ("yx b; add b A 10.0.1.4", "NXDOMAIN"), ("add b A 10.0.1.4; add b.other. A 10.0.1.4", "NOTZONE"),
+    ("yx b; add b A 10.0.1.4", "NXDOMAIN"),
+    ("add b A 10.0.1.4; add b.other. A 10.0.1.4", "NOTZONE"),
     ("yx b.other.", "NOTZONE"), ("add b A 10.0.1.4; del a 5 A 10.0.1.1; add b AXFR", "FORMERR"),
     ("nx a A 10.0.1.1", "FORMERR"), ("add b ANY", "FORMERR"), ("add b A", "FORMERR"),
     ("nx b", "NOERROR"),

@@ -71,7 +71,8 @@ def test_kea_registers_and_removes_leases(net, daemon, tmp_path, server):
     with kea(net.node, tmp_path, "kea-dhcp-ddns", "DhcpDdns", "DHCP_DDNS_STARTED", {
                 "dns-server-timeout": 10000, "forward-ddns": domains("corp.test"),
                 "reverse-ddns": domains(REVERSE),
-                "tsig-keys": [{"name": "ddns", "algorithm": "HMAC-SHA256", "secret": KEY.base64}]}), \
+                "tsig-keys": [{"name": "ddns", "algorithm": "HMAC-SHA256",
+                               "secret": KEY.base64}]}), \
             kea(net.node, tmp_path, "kea-dhcp4", "Dhcp4", "DHCP4_STARTED", {
                 "interfaces-config": {"interfaces": ["veth0"]},
                 "lease-database": {"type": "memfile", "persist": False},

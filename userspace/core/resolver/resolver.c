@@ -118,7 +118,8 @@ size_t resolver_resolve(struct resolver *resolver, const struct request *request
 		return task_fail(&task, DNS_REFUSED, EDE_PROHIBITED, NULL, out);
 	if (rcode == QUERY_UPDATE)
 		return resolver->updates.answer
-			       ? resolver->updates.answer(resolver->updates.context, &task, request, out)
+			       ? resolver->updates.answer(resolver->updates.context, &task, request,
+							  out)
 			       : task_reject(&task, DNS_NOTIMP, out);
 	if (rcode == DNS_REFUSED && identity_is_asked(&task))
 		return identity_write(&task, resolver->recursion.options.host_name, out);

@@ -18,6 +18,6 @@ NEVER_NULL uint8_t *reader_start(struct reader *reader, const uint8_t *wire, siz
 /* Copies them to `out`. */
 MUST_CHECK bool reader_store(struct reader *reader, const uint8_t *bytes, size_t size);
 
-/* Reads up to the data, whose `length` is still as it was sent. Returns the fixed fields, or NULL. */
+/* Reads up to the data, whose `length` is still as sent. Returns the fixed fields, or NULL. */
 const uint8_t *reader_start_record(struct reader *reader, struct record *record);
 MUST_CHECK bool reader_finish_record(struct reader *reader, struct record *record);

@@ -68,7 +68,8 @@ static bool read_sections(struct reader *reader, struct response *response)
 	uint8_t name[DNS_NAME_MAX];
 
 	for (unsigned left = wire_get_u16(reader->wire + 4); left; left--) {
-		if (!name_expand(reader->wire, reader->size, &reader->at, name) || (reader->at += 4) > reader->size)
+		if (!name_expand(reader->wire, reader->size, &reader->at, name) ||
+		    (reader->at += 4) > reader->size)
 			return false;
 	}
 	for (size_t section = 0; section < SECTION_COUNT; section++) {

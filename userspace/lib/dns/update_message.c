@@ -24,7 +24,8 @@ static int check_form(struct update_record *entry, bool is_update, struct error 
 		return error_set(error, "its class is none of IN, ANY and NONE");
 	if (record->ttl && !(is_update && entry->class == DNS_CLASS_IN))
 		return error_set(error, "its TTL must be 0");
-	if (!record->type || DNS_TYPE_IS_META(record->type) || (has_data && record->type == DNS_ANY))
+	if (!record->type || DNS_TYPE_IS_META(record->type) ||
+	    (has_data && record->type == DNS_ANY))
 		return error_set(error, "no record has that type");
 	if (!has_data)
 		return record->length ? error_set(error, "it must have no data") : 0;

@@ -133,7 +133,8 @@ static void start_next(struct queue *queue)
 		return;
 	queue->is_starting = true;
 	while (!queue->is_busy && !list_is_empty(&queue->waiting)) {
-		struct queued *next = container_of(list_shift(&queue->waiting), struct queued, member);
+		struct queued *next =
+			container_of(list_shift(&queue->waiting), struct queued, member);
 
 		queue->is_busy = !check_wait(next);
 		if (queue->is_busy)

@@ -233,8 +233,8 @@ static void delete_records(const struct draft *draft, struct draft_name *name,
 		if (is_one ? !records_equal(&each->record, &update->record)
 			   : !has_type(each, update->record.type))
 			continue;
-		if (!is_top || (type == DNS_NS ? is_one && count_left(name, DNS_NS) > 1
-					       : type != DNS_SOA))
+		if (!is_top ||
+		    (type == DNS_NS ? is_one && count_left(name, DNS_NS) > 1 : type != DNS_SOA))
 			each->is_deleted = true;
 	}
 }
@@ -281,7 +281,8 @@ static int check_outcome(struct draft *draft, const struct draft_name *name)
 			continue;
 		count++;
 		has_addition |= each->is_new;
-		if (each->is_added && !each->is_served && check_addition(draft, name, &each->record))
+		if (each->is_added && !each->is_served &&
+		    check_addition(draft, name, &each->record))
 			return -EINVAL;
 	}
 	if (has_addition && count > DRAFT_RECORDS_MAX)

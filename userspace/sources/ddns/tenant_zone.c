@@ -131,7 +131,8 @@ static int make_changes(struct edit *edit, const struct tenant_copy *copy)
 		}
 	}
 	/* No other host knows such a VM, so they would take its records for abandoned. */
-	if (!edit->storage && copy->vm && !copy->vm->origin->is_remote && !vdns_is_libvirts(copy->vm))
+	if (!edit->storage && copy->vm && !copy->vm->origin->is_remote &&
+	    !vdns_is_libvirts(copy->vm))
 		edit->storage = vdns_folder_of(edit->storages);
 	vector_for_each (name, &copy->draft->names) {
 		vector_for_each (each, &name->records) {
@@ -180,7 +181,8 @@ static void on_done(struct vdns_request *request)
 	struct transaction *transaction = job->transaction;
 
 	if (request->err && (request->is_storage_at_fault || !transaction->draft.rcode)) {
-		transaction->draft.rcode = request->is_storage_at_fault ? DNS_SERVFAIL : DNS_REFUSED;
+		transaction->draft.rcode =
+			request->is_storage_at_fault ? DNS_SERVFAIL : DNS_REFUSED;
 		transaction->draft.cause = request->error;
 	}
 	free(job);

@@ -12,7 +12,7 @@ struct transaction {
 	uint32_t vm_link; /* not 0: it is not signed, and came from the VM on this link */
 	char *sender;     /* for the log */
 
-	/* Is called in the loop, once the change is stored and in the store, or the draft has failed. */
+	/* In the loop, once the change is stored and in the store, or the draft has failed. */
 	void (*done)(struct transaction *transaction);
 	struct draft draft;
 	char *summary; /* of the changes; NULL if there are none */

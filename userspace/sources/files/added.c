@@ -269,7 +269,8 @@ static void on_begun(struct added_write *write)
 	write->done = on_committed;
 	if (write->err)
 		finish(job, &write->error);
-	else if (build_changeset(job) || added_encode(write->changes.items, job->changeset, &job->error))
+	else if (build_changeset(job) ||
+		 added_encode(write->changes.items, job->changeset, &job->error))
 		finish(job, &job->error);
 	else
 		write->storage->commit(write);

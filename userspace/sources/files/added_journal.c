@@ -45,10 +45,9 @@ int added_journal_read(const struct state *state, added_changes *changes, struct
 		return error_set(error, "%s is not a journal of format %d: remove it, and restart",
 				 path, JOURNAL_FORMAT);
 	json_object_object_foreach (names, name, text)
-		vector_push(changes,
-			    (struct added_change){
-				    xstrdup(name),
-				    text ? xstrdup(json_object_get_string(text)) : NULL });
+		vector_push(changes, (struct added_change){
+					     xstrdup(name),
+					     text ? xstrdup(json_object_get_string(text)) : NULL });
 	return 0;
 }
 

@@ -14,7 +14,7 @@ struct edit {
 	struct vdns_storage *storage; /* for new objects; NULL until it is chosen */
 	uint64_t last_created;
 	bool is_all_or_nothing; /* even if it only deletes records */
-	bool rests_on_libvirt; /* so what is new is not shared */
+	bool rests_on_libvirt;  /* so what is new is not shared */
 };
 
 static inline const char *edit_argument(const struct edit *edit, const char *keyword)

@@ -23,5 +23,6 @@ bool registered_is_current(const struct vdns_model *model, const struct vdns_obj
 	return vm && vm->server == record->parent && vm_is_running(vm) &&
 	       vdns_is_on(record->parent, FIELD_DYNAMIC) &&
 	       !static_record_of(&parsed, record, &ignored) &&
-	       (!type_is_address(parsed.type) || vm_has_address(vm, parsed.type, parsed.rdata.items));
+	       (!type_is_address(parsed.type) ||
+		vm_has_address(vm, parsed.type, parsed.rdata.items));
 }

@@ -62,14 +62,16 @@ static int read_name(struct static_record *record, const char *text, const uint8
 
 	if ((record->type == DNS_PTR || !record->type || is_whole) &&
 	    vdns_reverse_name(text, record->name)) {
-		record->is_reverse = record->type == DNS_PTR || !name_is_within(record->name, domain);
+		record->is_reverse =
+			record->type == DNS_PTR || !name_is_within(record->name, domain);
 		return 0;
 	}
 	if (record->type == DNS_PTR)
 		return error_set(error, "a PTR's name is an address, or a reverse name");
 	/* ExternalDNS records who owns *.example.com in a TXT record called a-*.example.com. */
 	if (record->type == DNS_TXT && is_whole && strchr(text, '*') &&
-	    !name_parse(text, NAME_ROOT, record->name, error) && name_is_within(record->name, domain))
+	    !name_parse(text, NAME_ROOT, record->name, error) &&
+	    name_is_within(record->name, domain))
 		return 0;
 	return vdns_name_in(text, domain, record->name, error);
 }

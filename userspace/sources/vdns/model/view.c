@@ -242,11 +242,10 @@ static void add_static(struct builder *builder, const struct vdns_object *object
 	else if (!record.is_reverse || name_set_covers(&builder->reverse_zones, record.name))
 		add_record(builder, object, &record, ttl);
 	else if (!builder->job->is_for_outside)
-		diagnostics_add(
-			&builder->changeset->diagnostics, VERDICT_PENDING,
-			"%s %s is not served: it needs reverse on, and a network with that "
-			"address",
-			name_text(record.name).text, type_text(record.type).text);
+		diagnostics_add(&builder->changeset->diagnostics, VERDICT_PENDING,
+				"%s %s is not served: it needs reverse on, and a network with that "
+				"address",
+				name_text(record.name).text, type_text(record.type).text);
 }
 
 static void add_member(struct builder *builder, const struct vdns_object *member)
