@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support.former import former_server, outcome
+from support.live import live
 from support.net import INTERCEPTED, NODE, eventually
 from support.queries import ask, decode, exchange, framed, lines, rcode, receive_framed
 from support.transfers import is_newer, serial, transfer
@@ -55,7 +56,10 @@ def test_nsupdate_registers_and_removes_names(net, daemon, send, tmp_path):
         assert is_newer(serial(net.pod, INTERCEPTED[4], "z.test"), before)
     assert run_nsupdate("prereq nxdomain db.z.test", "update delete db.z.test",
                         options=("-v", "-y", KEY.option)) == "update failed: YXDOMAIN"
-    assert run_nsupdate("update delete db.z.test", options=()) == "update failed: REFUSED"
+    with live(daemon, "-j", "trace") as trace:
+        assert run_nsupdate("update delete db.z.test", options=()) == "update failed: REFUSED"
+        eventually(lambda: trace.count_lines() >= 2)
+    assert "it is not signed" in str(trace.rows)
     assert "NOTAUTH(BADSIG)" in run_nsupdate("zone z.test", "update delete db.z.test",
                                              options=("-y", Key("ddns", seed="x").option))
     assert run_nsupdate("zone z.test", "update delete db.z.test",
