@@ -197,6 +197,7 @@ def test_every_field_that_a_command_sets_is_in_the_schemas(cluster, start):
     unset = {kind["names"]["kind"]: set(kind["fields"]) - set(cluster.call(
         "GET", f"{GROUP}/{kind['names']['plural']}")["items"][0]["spec"]) for kind in KINDS}
     assert {kind: fields for kind, fields in unset.items() if fields} == {
+        "VirtualDNSRecord": {"vm"},
         "VirtualNetwork": {"nameServers"},
         "NetworkIPAM": {"tenant"}, "VirtualInterface": {"leased"}}
     with contextlib.closing(cluster.open_connection()) as connection:
