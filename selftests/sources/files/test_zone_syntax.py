@@ -46,6 +46,7 @@ REFUSED = {
     "$GENERATE 1 a$ TXT a": "not a rising range", "$GENERATE 1-2 a$ MX 1 m": "in double quotes",
     "$GENERATE 1-2 a${1,2,z} TXT a": "${OFFSET,WIDTH,BASE}", "$GENERATE 1-2 a TXT ${1": "WIDTH",
     "$GENERATE 1-1 a TXT ${0,128}": "up to 127", "$GENERATE 1-1 a TXT ${2147483647}": "more than",
+    '$GENERATE 1-2 a TXT ""': "has no data",
     "$GENERATE 255-256 a$ A 192.0.2.$": '"192.0.2.256" is not an IPv4 address',
 }
 

@@ -196,6 +196,8 @@ static int generate_one(struct reader *reader, struct record record, const char 
 	data = (char *)reader->expansion.items;
 	if (tokens_read(&reader->generated, &data, &line, reader->error))
 		return -EINVAL;
+	if (!reader->generated.list.count)
+		return error_set(reader->error, "$GENERATE has no data");
 	record.owner = owner;
 	return take_record(reader, &record, &reader->generated, 0);
 }
