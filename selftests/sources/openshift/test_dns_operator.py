@@ -53,8 +53,8 @@ class Operator:
         self.flags = [each for each in arguments if not each.startswith("--http")]
 
     def start(self, *flags):
-        token = self.cluster.token(f"{RELEASE}-controller")
-        config = self.cluster.kubeconfig_for(self.cluster.folder / "operator.conf", {"token": token})
+        user = {"token": self.cluster.token(f"{RELEASE}-controller")}
+        config = self.cluster.kubeconfig_for(self.cluster.folder / "operator.conf", user)
         self.daemon.start("--kubeconfig", config, *self.flags, *flags)
 
     def set_pods(self, available, updated=10):
@@ -179,7 +179,7 @@ def test_what_it_cannot_mend_is_reported(cluster, operator):
     operator.set_pods(10)
     operator.start("--cluster-domain=ocp.test")
     operator.expect(Degraded="True")
-    assert "has the address 10.96.0.11, not 10.96.4.10" in operator.conditions("message")["Degraded"]
+    assert "address 10.96.0.11, not 10.96.4.10" in operator.conditions("message")["Degraded"]
     status = operator.get(RESOURCE, "status")
     assert (status["clusterIP"], status["clusterDomain"]) == ("", "ocp.test")
     cluster.delete(SERVICE)

@@ -59,7 +59,6 @@ void sort_by_precedence(json_object *endpoints)
 {
 	AUTO_PUT json_object *latest = json_object_new_object();
 	AUTO_VECTOR VECTOR(struct ranked) all = { 0 };
-	json_object **items = json_items(endpoints);
 
 	json_for_each (endpoint, endpoints) {
 		const char *stated = json_get_text(endpoint, "setIdentifier");
@@ -70,6 +69,6 @@ void sort_by_precedence(json_object *endpoints)
 		vector_push(&all, ranked);
 	}
 	vector_sort(&all, by_precedence);
-	vector_for_each (ranked, &all)
-		*items++ = ranked->endpoint;
+	for (size_t i = 0; i < all.count; i++)
+		json_object_get_array(endpoints)->array[i] = all.items[i].endpoint;
 }

@@ -155,6 +155,7 @@ void shards_plan(json_object *objects, json_object *endpoints, json_object *refu
 	AUTO_PUT json_object *by_name = endpoints_by_name(endpoints);
 	struct groups groups = { .unplaced = json_object_new_object() };
 
+	vector_reserve(&groups.all, json_length(endpoints) + 1);
 	json_object_object_foreach (by_name, name, list) {
 		struct shard group = shard_make(NULL);
 
