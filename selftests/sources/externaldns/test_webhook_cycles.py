@@ -130,8 +130,8 @@ def in_a_cluster(request):
         sources.cluster.call("DELETE", collection_of(records("", space="kube-system")))
 
 
-@pytest.mark.parametrize("place", [on_a_host,
-                                   pytest.param(in_a_cluster, marks=pytest.mark.control_plane)])
+@pytest.mark.parametrize("place", [
+    on_a_host, pytest.param(in_a_cluster, marks=[pytest.mark.control_plane, pytest.mark.long])])
 def test_each_trigger_leaves_the_other_names_changing(request, net, place):
     def expect(*lines):
         for node in nodes:

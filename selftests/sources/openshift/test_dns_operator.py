@@ -170,6 +170,7 @@ def test_it_takes_over_only_from_a_stopped_operator_and_with_pods_that_serve(clu
     operator.expect_ours()
 
 
+@pytest.mark.long
 def test_what_it_cannot_mend_is_reported(cluster, operator):
     network = {"apiVersion": "config.openshift.io/v1", "kind": "Network",
                "metadata": {"name": "cluster"}}
