@@ -450,6 +450,6 @@ struct link_limits datapath_limits(const struct datapath *datapath)
 
 	return (struct link_limits){ datapath->failure ? datapath->failure : unloaded,
 				     miss_handler_tcp_failure(datapath->misses),
-				     datapath->attach.passes_misses,
+				     datapath->attach.links_pass_misses,
 				     datapath_bypass(datapath) != 0 };
 }

@@ -123,7 +123,7 @@ void node_describe(void *self, json_object *status)
 		    *passed;
 
 	json_set_bool(cluster, "dns_out_of_reach", node->pods.dns_is_out_of_reach);
-	json_set_bool(cluster, "misses_pass", datapath->attach.passes_misses);
+	json_set_bool(cluster, "misses_pass", datapath->attach.links_pass_misses);
 	json_set_bool(cluster, "denials_handed_back", node->fallback.is_on);
 	json_set_text(out, "name", node->env->node_name);
 	json_set_text(out, "mode", MODE_NAMES[node->watch.options.mode]);

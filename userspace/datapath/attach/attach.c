@@ -119,6 +119,7 @@ void attach_finish(struct attach *attach)
 	attach->links = attach->new_links;
 	attach->new_links = (link_states){ 0 };
 	attach->has_reconciled = true;
+	attach->links_pass_misses = plan->passes_misses;
 	providers_call(&attach->providers, finish, plan, &attach->links);
 	host_release(plan->host);
 	access_policy_free(&plan->access);

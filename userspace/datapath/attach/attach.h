@@ -16,7 +16,8 @@ struct attach {
 
 	struct programs programs;
 	link_states links;
-	bool has_reconciled; /* since the programs were loaded */
+	bool has_reconciled;    /* since the programs were loaded */
+	bool links_pass_misses; /* `passes_misses`, as the kernel has it by now */
 
 	struct link_plan plan;
 	link_states new_links;
