@@ -273,6 +273,7 @@ static int run_command(struct vdns_model *model, enum vdns_kind kind, enum vdns_
 	vector_push(&storages, (struct vdns_storage){ vdns_origin(model, origins[FROM_COMMANDS]),
 						      .probe = probe, .replace = replace });
 	vdns_request_run(&request, model, &storages);
+	string_vector_free(&request.stored);
 	return request.err;
 }
 

@@ -46,5 +46,5 @@ NEVER_NULL const char *vm_state(const struct vdns_object *vm);
 /* In the model's thread. An edit leaves the model unresolved, even if it fails. */
 void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 		      const vdns_storages *storages);
-/* After that, once the model is resolved and the VMs are bound. */
+/* After that, once the model is resolved and the VMs are bound. It frees `stored`. */
 void vdns_request_review(struct vdns_request *request, const struct vdns_model *model);
