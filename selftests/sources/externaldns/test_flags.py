@@ -90,6 +90,8 @@ def test_record_type_overrules_create_ptr(cluster, sources):
     ("--no-aws-evaluate-target-health", f"--no-aws-evaluate-target-health {THEIRS}"),
     ("--txt-cache-interval=1h", "reads no registry. Remove it"),
     ("--metrics-address=:7979", "Use --http"), ("--zone-id-filter=Z1", "Use --domain-filter"),
+    ("--rfc2136-zone=a.test", "Use --domain-filter"),
+    ("--regex-domain-exclusion=x", "--exclude-domains, which takes no regular expression"),
     ("--gateway-listener-sets", f"--gateway-listener-sets {THEIRS}. If you need it, run"),
     ("--source=istio-gateway", "other sources, run it with --webhook"),
     ("--registry=dynamodb", "keeps track of owners itself: remove the flag"),
@@ -106,7 +108,15 @@ def test_a_refusal_names_the_flag_and_says_what_to_do(flag, complaint):
     assert done.returncode == 2 and complaint in done.stderr
 
 
+def test_one_run_names_every_refused_flag():
+    done = run("wirednsd", "--check", "--provider=aws", "--aws-zone-type", "public", "--events",
+               "--policy", "upsert-only", "--cloudflare-proxied", "--source=service")
+    assert (done.returncode, [line.split()[1] for line in done.stderr.splitlines()]) == (
+        2, ["--provider:", "--aws-zone-type", "--policy:", "--cloudflare-proxied"])
+
+
 def test_a_key_of_the_config_file_is_refused_alike(tmp_path):
-    (tmp_path / "c.yaml").write_text("cloudflare-proxied: true\n")
+    (tmp_path / "c.yaml").write_text("cloudflare-proxied: true\naws-zone-type: public\n")
     done = run("wirednsd", "--check", "--config", tmp_path / "c.yaml")
     assert done.returncode == 1 and f'c.yaml:1: "cloudflare-proxied" {THEIRS}' in done.stderr
+    assert f'c.yaml:2: "aws-zone-type" {THEIRS}' in done.stderr

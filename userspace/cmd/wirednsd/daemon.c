@@ -59,6 +59,8 @@ int daemon_main(int argc, char **argv)
 	int status = daemon_configure(&daemon, &error);
 
 	if (status) {
+		vector_for_each (earlier, &daemon.config.earlier_errors)
+			log_error("%s", *earlier);
 		refuse(&error, status);
 	} else if (daemon.help) {
 		puts("usage: " USAGE "\n\n" SUMMARY);

@@ -153,6 +153,27 @@ static int read_flag(struct config *config, char **words, struct error *error)
 	return taken;
 }
 
+/* Takes back the last of the errors. */
+static int finish_reading(struct config *config, struct error *error)
+{
+	AUTO_FREE char *last = NULL;
+
+	if (!config->earlier_errors.count)
+		return 0;
+	last = config->earlier_errors.items[--config->earlier_errors.count];
+	return error_set(error, "%s", last);
+}
+
+/* For a bad flag. The words up to the next flag may be its value. */
+static int count_words(int argc, char **words)
+{
+	int count = 1;
+
+	while (count < argc && strncmp(words[count], "--", 2) != 0)
+		count++;
+	return count;
+}
+
 int config_read_flags(struct config *config, int argc, char **argv, struct error *error)
 {
 	for_each_setting (setting, config) {
@@ -161,10 +182,12 @@ int config_read_flags(struct config *config, int argc, char **argv, struct error
 	}
 	for (int at = 1, taken; at < argc; at += taken) {
 		taken = read_flag(config, argv + at, error);
-		if (taken < 0)
-			return -EINVAL;
+		if (taken < 0) {
+			vector_push(&config->earlier_errors, xstrdup(error->text));
+			taken = count_words(argc - at, argv + at);
+		}
 	}
-	return 0;
+	return finish_reading(config, error);
 }
 
 /* state-dir, state_dir and stateDir are one key. */
@@ -236,14 +259,16 @@ static int read_key(struct config *config, const char *key, json_object *value, 
 	return 0;
 }
 
-static int read_document(json_object *document, void *config, struct error *error)
+static int read_document(json_object *document, void *context, struct error *error)
 {
+	struct config *config = context;
+
 	if (!json_object_is_type(document, json_type_object))
 		return error_set(error, "%u: this is not a mapping of settings",
 				 document_line(document));
 	json_object_object_foreach (document, key, value) {
 		if (read_key(config, key, value, document_line(value ? value : document), error))
-			return -EINVAL;
+			vector_push(&config->earlier_errors, xstrdup(error->text));
 	}
 	return 0;
 }
@@ -258,8 +283,13 @@ int config_read_file(struct config *config, const char *path, struct error *erro
 	if (!err && text_normalize(&text, error))
 		err = error_wrap(error, "%s", path);
 	if (!err && document_parse((char *)text.items, read_document, config, &cause))
-		err = error_set(error, "%s:%s", path, cause.text);
-	return err;
+		vector_push(&config->earlier_errors, xstrdup(cause.text));
+	vector_for_each (each, &config->earlier_errors) {
+		AUTO_FREE char *bare = *each;
+
+		*each = xformat("%s:%s", path, bare);
+	}
+	return err ? err : finish_reading(config, error);
 }
 
 bool config_differs(const struct config *config, const struct config *other,
@@ -306,6 +336,7 @@ void config_free(struct config *config)
 	}
 	vector_free(&config->groups);
 	vector_free(&config->given);
+	string_vector_free(&config->earlier_errors);
 	json_object_put(config->values);
 }
 

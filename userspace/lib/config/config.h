@@ -21,6 +21,8 @@ struct config {
 	VECTOR(struct setting_group) groups;
 	json_object *values; /* the file's, as a list of texts for each setting */
 	VECTOR(struct given_setting) given;
+	string_vector
+		earlier_errors; /* a reading goes on after a bad setting, and returns the last */
 };
 
 /* Sets the initial values first. */

@@ -4,6 +4,7 @@
 #define USE_WEBHOOK "If you need it, run ExternalDNS with --webhook as its provider"
 
 const struct refused_flags externaldns_refused_flags[] = {
+	{ TEXTS("rfc2136-zone"), THEIRS ". Use --domain-filter to choose the names" },
 	{ TEXTS("akamai-*", "alibaba-cloud-*", "aws-*", "azure-*", "bluecat-*", "cloudflare-*",
 		"coredns-prefix", "coredns-strictly-owned", "digitalocean-*", "dyn-*", "exoscale-*",
 		"godaddy-*", "google-*", "ibmcloud-*", "infoblox-*", "inmemory-zone", "ns1-*",
@@ -26,7 +27,8 @@ const struct refused_flags externaldns_refused_flags[] = {
 	{ TEXTS("exclude-unschedulable", "fqdn-target-template", "gateway-listener-sets",
 		"nat64-networks", "resolve-service-load-balancer-hostname", "target-template"),
 	  THEIRS ". " USE_WEBHOOK },
-	{ TEXTS("regex-domain-exclusion"), THEIRS ". Use --exclude-domains" },
+	{ TEXTS("regex-domain-exclusion"),
+	  THEIRS ". List the domains in --exclude-domains, which takes no regular expression" },
 	{ TEXTS("events-emit"), THEIRS ". Use --write-events" },
 	{ TEXTS("metrics-address"), THEIRS ". Use --http for health and metrics" },
 	{ TEXTS("server"), THEIRS ". Name the API server in a --kubeconfig" },
