@@ -46,6 +46,19 @@ def test_the_protocol(net, daemon, call):
     assert call("POST", "/records", {})[0] == 204 and problems(daemon) == []
 
 
+def test_what_is_ignored_or_displaced_is_said(daemon, call):
+    assert call("POST", "/records", {"Create": [WWW], "update": [WWW], "endpoints": []})[0] == 204
+    eventually(lambda: 'the keys ["update","endpoints"] of a change are ignored' in daemon.log)
+    done = daemon.try_ctl("record", "add", "www.a.test", "A", "10.0.0.9")
+    assert done.returncode == 0 and "www.a.test. A from webhook is not served" in done.stderr
+    assert not daemon.try_ctl("record", "add", "www.a.test", "TXT", "x").stderr
+    daemon.ctl("record", "del", "www.a.test")
+    assert len(served(daemon, "webhook")) == 2
+    for flag in ("--check", "--dump"):
+        assert "webhook.json are left out" in run("wirednsd", flag, "--state-dir",
+                                                  daemon.state).stderr
+
+
 def test_bad_requests(call):
     for method, path, body in (
             ("POST", "/", "{}"), ("PUT", "/records", "{}"), ("DELETE", "/records", None),

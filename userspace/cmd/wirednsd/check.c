@@ -128,8 +128,19 @@ static int report_problems(const struct env *env)
 	return count ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static void tell_of_webhook(const struct env *env)
+{
+	AUTO_FREE char *path = state_path(env, STATE_WEBHOOK);
+
+	if (path && file_exists(path))
+		log_info("the webhook's records in %s are left out. `wirednsctl record show` lists "
+			 "those that are served",
+			 path);
+}
+
 int report_check(struct env *env)
 {
+	tell_of_webhook(env);
 	if (report_problems(env))
 		return EXIT_FAILURE;
 	printf("ok: %zu records, %zu zones\n", env->store.record_count, env->store.zone_count);
@@ -143,6 +154,7 @@ int report_dump(struct env *env)
 	if (folder && !file_exists(folder))
 		log_warning("--state-dir: there is no %s, so nothing that is stored is printed",
 			    folder);
+	tell_of_webhook(env);
 	print_records(env);
 	return report_problems(env);
 }

@@ -51,6 +51,25 @@ static char *why_hidden(const struct location *at, const char *origin, const str
 	return why_outranked(at->node, origin, record->type);
 }
 
+/* ExternalDNS's records yield to an operator's, who may not know of them. */
+static char *why_displacing(const struct node *node, const struct record *record)
+{
+	node_for_each_claim (claim, node) {
+		claim_for_each (rrset, claim) {
+			if (!rrset->active && claim_owner(claim)->priority == PRIORITY_USER &&
+			    types_conflict(rrset->type, record->type)) {
+				AUTO_FREE char *owner = store_owner_text(claim_owner(claim));
+
+				return xformat("%s %s from %s is not served while this record is "
+					       "there. `record del` brings it back.",
+					       name_text(record->owner).text,
+					       type_text(rrset->type).text, owner);
+			}
+		}
+	}
+	return NULL;
+}
+
 /* It is served as it was given, which is unlikely to be what was meant. */
 static char *why_mistaken(const struct location *at, const struct record *record)
 {
@@ -82,6 +101,7 @@ char *why_unserved(const struct env *env, const char *origin, const struct recor
 		&(struct question){ .store = &env->store, .view = VIEW_HOST }, record->owner);
 	const char *server = is_for_host ? NULL : vdns_server_for(env, record->owner);
 	AUTO_FREE char *cause = why_hidden(&at, origin, record);
+	char *warning;
 
 	if (cause)
 		return xformat("%s %s is stored but not served: %s.", name_text(record->owner).text,
@@ -92,5 +112,6 @@ char *why_unserved(const struct env *env, const char *origin, const struct recor
 			"Add `vdns %s` for them, or `vdns @host` if that is meant.",
 			name_text(record->owner).text, type_text(record->type).text, server,
 			server);
-	return why_mistaken(&at, record);
+	warning = why_mistaken(&at, record);
+	return warning ? warning : why_displacing(at.node, record);
 }

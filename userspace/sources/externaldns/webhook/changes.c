@@ -1,11 +1,15 @@
 #include "sources/externaldns/webhook/changes.h"
 
 #include <ctype.h>
+#include <strings.h>
 
+#include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "sources/externaldns/crd.h"
 #include "sources/externaldns/endpoint.h"
 #include "sources/externaldns/webhook/precedence.h"
+
+#define UNKNOWN_KEYS_LOGGED 8
 
 /* Before version 0.17 these began with capitals, which document_get() overlooks. */
 static const char *const removals[] = { "delete", "updateOld" };
@@ -164,6 +168,29 @@ int changes_check_form(json_object *changes, struct error *error)
 			return error_wrap(error, "%s", additions[i]);
 	}
 	return 0;
+}
+
+static bool is_known_key(const char *key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(removals); i++) {
+		if (!strcasecmp(key, removals[i]) || !strcasecmp(key, additions[i]))
+			return true;
+	}
+	return false;
+}
+
+void changes_warn_of_unknown_keys(json_object *changes)
+{
+	AUTO_PUT json_object *unknown = json_object_new_array();
+
+	json_object_object_foreach (changes, key, value) {
+		if (value && !is_known_key(key) && json_length(unknown) < UNKNOWN_KEYS_LOGGED)
+			json_append_text(unknown, key);
+	}
+	if (json_length(unknown))
+		log_warning("webhook: the keys %.300s of a change are ignored. It takes create, "
+			    "updateOld, updateNew and delete",
+			    json_format(unknown, false));
 }
 
 static void set_all(json_object *by_key, json_object *endpoints, bool removes)

@@ -30,6 +30,8 @@ void endpoints_evaluate(const struct endpoint_scope *scope, json_object *endpoin
 /* Checks that it is null or a list of objects. */
 MUST_CHECK int endpoints_check_form(json_object *endpoints, struct error *error);
 MUST_CHECK int changes_check_form(json_object *changes, struct error *error);
+/* They are no error, since a newer ExternalDNS may send more. */
+void changes_warn_of_unknown_keys(json_object *changes);
 
 /* Appends to `result` what the changes make of `present`, whether or not it can be served. */
 MUST_CHECK int changes_apply(json_object *changes, json_object *present, json_object *result,

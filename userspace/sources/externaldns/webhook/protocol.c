@@ -170,10 +170,11 @@ static int serve_records(void *provider, struct evhttp_request *request)
 	if (evhttp_request_get_command(request) == EVHTTP_REQ_GET)
 		return get_records(provider, request);
 	status = read_body(request, &changes, changes_check_form);
-	if (!status)
-		status = report(provider, request, "the last change",
-				apply(provider, changes, &error) ? &error : NULL, HTTP_NOCONTENT);
-	return status;
+	if (status)
+		return status;
+	changes_warn_of_unknown_keys(changes);
+	return report(provider, request, "the last change",
+		      apply(provider, changes, &error) ? &error : NULL, HTTP_NOCONTENT);
 }
 
 /* An endpoint that can never be served is not to win a name from another object's. */
