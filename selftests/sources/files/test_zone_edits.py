@@ -140,6 +140,13 @@ def test_a_tenants_zone_file_is_followed(served, tmp_path):
     eventually(lambda: data() == ["10.0.0.2", "10.0.0.1"])
     assert served.answer() != ["10.0.0.1", "10.0.0.2"]
     assert str(path) in served.error("record", "set", "a", "A", "10.0.0.9", "vdns", "blue")
+    assert str(path) in served.error("record", "add", "a", "A", "10.0.0.9", "vdns", "blue")
+    served.ctl("record", "add", "b", "A", "10.0.0.9", "vdns", "blue")
+    path.write_text(SOA + "b A 10.0.0.4\n")
+    eventually(lambda: sorted(data()) == ["10.0.0.4", "10.0.0.9"])
+    served.ctl("record", "del", "b", "A", "vdns", "blue")
+    assert data() == ["10.0.0.4"] and str(path) in served.error("record", "del", "b", "vdns",
+                                                                "blue")
     path.write_text(SOA + "a A 10.0.0.3\n")
     eventually(lambda: data() == ["10.0.0.3"])
     path.unlink()

@@ -55,6 +55,7 @@ static void convert_rrset(struct contents *contents, const uint8_t *owner,
 			continue;
 		}
 		object->rank = rank++;
+		object->is_from_zone_file = true;
 		contents->memory += OBJECT_FOOTPRINT + vdns_footprint(object);
 		vector_push(&contents->vdns, object);
 	}

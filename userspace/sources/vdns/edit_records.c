@@ -79,8 +79,17 @@ static bool is_wanted(const struct record_set *set, const struct vdns_object *ob
 	       !memcmp(wanted->rdata.items, record.rdata.items, record.rdata.count);
 }
 
+static int refuse_for_file(const struct record_set *set, const struct vdns_object *record)
+{
+	return error_set_in(set->edit->error, "name", "%s %s comes from %s; change it there",
+			    name_text(set->wanted.name).text, type_text(type_of(record)).text,
+			    record->origin->name);
+}
+
 static int check_beside(const struct record_set *set, const struct vdns_object *other)
 {
+	if (other->is_from_zone_file && types_conflict(set->wanted.type, type_of(other)))
+		return refuse_for_file(set, other);
 	if (set->wanted.type != DNS_CNAME && type_of(other) != DNS_CNAME)
 		return 0;
 	return error_set_in(
@@ -207,14 +216,22 @@ static int set_records(struct record_set *set)
 	return 0;
 }
 
+/* A zone file's records stay, and are an error only if there are no others. */
 static int delete_records(struct record_set *set)
 {
+	const struct vdns_object *filed = NULL;
 	struct edit *edit = set->edit;
 
 	vector_for_each (object, &set->present) {
-		if (is_wanted(set, *object) && edit_delete(edit, *object))
+		if (!is_wanted(set, *object))
+			continue;
+		if ((*object)->is_from_zone_file)
+			filed = *object;
+		else if (edit_delete(edit, *object))
 			return -EINVAL;
 	}
+	if (filed && !edit->changes.count)
+		return refuse_for_file(set, filed);
 	return edit->changes.count ? 0
 				   : error_set(edit->error, "%s has no such record",
 					       name_text(set->wanted.name).text);

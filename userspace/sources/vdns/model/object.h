@@ -33,6 +33,7 @@ struct vdns_object {
 	enum vdns_kind kind;
 	bool is_refused;        /* it has only an ID, and maybe an error */
 	bool is_from_kubevirt;  /* so what does not fit its network is silently left out */
+	bool is_from_zone_file; /* so no command may add to its set */
 	bool has_unique_dev;    /* no other VM's link can ever have that name */
 	bool is_restored;       /* from the last-good file, until its source has synced */
 	uint64_t created, rank; /* the latter orders those of one moment */
