@@ -158,6 +158,33 @@ def test_a_zones_own_file_beats_its_variants(dump):
     assert (done.status, set(done.skipped), len(done.lines)) == (0, {"a.db", "db.a"}, 2)
 
 
+@pytest.mark.parametrize("copy", ["example.com - Copy.zone", "example.com-old.zone"])
+def test_two_dot_zone_files_of_one_zone_are_both_named(dump, copy):
+    done = dump({"example.com.zone": NAMED, copy: NAMED.replace("2.1", "2.9") + "b A 192.0.2.8\n"})
+    assert [line.split()[-1] for line in done.lines if " IN A " in line] == ["192.0.2.8",
+                                                                             "192.0.2.1"]
+    assert done.log.count(f"{copy}: the zone example.com. is in example.com.zone too") == 1
+
+
+def test_a_backup_that_names_no_zone_is_not_one_of_its_own(dump):
+    backups = ["db.example.com-old", "db.example.com.20240101", "db.example.com (1)", "a.org_1.db"]
+    done = dump({**dict.fromkeys([*backups, "db.example.com", "db.example.com.au", "a.org.db"],
+                                 PLAIN), "db.example.com-lab": "$ORIGIN lab.test.\n" + PLAIN})
+    assert (done.status, done.zones) == (0, ["a.org.", "example.com.", "example.com.au.",
+                                             "lab.test."])
+    assert [done.skipped[name] for name in (*backups[:2], "(1)", backups[3])] == [
+        f"it is named like a backup of {name}" for name in ["db.example.com"] * 3 + ["a.org.db"]]
+
+
+def test_a_skipped_file_that_looks_like_a_zone_gets_a_hint(dump):
+    done = dump({"example.org": PLAIN, "example.com.hosts": PLAIN, "README": "Raise the SOA.\n",
+                 "db.a.test": PLAIN, "db.a.test.jnl": "", "a.test.zone.bak": PLAIN,
+                 "parked": PLAIN, "b.test.zone": "->parked"})
+    assert re.findall(r"warning: (\S+) is skipped: .* --zone-file ZONE=\1\n", done.log) == [
+        "example.com.hosts", "example.org"]
+    assert done.status == 0 and "rndc sync" in done.skipped["db.a.test.jnl"]
+
+
 @pytest.mark.parametrize("name", ["records.db", "hosts"])
 def test_a_file_that_is_named_by_itself(dump, name):
     done = dump({name: dnsendpoint(endpoint("a.test", "A", "192.0.2.1"))}, records=name)

@@ -1,5 +1,7 @@
 #include "core/transfer/acl.h"
 
+#include "lib/dns/key_file.h"
+
 static bool looks_like_address(const char *text)
 {
 	return strpbrk(text, ":/") || !text[strspn(text, "0123456789.")];
@@ -8,13 +10,15 @@ static bool looks_like_address(const char *text)
 static int parse_entry(struct acl_entry *entry, const tsig_keys *keys, struct error *error)
 {
 	const char *value = entry->rule->value;
+	AUTO_FREE char *known = NULL;
 	uint8_t name[DNS_NAME_MAX];
 
 	if (!name_parse(value, NAME_ROOT, name, error) && (entry->key = tsig_keys_find(keys, name)))
 		return 0;
 	if (looks_like_address(value))
 		return prefix_parse(value, &entry->prefix, error);
-	return error_set(error, "no --tsig-key-file has the key %s", value);
+	known = key_names_text(keys);
+	return error_set(error, "no --tsig-key-file has the key %s; %s", value, known);
 }
 
 int acl_build(acl *entries, const zone_rules *rules, const tsig_keys *keys, struct error *error)

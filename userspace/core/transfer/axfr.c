@@ -231,6 +231,25 @@ static size_t answer_ixfr(struct axfr_server *server, const struct task *task,
 			   NULL);
 }
 
+/* Only the holder of its key learns that a tenant has such a zone. */
+static const char *why_no_zone(const struct axfr_server *server, const struct task *task)
+{
+	vector_for_each (entry, &server->acl) {
+		const struct zone_rule *rule = entry->rule;
+
+		if (!entry->key || entry->key != task_key(task) || !rule->has_zone ||
+		    !name_equal(rule->apex, task->query.name))
+			continue;
+		return view_is_tenant(rule->home) && !zone_outside_copy(&server->env->store,
+									rule->home, rule->apex)
+			       ? "only its server's VMs see the zone: the server needs `external "
+				 "on`"
+			       : "the zone is served at another address: see --listen and "
+				 "--external-listen";
+	}
+	return "there is no such zone here";
+}
+
 size_t axfr_answer(void *context, const struct task *task, const struct request *request,
 		   uint8_t *out)
 {
@@ -240,7 +259,7 @@ size_t axfr_answer(void *context, const struct task *task, const struct request 
 	const char *hindrance;
 
 	if (!apex)
-		return refuse(server, task, DNS_NOTAUTH, "there is no such zone here", out);
+		return refuse(server, task, DNS_NOTAUTH, why_no_zone(server, task), out);
 	if (!acl_allows(&server->acl, server->env, apex, &task->client, task_key(task)))
 		return refuse(server, task, DNS_REFUSED, "no --allow-transfer permits it", out);
 	hindrance = zone_hindrance(server->versions.keeper, apex);

@@ -14,6 +14,18 @@ void transfers_keep_serials(const struct env *env, zone_rules *rules)
 		vector_push(&transfers->keeper.rules, rules);
 }
 
+void transfers_await_files(const struct env *env, const zone_rules *unread)
+{
+	((struct transfers *)env_find(env, &transfers_component))->keeper.unread = unread;
+}
+
+const char *transfers_unread_file(const struct env *env, uint32_t home, const uint8_t *apex)
+{
+	const struct transfers *transfers = env_find(env, &transfers_component);
+
+	return keeper_unread_file(&transfers->keeper, home, apex);
+}
+
 static bool was_logged(const struct transfers *transfers, const char *message)
 {
 	vector_for_each (logged, &transfers->logged.messages) {
@@ -44,6 +56,16 @@ static void review_soon(void *self)
 		timer_set(timers, &transfers->review_timer, timers_now(timers) + REVIEW_MS);
 }
 
+static bool has_recent_answer(const struct notifier *notifier)
+{
+	vector_for_each (secondary, &notifier->secondaries) {
+		if (secondary->last_answer_ms &&
+		    clock_now_ms() - secondary->last_answer_ms < FOLLOW_MS)
+			return true;
+	}
+	return false;
+}
+
 /* Until the sources have been read, a missing zone may be still to come. */
 static void review(struct timer *timer)
 {
@@ -51,6 +73,8 @@ static void review(struct timer *timer)
 	AUTO_STRINGS string_vector notes = { 0 };
 	struct error why;
 
+	if (has_recent_answer(&transfers->notifier))
+		review_soon(transfers);
 	if (env_check_ready(transfers->env, &notes, &why))
 		review_soon(transfers);
 	else
@@ -106,6 +130,7 @@ static int open_transfers(void *self, struct error *error UNUSED)
 	transfers->is_on = true;
 	transfers->review_timer.fire = review;
 	transfers->notifier.acl = &transfers->server.acl;
+	transfers->notifier.keeper = keeper;
 	transfers->notifier.changed = review_soon;
 	transfers->notifier.context = keeper->context = transfers;
 	keeper->raised = on_raised;

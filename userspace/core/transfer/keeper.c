@@ -245,6 +245,30 @@ bool keeper_is_at_work(const struct keeper *keeper)
 	return (keeper->is_due || keeper->is_writing) && !*keeper->unwritable.text;
 }
 
+/* A tenant's file may have a part of a zone, or several reverse zones. */
+static bool file_fills(const struct env *env, const struct zone_rule *file, uint32_t home,
+		       const uint8_t *apex)
+{
+	struct error ignored;
+	uint32_t view;
+
+	if (!file->server)
+		return home == VIEW_HOST && name_equal(file->apex, apex);
+	return (name_is_within(file->apex, apex) || name_is_within(apex, file->apex)) &&
+	       !env->views.find(env->views.context, file->server, &view, &ignored) && view == home;
+}
+
+const char *keeper_unread_file(const struct keeper *keeper, uint32_t home, const uint8_t *apex)
+{
+	if (!keeper->unread)
+		return NULL;
+	vector_for_each (file, keeper->unread) {
+		if (file_fills(keeper->env, file, home, apex))
+			return file->value;
+	}
+	return NULL;
+}
+
 void keeper_stop(struct keeper *keeper)
 {
 	keeper->is_stopped = true;

@@ -10,6 +10,7 @@
 struct keeper {
 	struct env *env;
 	VECTOR(zone_rules *) rules; /* it keeps their zones found */
+	const zone_rules *unread;   /* see transfers_await_files(); may be NULL */
 	void (*raised)(void *context, const struct zone_serial *zone);
 	callback_fn *written; /* or failed to */
 	callback_fn *zones_changed;
@@ -29,6 +30,8 @@ void keeper_open(struct keeper *keeper);
 void keeper_find_zones(struct keeper *keeper);
 /* Whether a stale serial is about to rise. */
 bool keeper_is_at_work(const struct keeper *keeper);
+/* The path of a file that has some of the zone, but has not been read; or NULL. */
+const char *keeper_unread_file(const struct keeper *keeper, uint32_t home, const uint8_t *apex);
 void keeper_stop(struct keeper *keeper);
 /* Stores the serials themselves, so that the next daemon goes on from there. */
 void keeper_close(struct keeper *keeper);

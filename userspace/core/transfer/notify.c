@@ -136,6 +136,9 @@ static void take_reply(struct secondary *secondary, const uint8_t *wire, size_t 
 		take_rejection(secondary, rcode);
 	} else {
 		secondary->rejections = 0;
+		secondary->last_answer_ms = clock_now_ms();
+		if (!secondary->first_answer_ms)
+			secondary->first_answer_ms = secondary->last_answer_ms;
 		set_result(secondary, NOTIFY_ANSWERED);
 	}
 	wait_until(secondary, secondary->sent_ms + PAUSE_MS);
@@ -249,6 +252,12 @@ static void on_kernel_ready(void *context)
 	secondary->state = SECONDARY_IDLE;
 	if (!apex || zone_state(&notifier->env->store, apex) != ZONE_WHOLE) {
 		secondary->tries = 0;
+		return;
+	}
+	/* The end of this need not bring a new serial, since the file may just be removed. */
+	if (keeper_unread_file(notifier->keeper, zone_home(apex), secondary->rule->apex)) {
+		secondary->has_news = true;
+		wait_until(secondary, timers_now(notifier->env->timers) + FIRST_WAIT_MS);
 		return;
 	}
 	secondary->id = (uint16_t)random_u32();

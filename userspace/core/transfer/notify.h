@@ -30,6 +30,8 @@ struct secondary {
 	enum notify_result result; /* the last */
 	struct error cause;        /* unless that is NOTIFY_ANSWERED */
 
+	uint64_t first_answer_ms, last_answer_ms; /* 0 until it has answered */
+
 	struct timer timer;
 	uint64_t sent_ms;
 	unsigned tries;    /* since it last replied */
@@ -43,6 +45,7 @@ struct secondary {
 struct notifier {
 	struct env *env;
 	const acl *acl;
+	const struct keeper *keeper;
 	callback_fn *changed; /* a secondary's result */
 	void *context;
 

@@ -1,6 +1,7 @@
 #include "core/transfer/report.h"
 
 #include "core/listing.h"
+#include "core/store/next_server.h"
 
 /* A NOTIFY or two may be lost. */
 #define TRIES_UNREPORTED 2
@@ -70,8 +71,13 @@ static void check_allowed(struct transfers *transfers, const struct zone_rule *r
 	const struct node *apex = check_rule(transfers, "--allow-transfer", rule);
 	const struct node *copy =
 		apex ? zone_outside_copy(store, node_view(apex), rule->apex) : NULL;
+	const char *unread =
+		apex ? keeper_unread_file(&transfers->keeper, zone_home(apex), rule->apex) : NULL;
 
-	if (apex && zone_state(store, apex) == ZONE_NOT_SERVED)
+	if (unread)
+		problems_warn(&transfers->problems, 0,
+			      "%s is not transferred until %s has been read", rule->zone, unread);
+	else if (apex && zone_state(store, apex) == ZONE_NOT_SERVED)
 		problems_warn(&transfers->problems, 0, "--allow-transfer %s has no effect: %s",
 			      rule->zone, zone_hindrance(&transfers->keeper, apex));
 	else if (apex)
@@ -92,16 +98,64 @@ static bool has_fault(const struct secondary *secondary)
 	return secondary->has_result && secondary->result != NOTIFY_ANSWERED;
 }
 
+static bool is_at(const struct secondary *secondary, const struct ip *client)
+{
+	struct ip ip = sockaddr_ip(&secondary->address);
+
+	return ip_equal(&ip, client);
+}
+
+bool secondary_stays_away(const struct secondary *secondary, const struct axfr_server *server,
+			  uint64_t now_ms)
+{
+	uint64_t since_ms = secondary->first_answer_ms;
+
+	if (!since_ms || has_fault(secondary))
+		return false;
+	vector_for_each (last, &server->history) {
+		const struct zone_serial *zone = last->zone;
+
+		if (!is_at(secondary, &last->client) ||
+		    !zone_rule_has(secondary->rule, zone->copy_of ? zone->copy_of : zone->view,
+				   zone->apex))
+			continue;
+		if (last->at_ms >= secondary->sent_ms ||
+		    (last->result != TRANSFER_FAILED && last->serial == zone->value))
+			return false;
+		since_ms = secondary->last_answer_ms;
+	}
+	return now_ms - since_ms >= FOLLOW_MS;
+}
+
+/* Knot and BIND first ask for the SOA, and so do not tell us why they go no further. */
+static const char *why_away(const struct transfers *transfers, const struct secondary *secondary)
+{
+	const struct node *apex = secondary_find_zone(secondary);
+
+	if (!apex || zone_hindrance(&transfers->keeper, apex) ||
+	    !secondary_stays_away(secondary, &transfers->server, clock_now_ms()))
+		return NULL;
+	if (view_is_tenant(node_view(apex)))
+		return "it answers, but has not come for the zone. Unless it is a VM of that "
+		       "server, the server needs `external on`";
+	return "it answers, but has not come for the zone from that address. See its log: its "
+	       "serial may be ahead of ours";
+}
+
 static void check_secondary(struct transfers *transfers, const struct secondary *secondary)
 {
 	const struct zone_rule *rule = secondary->rule;
 	const struct node *apex = check_rule(transfers, "--notify", rule);
+	const char *away = transfers->is_on ? why_away(transfers, secondary) : NULL;
 
 	if (apex && !may_be_transferred(transfers, rule))
 		problems_warn(
 			&transfers->problems, 0,
 			"--notify %s=%s is of no use without an --allow-transfer for the zone",
 			rule->zone, rule->value);
+	else if (away)
+		problems_warn(&transfers->problems, 0, "NOTIFY of %s to %s: %s", rule->zone,
+			      sockaddr_text(&secondary->address).text, away);
 	if (apex && has_fault(secondary) &&
 	    (secondary->result == NOTIFY_REJECTED || secondary->tries > TRIES_UNREPORTED))
 		problems_warn(&transfers->problems, 0, "NOTIFY of %s to %s: %s", rule->zone,
@@ -155,14 +209,15 @@ void transfers_find_problems(struct transfers *transfers)
 }
 
 /* Either of the last two may be NULL. */
-static void add_row(json_object *rows, const struct env *env, const struct zone_serial *zone,
-		    const struct secondary *secondary, const struct last_transfer *last)
+static void add_row(json_object *rows, const struct transfers *transfers,
+		    const struct zone_serial *zone, const struct secondary *secondary,
+		    const struct last_transfer *last)
 {
 	json_object *row = json_append_object(rows);
 	bool has_failed = last && last->result == TRANSFER_FAILED;
 
 	json_set_text(row, "zone", name_text(zone->apex).text);
-	json_set_text(row, "view", env_view_name(env, zone->view));
+	json_set_text(row, "view", env_view_name(transfers->env, zone->view));
 	json_set_number(row, "serial", zone->value);
 	json_set_text(row, "secondary",
 		      secondary ? sockaddr_text(&secondary->address).text
@@ -179,21 +234,14 @@ static void add_row(json_object *rows, const struct env *env, const struct zone_
 	json_set_text(row, "error",
 		      has_failed                          ? last->failure
 		      : secondary && has_fault(secondary) ? secondary->cause.text
+		      : secondary                         ? why_away(transfers, secondary)
 							  : NULL);
-}
-
-static bool is_at(const struct secondary *secondary, const struct ip *client)
-{
-	struct ip ip = sockaddr_ip(&secondary->address);
-
-	return ip_equal(&ip, client);
 }
 
 static void add_rows(json_object *rows, const struct transfers *transfers,
 		     const struct zone_serial *zone, const struct node *apex)
 {
 	AUTO_VECTOR VECTOR(const struct secondary *) notified = { 0 };
-	const struct env *env = transfers->env;
 	uint32_t home = zone_home(apex);
 	size_t before = json_length(rows);
 
@@ -209,19 +257,19 @@ static void add_rows(json_object *rows, const struct transfers *transfers,
 			continue;
 		vector_for_each (secondary, &notified) {
 			if (*secondary && is_at(*secondary, &last->client)) {
-				add_row(rows, env, zone, *secondary, last);
+				add_row(rows, transfers, zone, *secondary, last);
 				*secondary = NULL;
 			}
 		}
 		if (json_length(rows) == count)
-			add_row(rows, env, zone, NULL, last);
+			add_row(rows, transfers, zone, NULL, last);
 	}
 	vector_for_each (secondary, &notified) {
 		if (*secondary)
-			add_row(rows, env, zone, *secondary, NULL);
+			add_row(rows, transfers, zone, *secondary, NULL);
 	}
 	if (json_length(rows) == before)
-		add_row(rows, env, zone, NULL, NULL);
+		add_row(rows, transfers, zone, NULL, NULL);
 }
 
 static void show_transfers(void *self, struct call *call)

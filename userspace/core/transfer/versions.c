@@ -12,6 +12,8 @@ const char *zone_hindrance(const struct keeper *keeper, const struct node *apex)
 		return "the zone is blocked, or left to the cluster's DNS";
 	if (state == ZONE_INCOMPLETE || !zone)
 		return NOT_READ;
+	if (keeper_unread_file(keeper, zone_home(apex), zone->apex))
+		return "the zone's file has not been read";
 	return zone->is_stale && !keeper_is_at_work(keeper) ? "the zone's serial cannot be stored"
 							    : NULL;
 }

@@ -6,6 +6,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
+#define KEYS_NAMED_MAX 10
 #define KEY_FILE_MAX (4 << 20)
 
 struct parser {
@@ -132,4 +133,18 @@ int key_file_read(const char *path, tsig_keys *keys, struct error *error)
 	if (text_normalize(&bytes, error) || key_file_parse((const char *)bytes.items, keys, error))
 		return error_wrap(error, "%s", path);
 	return 0;
+}
+
+char *key_names_text(const tsig_keys *keys)
+{
+	char *text = xstrdup(keys->count ? "the keys are" : "there are no keys");
+
+	for (size_t i = 0; i < keys->count && i <= KEYS_NAMED_MAX; i++) {
+		AUTO_FREE char *former = text;
+
+		text = xformat("%s%s %s", former, i ? "," : "",
+			       i < KEYS_NAMED_MAX ? name_text(keys->items[i].name).text
+						  : "and more");
+	}
+	return text;
 }

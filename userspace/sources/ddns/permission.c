@@ -1,6 +1,8 @@
 #include "sources/ddns/permission.h"
 
 #include "core/store/next_server.h"
+#include "core/transfer/component.h"
+#include "lib/dns/key_file.h"
 
 int permissions_build(permissions *all, const zone_rules *rules, const tsig_keys *keys,
 		      struct error *error)
@@ -12,11 +14,14 @@ int permissions_build(permissions *all, const zone_rules *rules, const tsig_keys
 						     : tsig_keys_find(keys, name);
 
 		/* The value is not repeated, since it may be the secret by mistake. */
-		if (!key)
+		if (!key) {
+			AUTO_FREE char *known = key_names_text(keys);
+
 			return error_set(error,
 					 "--allow-update %s: after the = must come the name of a "
-					 "key that a --tsig-key-file has",
-					 rule->zone);
+					 "key that a --tsig-key-file has; %s",
+					 rule->zone, known);
+		}
 		vector_push(all, (struct permission){ rule, key });
 	}
 	return 0;
@@ -59,6 +64,16 @@ static int check_key(const permissions *all, const struct task *task, const stru
 		    : draft_fail(draft, DNS_NOTAUTH, "it is not a zone of ours");
 }
 
+/* Prerequisites would miss the file's names, and what is added would displace them later. */
+static int check_file(struct transaction *transaction, const uint8_t *apex)
+{
+	const char *path = transfers_unread_file(transaction->env, transaction->view, apex);
+
+	return path ? draft_fail(&transaction->draft, DNS_SERVFAIL,
+				 "the zone's file %s has not been read", path)
+		    : 0;
+}
+
 int permission_check(const permissions *all, const struct task *task,
 		     struct transaction *transaction)
 {
@@ -66,7 +81,9 @@ int permission_check(const permissions *all, const struct task *task,
 		store_find_zone(&transaction->env->store, task->view, task->query.name);
 
 	if (task_key(task))
-		return check_key(all, task, seen, transaction);
+		return check_key(all, task, seen, transaction)
+			       ? -EINVAL
+			       : check_file(transaction, task->query.name);
 	if (!seen)
 		return draft_fail(&transaction->draft, DNS_NOTAUTH, "it is not a zone of ours");
 	if (!view_is_tenant(task->view) || !task->link)

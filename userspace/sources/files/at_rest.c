@@ -64,13 +64,20 @@ int read_at_rest(const char *path, struct stat *status, byte_vector *bytes, bool
 	return err;
 }
 
-bool file_is_binary(const char *path)
+byte_vector file_peek(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	AUTO_VECTOR byte_vector start = { 0 };
+	byte_vector start = { 0 };
 	ssize_t size = read(fd, vector_reserve(&start, PEEKED_BYTES), PEEKED_BYTES);
-	struct error ignored;
 
 	start.count = size > 0 ? (size_t)size : 0;
+	return start;
+}
+
+bool file_is_binary(const char *path)
+{
+	AUTO_VECTOR byte_vector start = file_peek(path);
+	struct error ignored;
+
 	return memchr(start.items, 0, start.count) && text_normalize(&start, &ignored);
 }

@@ -23,3 +23,5 @@ MUST_CHECK int read_at_rest(const char *path, struct stat *status, byte_vector *
 
 /* Goes by its first bytes alone, and does not wait for it to rest. */
 bool file_is_binary(const char *path);
+/* Its first bytes, or none if it cannot be read. The caller frees them. */
+byte_vector file_peek(const char *path);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/state.h"
+#include "core/transfer/component.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -23,7 +24,7 @@
 struct files {
 	struct env *env;
 	string_vector paths;
-	zone_rules zone_files;
+	zone_rules zone_files, unread;
 	struct worker *worker; /* NULL unless it is open */
 	struct event *timer, *changes;
 	bool scanning, scan_again;
@@ -47,6 +48,9 @@ static void on_applied(void *context)
 {
 	struct files *files = context;
 
+	zone_rules_free(&files->unread);
+	files->unread = files->scan.unread;
+	files->scan.unread = (zone_rules){ 0 };
 	files->scanning = false;
 	schedule(files);
 }
@@ -219,6 +223,7 @@ static int open_files(void *self, struct error *error)
 	file_scan_init(&files->scan, &files->paths, &files->zone_files, &reading,
 		       service_index_new(&cluster->options, keeper));
 	files->scan.inbox = vdns_inbox_of(env);
+	transfers_await_files(env, &files->unread);
 	read_first(files);
 	cluster->files_dns = &files->dns_servers;
 	apply_dns_settings(files);
@@ -270,6 +275,7 @@ static void close_files(void *self)
 	if (files->changes)
 		event_free(files->changes);
 	file_scan_free(&files->scan);
+	zone_rules_free(&files->unread);
 	vector_free(&files->dns_servers);
 	dns_resource_free(files->dns);
 	file_statuses_free(&files->status);

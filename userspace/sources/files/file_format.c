@@ -19,6 +19,21 @@ bool file_is_leftover(const char *path)
 	       strstr(basename(path), ".dpkg-") || strstr(basename(path), ".ucf-");
 }
 
+/* No top-level domain is a date, or has more words after it. */
+char *file_original_of(const char *path)
+{
+	size_t length = strlen(path) - (text_ends_with(path, DB_SUFFIX) ? strlen(DB_SUFFIX) : 0);
+	AUTO_FREE char *stem = xformat("%.*s", (int)length, path);
+	const char *name = basename(stem), *dot, *end;
+
+	if (!strncasecmp(name, DB_PREFIX, strlen(DB_PREFIX)))
+		name += strlen(DB_PREFIX);
+	if (!(dot = strrchr(name, '.')))
+		return NULL;
+	end = strspn(dot + 1, "0123456789") >= strlen("2024") ? dot : strpbrk(dot, "-_ ");
+	return end ? xformat("%.*s%s", (int)(end - stem), stem, path + length) : NULL;
+}
+
 enum file_format file_format_of(const char *path)
 {
 	const char *name = basename(path);

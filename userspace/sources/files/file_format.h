@@ -20,6 +20,8 @@ enum file_format {
 enum file_format file_format_of(const char *path);
 /* Whether it is named like a copy or a journal that an editor, a package manager or BIND leaves. */
 bool file_is_leftover(const char *path);
+/* For a name such as db.example.com-old or db.example.com.20240101, the path less that; or NULL. */
+char *file_original_of(const char *path);
 
 static inline bool format_is_tentative(enum file_format format)
 {

@@ -5,10 +5,12 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/hashmap.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
 #include "sources/files/skipping.h"
+#include "sources/files/zone_files.h"
 #include "sources/vdns/model/contrail.h"
 
 /* Some editors remove a file and then write it anew. */
@@ -238,6 +240,26 @@ static void log_contents(const struct record_file *file)
 		log_info("%s is read as a hosts file", file->path);
 }
 
+static void warn_of_main_file(struct problems *problems, const struct record_file *file)
+{
+	problems_warn(problems, 0,
+		      "the zone %s is in %s too, and both files are served. If one is a backup, "
+		      "move it out of the folder",
+		      name_text(file->zone).text, file->main_file->path);
+}
+
+static void log_main_file(struct record_file *file)
+{
+	uint64_t hash = file->main_file ? hash_text(file->main_file->path, 0) : 0;
+	struct problems problems = { .origin = file->origin };
+
+	if (file->main_file && hash != file->logged_main_file)
+		warn_of_main_file(&problems, file);
+	file->logged_main_file = hash;
+	problems_log(&problems);
+	problems_clear(&problems);
+}
+
 /* Puts what is new of the file into the update. */
 static void collect(struct file_scan *scan, struct record_file *file)
 {
@@ -281,6 +303,8 @@ static void describe(struct file_scan *scan, const struct record_file *file)
 		vector_push(&status.problems.messages, xstrdup(*message));
 	if (file->is_gone)
 		problems_refuse(&status.problems, 0, "the file is gone, and so are its records");
+	if (file->main_file)
+		warn_of_main_file(&status.problems, file);
 	if (file->copy.failure) {
 		struct error error;
 
@@ -333,8 +357,14 @@ static void collect_all(struct file_scan *scan)
 {
 	size_t kept = 0;
 
-	vector_for_each (file, &scan->known)
+	zone_files_compare(&scan->known, &scan->unread);
+	vector_for_each (file, &scan->known) {
+		/* The first claim keeps a name. */
+		if ((*file)->main_file)
+			collect(scan, (*file)->main_file);
 		collect(scan, *file);
+		log_main_file(*file);
+	}
 	skipped_files_list(&scan->skipped, &scan->known, &scan->others, &scan->logged);
 	vector_for_each (each, &scan->known) {
 		struct record_file *file = *each;

@@ -31,10 +31,11 @@ struct file_scan {
 	int inotify;       /* watches all that was looked at; -1 if there is none */
 	file_vector known; /* sorted by rank, and then by path */
 
-	/* A run's results. The caller takes the first five, and leaves them empty. */
+	/* A run's results. The caller takes the first six, and leaves them empty. */
 	struct update *update; /* all in one, so that a record may move from file to file */
 	file_statuses status;
 	struct skipped_files skipped;
+	zone_rules unread; /* as transfers_await_files() takes them */
 	sockaddr_vector dns_servers;
 	struct dns_resource *dns;
 	bool dns_has_changed;

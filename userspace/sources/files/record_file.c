@@ -40,6 +40,10 @@ struct record_file *record_file_new(const char *path, enum file_rank rank,
 	if (file->format == FORMAT_NONE)
 		file->format = FORMAT_OBJECTS;
 	file->problems.origin = file->origin;
+	if (rule)
+		name_copy(file->meant_zone, rule->apex);
+	else
+		zone_name_of_path(path, file->meant_zone);
 	return file;
 }
 
@@ -218,6 +222,8 @@ static bool refuse(struct parsing *parsing, int err, const struct record_file_op
 		xformat("%s%s", parsing->error.text,
 			file->is_served ? " (its last good records are kept)" : "");
 
+	if (*parsing->zone.apex && err != -ENOMSG)
+		name_copy(file->meant_zone, parsing->zone.apex);
 	problems_clear(&file->problems);
 	file->is_broken = file->is_served || file->rank != RANK_TENTATIVE ||
 			  (err != -ENOMSG && err != -ENOTUNIQ);

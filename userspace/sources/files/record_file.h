@@ -39,9 +39,12 @@ struct record_file {
 	bool has_zone; /* the next two are from its last good text */
 	bool is_named_in_text;
 	uint8_t zone[DNS_NAME_MAX];
-	bool is_named_otherwise;     /* than its zone, the last time that it had one */
-	struct includes includes;    /* as far as the last reading came */
-	string_vector good_includes; /* the paths of those in its last good text */
+	bool is_named_otherwise;          /* than its zone, the last time that it had one */
+	uint8_t meant_zone[DNS_NAME_MAX]; /* as far as its name and a refused text tell */
+	struct record_file *main_file;    /* of its zone, if that is another; good for one scan */
+	uint64_t logged_main_file;        /* the hash of that one's path, or 0 */
+	struct includes includes;         /* as far as the last reading came */
+	string_vector good_includes;      /* the paths of those in its last good text */
 
 	struct stat status; /* when it was last there */
 	struct stat seen;   /* when it was last read */

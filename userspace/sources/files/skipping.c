@@ -1,6 +1,7 @@
 #include "sources/files/skipping.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/file.h"
 #include "lib/base/hashmap.h"
 #include "sources/files/zone_name.h"
 
@@ -107,6 +108,20 @@ static char *why_unread(const struct hashmap *taken, const struct record_file *f
 	return other ? xformat("it is read as %s", other->origin) : NULL;
 }
 
+/* Unless its text names a zone, it would be served as one that is named for the backup. */
+static char *why_backup(const struct record_file *file)
+{
+	bool is_unnamed = file->has_zone ? !file->is_named_in_text : file->unfit != NULL;
+	AUTO_FREE char *original =
+		is_unnamed && file->rank == RANK_TENTATIVE && file->format == FORMAT_DB
+			? file_original_of(file->path)
+			: NULL;
+
+	return original && file_exists(original)
+		       ? xformat("it is named like a backup of %s", original)
+		       : NULL;
+}
+
 static char *why_unserved(const struct hashmap *taken, const struct record_file *file)
 {
 	const struct record_file *other = holder_of(taken, name_hash(file->zone, STAKE_ZONE));
@@ -114,7 +129,7 @@ static char *why_unserved(const struct hashmap *taken, const struct record_file 
 	return other && file->has_zone && file->rank == RANK_TENTATIVE
 		       ? xformat("the zone %s is read from %s", name_text(file->zone).text,
 				 other->path)
-		       : NULL;
+		       : why_backup(file);
 }
 
 static void take_all(struct hashmap *taken, const struct record_file *file)
