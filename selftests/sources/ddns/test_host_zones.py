@@ -89,6 +89,9 @@ def test_the_rules_and_who_may_change_what(net, daemon, send):
     daemon.start()
     check_rfc_2136(send)
     race([send] * 4, 3)
+    assert send("add pair TXT x") == send("add pair CNAME ns") == send("del pair") == "NOERROR"
+    eventually(lambda: "nothing has changed; pair.z.test. CNAME is ignored, since the name has "
+                       "other records" in daemon.log)
 
     unknown = Updater(net.pod, NODE[4], "z.test", OTHER)
     assert unknown.cause("") == "REFUSED: no --allow-update gives the zone to that key"
@@ -227,5 +230,7 @@ def test_it_is_off_unless_a_zone_allows_it(net, daemon, tmp_path):
     daemon.start("--listen", NODE[4], "--zone", "z.test")
     with net.pod.client(NODE[4]) as client:
         assert rcode(decode(exchange(client, update("z.test", "", None).to_wire()))) == "NOTIMP"
-    done = run("wirednsd", "--check", "--allow-update", f"z.test={KEY.base64}")
+    done = run("wirednsd", "--check", "--allow-update", f"z.test={KEY.base64}",
+               "--tsig-key-file", key_file(tmp_path / "keys", KEY, OTHER))
+    assert "the keys are ddns., other." in done.stderr
     assert done.returncode and "name of a key" in done.stderr and KEY.base64 not in done.stderr

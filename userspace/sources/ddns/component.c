@@ -58,10 +58,12 @@ static void log_outcome(const struct transaction *transaction, const uint8_t *zo
 {
 	const struct draft *draft = &transaction->draft;
 	const char *sender = transaction->sender;
+	AUTO_FREE char *ignored = draft_describe_ignored(draft);
 
 	if (!draft->rcode)
-		log_info("UPDATE of %s from %s: %s", name_text(zone).text, sender,
-			 transaction->summary ? transaction->summary : "nothing has changed");
+		log_info("UPDATE of %s from %s: %s%s", name_text(zone).text, sender,
+			 transaction->summary ? transaction->summary : "nothing has changed",
+			 ignored);
 	else if (is_failed_prerequisite(draft->rcode))
 		log_info("UPDATE of %s from %s got %s for a prerequisite: %s", name_text(zone).text,
 			 sender, rcode_text(draft->rcode), draft->cause.text);

@@ -67,6 +67,7 @@ void draft_free(struct draft *draft)
 	vector_free(&draft->names);
 	vector_free(&draft->copies);
 	draft->rcode = DNS_NOERROR;
+	draft->ignored = NULL;
 }
 
 static const void *keep(struct draft *draft, const void *data, size_t size)
@@ -308,6 +309,8 @@ int draft_apply(struct draft *draft)
 			delete_records(draft, name, update);
 		else if (!is_ignored(draft, name, update->record.type))
 			add_record(name, &update->record);
+		else if (!draft->ignored)
+			draft->ignored = &update->record;
 	}
 	vector_for_each (name, &draft->names) {
 		if (check_outcome(draft, name))
@@ -347,4 +350,17 @@ char *draft_describe(const struct draft *draft)
 		text = xformat("%s, and %zu more", former, count - DESCRIBED_MAX);
 	}
 	return text;
+}
+
+char *draft_describe_ignored(const struct draft *draft)
+{
+	const struct record *record = draft->ignored;
+
+	if (!record)
+		return xstrdup("");
+	return xformat("; %s %s is ignored, since %s", name_text(record->owner).text,
+		       type_text(record->type).text,
+		       record->type == DNS_SOA     ? "that is not the top of the zone"
+		       : record->type == DNS_CNAME ? "the name has other records"
+						   : "the name has a CNAME");
 }

@@ -40,7 +40,8 @@ struct draft {
 	VECTOR(struct draft_name) names;
 	VECTOR(void *) copies;
 	unsigned rcode;
-	struct error cause; /* unless that is DNS_NOERROR */
+	struct error cause;           /* unless that is DNS_NOERROR */
+	const struct record *ignored; /* the first addition that RFC 2136 leaves out, or NULL */
 };
 
 /* Sets the rcode and its cause: gives -EINVAL. */
@@ -72,3 +73,5 @@ static inline bool draft_record_has_changed(const struct draft_record *each)
 
 /* For the log. NULL if nothing changes. */
 char *draft_describe(const struct draft *draft);
+/* To follow that. It is empty if nothing was ignored. */
+NEVER_NULL char *draft_describe_ignored(const struct draft *draft);
