@@ -185,11 +185,11 @@ def test_a_skipped_file_that_looks_like_a_zone_gets_a_hint(dump):
     assert done.status == 0 and "rndc sync" in done.skipped["db.a.test.jnl"]
 
 
-@pytest.mark.parametrize("name", ["records.db", "hosts"])
+@pytest.mark.parametrize("name", ["records.db", "db.example.com", "hosts"])
 def test_a_file_that_is_named_by_itself(dump, name):
-    done = dump({name: dnsendpoint(endpoint("a.test", "A", "192.0.2.1"))}, records=name)
-    assert (done.status, done.lines) == (0, ["a.test. 300 IN A 192.0.2.1"])
-    assert dump({name: PLAIN}, records=name).status == 1
+    done = dump({name: dnsendpoint(endpoint("soap.test", "A", "192.0.2.1"))}, records=name)
+    assert (done.status, done.lines) == (0, ["soap.test. 300 IN A 192.0.2.1"])
+    assert dump({name: PLAIN}, records=name).status == (name != "db.example.com")
 
 
 def test_a_file_is_read_once_however_many_links_lead_to_it(dump, folder):
@@ -216,6 +216,22 @@ def test_an_included_file_is_not_also_a_zone(dump, folder):
                  "sub/x": ""})
     assert (done.status, done.zones, len(done.lines)) == (0, ["example.com."], 5)
     assert done.skipped["a.zone"] == done.skipped["hosts"] == "db.example.com includes it"
+
+
+@pytest.mark.parametrize("files, zones, skipped", [
+    ({"db.a.test": "$INCLUDE db.b.test", "db.b.test": PLAIN}, ["a.test.", "b.test."], []),
+    ({"db.a.test": "$INCLUDE b.test.zone", "b.test.zone": PLAIN}, ["a.test.", "b.test."], []),
+    ({"db.a.test": "$INCLUDE soa.zone", "soa.zone": PLAIN}, ["a.test."], ["soa.zone"]),
+    ({"db.in": "$INCLUDE db.out", "db.out": NAMED}, ["example.com."], ["db.out"]),
+    ({"db.in": "$INCLUDE out.zone", "out.zone": NAMED}, ["example.com."], ["db.in"])])
+def test_a_whole_zone_is_served_though_another_includes_it(dump, files, zones, skipped):
+    done = dump(files)
+    assert (done.status, done.zones, list(done.skipped)) == (0, zones, skipped)
+
+
+def test_files_that_cannot_be_looked_at_are_not_taken_for_links_to_one(dump):
+    done = dump({"a.yaml": "->a.yaml", "b.yaml": "->b.yaml"})
+    assert (done.log.count("cannot open it"), done.skipped) == (2, {})
 
 
 def test_zones_that_include_each_other_are_both_reported(dump):

@@ -85,6 +85,31 @@ def test_a_file_is_a_zone_only_while_nothing_includes_it(served):
     assert skipped(served) == [] and served.log.count("is skipped") == 1
 
 
+@pytest.mark.parametrize("name, text", [
+    ("y.test.zone", "$ORIGIN y.test.\n" + SOA + "a A 192.0.2.2\n"),
+    ("hosts", "192.0.2.2 a.y.test\n")], ids=["zone", "hosts"])
+def test_a_mistaken_include_takes_no_other_files_records(served, name, text):
+    served.write("db.z.test", SOA + "a A 192.0.2.1\n")
+    served.write(name, text)
+    served.serve()
+    served.write("db.z.test", f"{SOA}$INCLUDE {name}\n")
+    eventually(lambda: "last-good" in states(served))
+    assert (skipped(served), served.answer("a.y.test")) == ([], ["192.0.2.2"])
+
+
+def test_an_included_file_is_a_zone_while_it_has_a_soa(served):
+    served.write("db.z.test", "$INCLUDE soa\n$INCLUDE db.y.test\n")
+    served.write("soa", SOA)
+    served.write("db.y.test", "a A 192.0.2.1\n")
+    served.serve("--zone", "test")
+    served.write("db.y.test", SOA + "a A 192.0.2.2\n")
+    eventually(lambda: served.answer("a.y.test") == ["192.0.2.2"])
+    served.becomes(["192.0.2.2"])
+    served.write("db.y.test", "a A 192.0.2.3\n")
+    served.becomes(["192.0.2.3"])
+    eventually(lambda: (served.answer("a.y.test"), states(served)) == ("NXDOMAIN", ["current"]))
+
+
 def test_a_configmap_with_a_zone_and_what_it_includes(served):
     def publish(version):
         (folder := served.records / f"..{version}").mkdir()

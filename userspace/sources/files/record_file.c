@@ -128,7 +128,7 @@ static int parse(struct parsing *parsing, byte_vector *text)
 	const struct record_file *file = parsing->file;
 	struct contents *contents = &parsing->contents;
 	int err = text_normalize(text, &parsing->cause);
-	bool has_line = !err;
+	bool is_text = !err, has_line = is_text;
 
 	if (!err)
 		err = parse_as(parsing, file->format, (char *)text->items);
@@ -137,7 +137,7 @@ static int parse(struct parsing *parsing, byte_vector *text)
 		error_format(&parsing->error, 0, has_line ? "%s:%s" : "%s: %s", file->origin,
 			     parsing->cause.text);
 	/* A file that --records itself names may hold objects under any name. */
-	if (err == -ENOMSG && file->rank == RANK_ORDINARY &&
+	if (err && is_text && format_is_tentative(file->format) && file->rank == RANK_ORDINARY &&
 	    !parse_as(parsing, FORMAT_OBJECTS, (char *)text->items))
 		err = 0;
 	if (!err && memory_check(&contents->changesets, contents->memory, &parsing->error))
@@ -166,6 +166,7 @@ static void serve(const struct parsing *parsing, size_t size)
 	file->good_size = size;
 	file->has_zone = parsing->is_zone;
 	file->is_named_in_text = zone->is_named_in_text;
+	file->stands_alone = !parsing->is_zone || zone->is_whole;
 	name_copy(file->zone, zone->apex);
 	file->is_named_otherwise = file->has_zone && !(zone_name_of_path(file->path, named_for) &&
 						       name_equal(named_for, file->zone));
@@ -344,6 +345,7 @@ void record_file_withdraw(struct record_file *file, const struct state *state)
 	if (file->is_served)
 		set_contents(file, (struct contents){ 0 });
 	file->is_served = false;
+	file->stands_alone &= !file->is_broken;
 	vector_free(&file->unsaved);
 	if (path && file_remove(path, &error))
 		log_warning("%s", error.text);

@@ -39,6 +39,7 @@ struct record_file {
 	bool has_zone; /* the next two are from its last good text */
 	bool is_named_in_text;
 	uint8_t zone[DNS_NAME_MAX];
+	bool stands_alone;                /* its last good text was more than a part of a zone */
 	bool is_named_otherwise;          /* than its zone, the last time that it had one */
 	uint8_t meant_zone[DNS_NAME_MAX]; /* as far as its name and a refused text tell */
 	struct record_file *main_file;    /* of its zone, if that is another; good for one scan */

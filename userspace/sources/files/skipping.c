@@ -92,14 +92,31 @@ static const struct record_file *rival_of(const struct hashmap *taken, uint64_t 
 	return rival && (rival->is_served || !file->is_served) ? rival : NULL;
 }
 
+/* A file may be both served and included, as when one domain mirrors another. */
+static bool is_only_part_of(const struct record_file *file, const struct record_file *includer)
+{
+	/* Only a reading can tell. */
+	if (!file->is_served && !same_version(&file->status, &file->seen))
+		return false;
+	/* Its text has become one that is right only there. */
+	if (file->is_broken && includer->is_served && !includer->is_broken && !includer->is_busy)
+		return true;
+	return !file->stands_alone || (includer->is_served && includer->rank <= file->rank &&
+				       name_equal(includer->zone, file->zone));
+}
+
 static char *why_unread(const struct hashmap *taken, const struct record_file *file)
 {
 	const struct record_file *other = includer_of(taken, file);
 	bool is_zone = format_is_zone(file->format);
 
 	/* Each file of a loop is included by another, and they must stay to report it. */
-	if (other && (!file->includes.files.count || !includer_of(taken, other)))
+	if (other && is_only_part_of(file, other) &&
+	    (!file->includes.files.count || !includer_of(taken, other)))
 		return xformat("%s includes it", other->path);
+	/* Files whose status cannot be read all look alike. */
+	if (!file->status.st_ino)
+		return NULL;
 	other = rival_of(taken, file_key(file), file);
 	if (!other && is_zone)
 		other = rival_of(taken, named_key(file), file);

@@ -104,6 +104,7 @@ static int name_zone(struct zone_reader *reader, const char *text, struct error 
 
 	name_copy(zone->apex, naming.name);
 	zone->is_named_in_text = naming.is_in_text;
+	zone->is_whole = naming.has_soa && !naming.doubt;
 	reader->has_apex = naming.is_in_text && naming.has_soa;
 	if (is_tentative && !is_meant_as_zone(text, zone->path, &naming)) {
 		if (naming.is_faulty)

@@ -13,7 +13,8 @@ struct zone_file {
 	bool is_named; /* the caller has set the apex, which is otherwise found */
 	uint8_t apex[DNS_NAME_MAX];
 	bool is_named_in_text;
-	bool is_copy; /* an earlier release may have made it, and taken data that we refuse */
+	bool is_whole; /* it has a SOA, and the name that was found is not in doubt */
+	bool is_copy;  /* an earlier release may have made it, and taken data that we refuse */
 };
 
 /*
