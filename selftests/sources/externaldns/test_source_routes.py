@@ -48,6 +48,14 @@ def test_each_kind_takes_the_listeners_of_its_protocol(net, cluster, sources):
     assert "warning" not in node.log
 
 
+def test_repeated_targets_count_towards_the_limit(cluster, sources):
+    add_gateway(cluster, annotated(gateway("edge", listener("any")), target="::1," * 600))
+    add_routes(cluster, annotated(route("r", "edge"),
+                                  hostname=",".join(f"n{i}.test" for i in range(900))))
+    node = sources.node(HTTP)
+    assert served(node) == [] and "500000 records" in problems(node)[0]
+
+
 def test_names(cluster, sources):
     def noted(name, *hostnames, **annotations):
         return annotated(route(name, "open", *hostnames), hostname=f"note.{name}.test",

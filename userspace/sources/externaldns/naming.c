@@ -36,6 +36,7 @@ void add_sorted_targets(struct naming *naming, string_vector *targets)
 {
 	AUTO_VECTOR string_vector distinct = { 0 };
 
+	naming->target_count += targets->count;
 	vector_sort(targets, string_compare);
 	vector_for_each (target, targets) {
 		if (target == targets->items || strcmp(target[-1], *target) != 0)
@@ -50,6 +51,7 @@ bool add_annotated_targets(struct naming *naming)
 	AUTO_STRINGS string_vector targets = { 0 };
 
 	text_split(naming_annotation(naming, "target"), &targets);
+	naming->target_count += targets.count;
 	builder_add_untyped(&naming->builder, &targets);
 	return targets.count;
 }
@@ -70,7 +72,7 @@ static bool is_over_limit(struct naming *naming)
 	struct resource *resource = naming->builder.resource;
 
 	if (!resource->is_refused &&
-	    (naming->seen_count > NAMES_MAX ||
+	    (naming->seen_count > NAMES_MAX || naming->target_count > RECORDS_MAX ||
 	     naming->builder.reader.changeset->entries.count > RECORDS_MAX)) {
 		resource->is_refused = true;
 		diagnostics_add(

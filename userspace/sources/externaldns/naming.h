@@ -10,6 +10,7 @@ struct naming {
 	struct source_object *object;
 	void *seen; /* the names that were tried, each with its source of targets */
 	size_t seen_count;
+	size_t target_count; /* for all names; one that gives no record costs time too */
 	const char *first_place;
 	char *first_name;
 	const void *context; /* the kind's own, for its targets_fn */
