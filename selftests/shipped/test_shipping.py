@@ -121,6 +121,17 @@ def test_a_regular_expression_will_do_as_the_domain_filter():
         container_of(made["DaemonSet"])["args"])
 
 
+@pytest.mark.parametrize("operates, own, expected", [
+    (False, {}, []), (True, {}, ["10.0.0.0/16"]),
+    (True, {"service-cidr": "10.1.0.0/16"}, ["10.1.0.0/16"])])
+def test_only_an_operator_with_none_gets_the_nodes_service_network(operates, own, expected):
+    made = rendered(mode="standalone", openshift={"dnsOperator": operates},
+                    config={"serviceCidr": "10.0.0.0/16"}, nameResolver={"enabled": True},
+                    controller={"enabled": True, "config": own})
+    assert [each.split("=")[1] for each in container_of(made["Deployment"])["args"]
+            if each.startswith("--service-cidr")] == expected
+
+
 def test_the_schema_takes_each_flag_however_it_is_spelt():
     """And Helm makes the daemon's flag of each spelling."""
     settings = [each for each in json.loads(run("wirednsd", "--settings").stdout)

@@ -67,7 +67,11 @@ spec:
             {{- with include "wiredns.sourceFlags" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}
-            {{- range list (pick .Values.config "cluster-domain" "clusterDomain" "namespace-memory" "namespaceMemory" "service-cidr" "serviceCidr") .Values.controller.config }}
+            {{- $shared := pick .Values.config "cluster-domain" "clusterDomain" "namespace-memory" "namespaceMemory" }}
+            {{- if and .Values.openshift.dnsOperator (not (pick (.Values.controller.config | default dict) "service-cidr" "serviceCidr")) }}
+            {{- $shared = merge $shared (pick .Values.config "service-cidr" "serviceCidr") }}
+            {{- end }}
+            {{- range list $shared .Values.controller.config }}
             {{- with include "wiredns.flags" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}
