@@ -5,7 +5,8 @@ from support.etcd import Site
 from support.net import eventually
 from support.tsig import key_file
 from support.updates import KEY, Updater, race
-from support.vms import run
+from support.vms import problems, run
+from support.wiredns import dnsendpoint, endpoint
 
 
 @pytest.mark.threads
@@ -34,3 +35,18 @@ def test_prerequisites_hold_across_hosts(tmp_path):
         assert "etcd import" in senders[0].cause("del local; add a A 10.0.0.1")
         run(one, "etcd import")
         assert senders[0]("del local; add a A 10.0.0.1") == "NOERROR"
+
+        # As an earlier release stored it. Only a slip in a later value keeps the last good one.
+        def put(*targets):
+            etcd.put("/wiredns/records/old.corp.test.", dnsendpoint(
+                endpoint("old.corp.test", "A", *targets), name="old.corp.test."))
+
+        put("10.0.0.1", "bad")
+        eventually(lambda: two.answer("old.corp.test") == ["10.0.0.1"])
+        assert senders[0]("add old A 10.0.0.2") == senders[1]("yx old") == "NOERROR"
+        assert two.answer("old.corp.test") == ["10.0.0.1", "10.0.0.2"] and "bad" in problems(two)
+        put("10.0.0.3", "worse", "bad")
+        eventually(lambda: "worse" in problems(two))
+        assert two.answer("old.corp.test") == ["10.0.0.1", "10.0.0.2"]
+        assert senders[1]("del old A") == "NOERROR"
+        assert "records/old.corp.test." not in etcd.keys() and not problems(two)

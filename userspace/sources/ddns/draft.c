@@ -196,7 +196,8 @@ static void add_record(struct draft_name *name, const struct record *record)
 	bool is_there = false;
 
 	vector_for_each (each, &name->records) {
-		if (each->holder == HELD_LOOSELY || each->record.type != record->type)
+		if (each->holder == HELD_LOOSELY || each->holder == HELD_REFUSED ||
+		    each->record.type != record->type)
 			continue;
 		if (records_equal(&each->record, record)) {
 			each->is_deleted = false;
@@ -231,7 +232,8 @@ static void delete_records(const struct draft *draft, struct draft_name *name,
 	vector_for_each (each, &name->records) {
 		uint16_t type = each->record.type;
 
-		if (is_one ? !records_equal(&each->record, &update->record)
+		if (is_one ? each->holder == HELD_REFUSED ||
+				     !records_equal(&each->record, &update->record)
 			   : !has_type(each, update->record.type))
 			continue;
 		if (!is_top ||
@@ -335,8 +337,10 @@ char *draft_describe(const struct draft *draft)
 
 			if (!draft_record_has_changed(each) || ++count > DESCRIBED_MAX)
 				continue;
-			data = rdata_text(each->record.type, each->record.rdata,
-					  each->record.length);
+			data = each->holder == HELD_REFUSED
+				       ? xstrdup(each->source)
+				       : rdata_text(each->record.type, each->record.rdata,
+						    each->record.length);
 			former = text;
 			text = xformat("%s%s%s %s %s %.80s", former ? former : "",
 				       former ? ", " : "", verb_for(each),

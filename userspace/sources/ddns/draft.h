@@ -14,13 +14,15 @@ enum record_holder {
 	HELD_BY_US,    /* in the storage that the update writes to */
 	HELD_BY_OTHER, /* so it stays, and nothing may conflict with it */
 	HELD_LOOSELY,  /* a default, or a guest's choice: it yields to any record of ours */
+	HELD_REFUSED,  /* ours, with data that we refuse: it has none here, and goes only with its
+			  set */
 };
 
 struct draft_record {
 	struct record record;
 	enum record_holder holder;
 	bool is_served;
-	const char *source; /* for messages, unless it is ours */
+	const char *source; /* for messages, unless it is ours; a refused one's data */
 	void *object;       /* by which a storage deletes it; may be NULL */
 
 	bool is_new, is_deleted, is_added; /* the last even if it was there */

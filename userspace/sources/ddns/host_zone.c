@@ -92,21 +92,39 @@ static int copy_name(struct job *job, struct draft_name *name)
 	return 0;
 }
 
+static void copy_refused(struct job *job, struct draft_name *name)
+{
+	refused_records all = added_find_refused(job->write.storage, name_text(name->name).text);
+
+	vector_for_each (each, &all)
+		draft_put(
+			job->draft, name,
+			(struct draft_record){ { .ttl = each->ttl, .type = each->type },
+					       HELD_REFUSED,
+					       .source = draft_keep_text(job->draft, each->data) });
+	refused_records_free(&all);
+}
+
 static int encode_name(struct job *job, const struct draft_name *name)
 {
 	struct changeset *changeset = changeset_new("", VIEW_HOST);
 	struct problems problems = { .origin = "cannot store it" };
 	struct added_change change = { .name = xstrdup(name_text(name->name).text) };
 	struct error *cause = &job->draft->cause;
+	AUTO_VECTOR refused_records kept = { 0 };
 	int err;
 
 	vector_for_each (each, &name->records) {
+		if (each->holder == HELD_REFUSED && !each->is_deleted)
+			vector_push(&kept,
+				    (struct refused_record){ each->record.type, each->record.ttl,
+							     .data = (char *)each->source });
 		if (each->holder == HELD_BY_US && !each->is_deleted)
 			changeset_add(changeset, &each->record, 0);
 	}
 	changeset_finish(changeset, &problems);
 	err = problems.count ? error_set(cause, "%s", problems.messages.items[0])
-			     : added_encode(&change, changeset, cause);
+			     : added_encode(&change, changeset, &kept, cause);
 	vector_push(&job->write.changes, change);
 	problems_clear(&problems);
 	changeset_free(changeset);
@@ -128,6 +146,10 @@ static void make_changes(void *context)
 	struct job *job = context;
 
 	added_changes_free(&job->write.changes);
+	vector_for_each (name, &job->draft->names) {
+		if (name->is_updated)
+			copy_refused(job, name);
+	}
 	if (draft_apply(job->draft))
 		return;
 	vector_for_each (name, &job->draft->names) {

@@ -142,6 +142,25 @@ static void copy_view(const struct tenant_copy *copy, const struct view_job *vie
 	}
 }
 
+static void copy_refused(const struct tenant_copy *copy)
+{
+	AUTO_VECTOR vdns_objects refused = edit_find_refused(copy->edit, copy->server);
+
+	vector_for_each (object, &refused) {
+		struct static_record head;
+		struct draft_name *name = static_record_head(&head, *object)
+						  ? draft_find(copy->draft, head.name)
+						  : NULL;
+
+		if (name)
+			draft_put(copy->draft, name,
+				  (struct draft_record){ { .type = head.type },
+							 HELD_REFUSED,
+							 .source = vdns_text(*object, FIELD_DATA),
+							 .object = *object });
+	}
+}
+
 static bool has_zone(const struct view_job *view, const uint8_t *apex)
 {
 	vector_for_each (each, &view->zones->names) {
@@ -171,6 +190,8 @@ int tenant_copy_fill(struct tenant_copy *copy)
 			copy_object(copy, member, &stored_names);
 	}
 	copy_view(copy, &view, &stored_names);
+	if (!copy->vm)
+		copy_refused(copy);
 	name_set_free(&stored_names);
 	changeset_free(view.records);
 	changeset_free(view.zones);

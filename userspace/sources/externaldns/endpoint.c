@@ -68,7 +68,7 @@ static int read_field(struct endpoint_reader *reader, const char *key, bool requ
 	return parse(reader, text) ? error_wrap(&reader->error, "%s", key) : 0;
 }
 
-int endpoint_read_target(struct endpoint_reader *reader, json_object *target)
+static int read_target(struct endpoint_reader *reader, json_object *target)
 {
 	const char *text = json_text(target);
 	size_t length;
@@ -106,8 +106,7 @@ int endpoint_read_targets(struct endpoint_reader *reader, json_object *targets)
 		return error_set(&reader->error, "targets: a %s has one target, not %zu",
 				 type_text(reader->type).text, count);
 	for (size_t i = 0; i < count; i++) {
-		if (!endpoint_read_target(reader, is_list ? json_object_array_get_idx(targets, i)
-							  : targets))
+		if (!read_target(reader, is_list ? json_object_array_get_idx(targets, i) : targets))
 			continue;
 		reader->changeset->entries.count = before;
 		return error_wrap(&reader->error, "targets[%zu]", i);

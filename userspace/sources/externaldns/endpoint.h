@@ -33,6 +33,4 @@ MUST_CHECK int endpoint_read_head(struct endpoint_reader *reader, json_object *f
 				  bool needs_type);
 /* Adds all of them, a list or a single one, to the changeset; or none. */
 MUST_CHECK int endpoint_read_targets(struct endpoint_reader *reader, json_object *targets);
-/* Adds the record of just one. */
-MUST_CHECK int endpoint_read_target(struct endpoint_reader *reader, json_object *target);
 void endpoint_reader_free(struct endpoint_reader *reader);

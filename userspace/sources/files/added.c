@@ -20,6 +20,7 @@ struct job {
 	struct record record; /* `type` and `rdata` are 0 where the command gave none */
 	byte_vector rdata;
 	struct changeset *changeset;
+	refused_records refused; /* that stay */
 };
 
 struct added *added_open(struct env *env, const zone_names *zones)
@@ -191,6 +192,27 @@ static size_t copy_records(struct job *job, const struct claim *claim)
 	return removed;
 }
 
+/* Its data cannot be given, so a refused record goes only with its set. Returns how many do. */
+static size_t find_refused(struct job *job)
+{
+	refused_records all =
+		added_find_refused(job->write.storage, job->write.changes.items->name);
+	refused_records removed = { 0 };
+	size_t count;
+
+	vector_for_each (each, &all) {
+		if ((job->edit.verb == RECORD_SET || !job->record.rdata) &&
+		    is_removed(job, &(struct record){ .type = each->type }))
+			vector_push(&removed, *each);
+		else
+			vector_push(&job->refused, *each);
+	}
+	count = removed.count;
+	refused_records_free(&removed);
+	vector_free(&all);
+	return count;
+}
+
 static int add_records(struct job *job, const struct node *node)
 {
 	if (check_conflicts(job, node))
@@ -210,7 +232,7 @@ static int build_changeset(struct job *job)
 	const struct node *node = store_find(&job->added->env->store, VIEW_HOST, job->name);
 	struct problems problems = { .origin = job->edit.verb == RECORD_SET ? "cannot set it"
 									    : "cannot add it" };
-	size_t removed = 0;
+	size_t removed = find_refused(job);
 	int err = 0;
 
 	job->changeset = changeset_new("", VIEW_HOST);
@@ -234,6 +256,7 @@ static void reset(struct job *job)
 	job->changeset = NULL;
 	job->record = (struct record){ 0 };
 	vector_free(&job->rdata);
+	refused_records_free(&job->refused);
 	added_changes_free(&job->write.changes);
 }
 
@@ -270,7 +293,7 @@ static void on_begun(struct added_write *write)
 	if (write->err)
 		finish(job, &write->error);
 	else if (build_changeset(job) ||
-		 added_encode(write->changes.items, job->changeset, &job->error))
+		 added_encode(write->changes.items, job->changeset, &job->refused, &job->error))
 		finish(job, &job->error);
 	else
 		write->storage->commit(write);
@@ -279,7 +302,10 @@ static void on_begun(struct added_write *write)
 struct added_storage *added_storage_for(const struct added *added, const uint8_t *name)
 {
 	const struct node *node = store_find(&added->env->store, VIEW_HOST, name);
+	AUTO_FREE char *with_refused = added->folder->get(added->folder, name_text(name).text);
 
+	if (with_refused)
+		return added->folder;
 	node_for_each_claim (claim, node) {
 		if (!strcmp(claim_owner(claim)->origin->name, added->folder->origin))
 			return added->folder;

@@ -52,12 +52,26 @@ static struct changeset *decode_value(const struct added_etcd *etcd,
 	return changeset;
 }
 
+/* A record that the last good text has too is no new slip: an earlier release has stored it. */
+static bool has_new_refusal(const struct added_etcd *etcd, const struct changeset *changeset)
+{
+	AUTO_FREE char *former =
+		changeset->diagnostics.count ? added_copy_get(etcd->copy, changeset->object) : NULL;
+	refused_records refused = refused_records_in(former);
+	bool is_new = former && changeset->diagnostics.count > refused.count;
+
+	refused_records_free(&refused);
+	return is_new;
+}
+
 /* A value that cannot be read leaves the name as it was. */
 static struct changeset *decode(const struct added_etcd *etcd, const struct added_change *change)
 {
 	struct problems problems = { .origin = "its value" };
 	struct changeset *changeset = decode_value(etcd, change, &problems);
 
+	if (changeset && has_new_refusal(etcd, changeset))
+		problems_refuse(&problems, 0, "%s", changeset->diagnostics.items[0].text);
 	if (problems.refusals) {
 		changeset_free(changeset);
 		changeset = changeset_new(change->name, VIEW_HOST);
@@ -202,7 +216,7 @@ static void commit(struct added_write *write)
 	worker_submit(etcd_in(write->storage)->worker, run_commit, await_store, write);
 }
 
-char *added_etcd_get(struct added_storage *storage, const char *name)
+static char *get(struct added_storage *storage, const char *name)
 {
 	return added_copy_get(etcd_in(storage)->copy, name);
 }
@@ -229,7 +243,7 @@ struct added_storage *added_etcd_open(struct env *env, struct etcd_client *clien
 	struct added_etcd *etcd = xzalloc(sizeof(*etcd));
 	added_changes restored = { 0 };
 
-	*etcd = (struct added_etcd){ { ETCD_ORIGIN, begin, commit, .close = close_etcd },
+	*etcd = (struct added_etcd){ { ETCD_ORIGIN, begin, commit, get, .close = close_etcd },
 				     env,
 				     client,
 				     zones,

@@ -11,5 +11,3 @@
  */
 NEVER_NULL struct added_storage *added_etcd_open(struct env *env, struct etcd_client *client,
 						 const zone_names *zones);
-/* A copy of the text that it has for the name, or NULL. */
-char *added_etcd_get(struct added_storage *storage, const char *name);

@@ -12,6 +12,7 @@ struct added_folder {
 	struct worker *worker;
 	const struct state *state;
 	string_vector damaged; /* paths that an edit must not overwrite */
+	json_object *refused;  /* by name, the texts that have a refused record */
 };
 
 static struct added_folder *folder_of(struct added_storage *storage)
@@ -19,35 +20,58 @@ static struct added_folder *folder_of(struct added_storage *storage)
 	return container_of(storage, struct added_folder, storage);
 }
 
+/* The store has only what is served, so an edit finds the rest here. */
+static void note_refused(struct added_folder *folder, const struct changeset *changeset,
+			 const char *text)
+{
+	if (changeset->diagnostics.count)
+		json_set_text(folder->refused, changeset->object, text);
+	else
+		json_object_object_del(folder->refused, changeset->object);
+}
+
+static char *get(struct added_storage *storage, const char *name)
+{
+	const char *text = json_get_text(folder_of(storage)->refused, name);
+
+	return text ? xstrdup(text) : NULL;
+}
+
 static void load_file(struct added_folder *folder, const char *path, changeset_vector *changesets)
 {
 	struct problems *problems = &folder->storage.problems;
 	size_t refusals = problems->refusals;
-	struct changeset *changeset;
+	struct changeset *changeset = NULL;
 	AUTO_FREE char *text = NULL;
 	struct error error;
 
 	problems->origin = path;
 	if (file_read_text(path, STATE_FILE_MAX, &text, &error))
 		problems_add(problems, true, error.text);
-	else if ((changeset = added_decode(text, folder->env->default_ttl, problems)))
+	else
+		changeset = added_decode(text, folder->env->default_ttl, problems);
+	if (changeset) {
+		note_refused(folder, changeset, text);
 		vector_push(changesets, changeset);
+	}
 	if (problems->refusals > refusals)
 		vector_push(&folder->damaged, xstrdup(path));
 }
 
 /* What is served is what the stored text decodes to, so a restart cannot change it. */
-static struct update *decode_changes(const struct env *env, const added_changes *changes)
+static struct update *decode_changes(struct added_folder *folder, const added_changes *changes)
 {
 	struct problems ignored = { .origin = ADDED_ORIGIN };
 	struct update *update = update_new();
 
 	vector_for_each (change, changes) {
 		struct changeset *changeset =
-			added_change_decode(change, env->default_ttl, &ignored);
+			added_change_decode(change, folder->env->default_ttl, &ignored);
 
-		if (changeset)
-			update_replace_object(update, ADDED_ORIGIN, changeset);
+		if (!changeset)
+			continue;
+		note_refused(folder, changeset, change->text);
+		update_replace_object(update, ADDED_ORIGIN, changeset);
 	}
 	problems_clear(&ignored);
 	return update;
@@ -85,7 +109,7 @@ static void load(struct added_folder *folder)
 	problems_log(problems);
 	update_replace_origin(update, ADDED_ORIGIN, &changesets);
 	updater_submit(folder->env->updater, update, NULL, NULL);
-	updater_submit(folder->env->updater, decode_changes(folder->env, &unfinished), NULL, NULL);
+	updater_submit(folder->env->updater, decode_changes(folder, &unfinished), NULL, NULL);
 	updater_drain(folder->env->updater);
 	added_changes_free(&unfinished);
 }
@@ -162,12 +186,12 @@ static int store_changes(const struct state *state, const added_changes *changes
 static void write_files(void *context)
 {
 	struct added_write *write = context;
-	const struct added_folder *folder = folder_of(write->storage);
+	struct added_folder *folder = folder_of(write->storage);
 
 	write->err = write->changes.count
 			     ? store_changes(folder->state, &write->changes, &write->error)
 			     : 0;
-	write->update = write->err ? update_new() : decode_changes(folder->env, &write->changes);
+	write->update = write->err ? update_new() : decode_changes(folder, &write->changes);
 }
 
 static void on_applied(void *write)
@@ -195,6 +219,7 @@ static void close_folder(struct added_storage *storage)
 	updater_drain(folder->env->updater);
 	problems_clear(&storage->problems);
 	string_vector_free(&folder->damaged);
+	json_object_put(folder->refused);
 	free(folder);
 }
 
@@ -202,10 +227,12 @@ struct added_storage *added_folder_open(struct env *env)
 {
 	struct added_folder *folder = xzalloc(sizeof(*folder));
 
-	*folder = (struct added_folder){ { ADDED_ORIGIN, begin, commit, .close = close_folder },
-					 env,
-					 worker_new(env->loop, "state"),
-					 .state = state_of(env) };
+	*folder =
+		(struct added_folder){ { ADDED_ORIGIN, begin, commit, get, .close = close_folder },
+				       env,
+				       worker_new(env->loop, "state"),
+				       state_of(env),
+				       .refused = json_object_new_object() };
 	if (folder->state->path)
 		load(folder);
 	return &folder->storage;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/env.h"
+#include "sources/files/added_refused.h"
 
 struct added_change {
 	char *name;
@@ -28,16 +29,25 @@ struct added_storage {
 	void (*begin)(struct added_write *write);
 	/* Is done when all changes are stored and in the store, or none. -EAGAIN: begin again. */
 	void (*commit)(struct added_write *write);
+	/*
+	 * A copy of a name's text, or NULL. The folder has only those with a refused record.
+	 * Whoever has the turn may call it from any thread.
+	 */
+	char *(*get)(struct added_storage *storage, const char *name);
 	void (*close)(struct added_storage *storage);
 	struct problems problems;
 };
 
-/* Returns NULL, with a problem, if the text is not a stored name's. */
+/*
+ * Returns NULL, with a problem, if the text is not a stored name's. A refused record is no problem
+ * of the text's, and gets a diagnostic.
+ */
 struct changeset *added_decode(const char *text, uint32_t default_ttl, struct problems *problems);
 /* The same, but an empty changeset for a name that is gone. */
 struct changeset *added_change_decode(const struct added_change *change, uint32_t default_ttl,
 				      struct problems *problems);
+refused_records added_find_refused(struct added_storage *storage, const char *name);
 /* Sets the text from a finished changeset of that one name. It fails unless that decodes again. */
 MUST_CHECK int added_encode(struct added_change *change, const struct changeset *changeset,
-			    struct error *error);
+			    const refused_records *kept, struct error *error);
 void added_changes_free(added_changes *changes);

@@ -17,8 +17,15 @@ static void warn_of_unknown_fields(json_object *fields, const char *label, size_
 	}
 }
 
-static void refuse_endpoint(struct endpoint_reader *reader, size_t index, struct problems *problems)
+static void read_endpoint(struct endpoint_reader *reader, json_object *fields, size_t index,
+			  struct problems *problems)
 {
+	if (json_object_is_type(fields, json_type_object))
+		warn_of_unknown_fields(fields, reader->changeset->object, index, problems);
+	if (!fields || (!endpoint_read_head(reader, fields, true) &&
+			!endpoint_read_targets(reader, document_get(fields, "targets"))))
+		return;
+
 	if (reader->has_name) {
 		changeset_keep(reader->changeset, reader->name, reader->type);
 		error_prepend(&reader->error, "spec.endpoints[%zu] (%s)", index,
@@ -28,29 +35,6 @@ static void refuse_endpoint(struct endpoint_reader *reader, size_t index, struct
 	}
 	problems_refuse(problems, reader->line, "%s: %s", reader->changeset->object,
 			reader->error.text);
-}
-
-static void read_endpoint(struct endpoint_reader *reader, json_object *fields, size_t index,
-			  bool is_stored, struct problems *problems)
-{
-	json_object *targets = document_get(fields, "targets");
-	bool one_by_one = is_stored && json_length(targets) > 1;
-
-	if (!fields)
-		return;
-	if (json_object_is_type(fields, json_type_object))
-		warn_of_unknown_fields(fields, reader->changeset->object, index, problems);
-	if (endpoint_read_head(reader, fields, true) ||
-	    (!one_by_one && endpoint_read_targets(reader, targets))) {
-		refuse_endpoint(reader, index, problems);
-		return;
-	}
-	for (size_t i = 0; one_by_one && i < json_length(targets); i++) {
-		if (!endpoint_read_target(reader, json_object_array_get_idx(targets, i)))
-			continue;
-		error_prepend(&reader->error, "targets[%zu]", i);
-		refuse_endpoint(reader, index, problems);
-	}
 }
 
 /* An absent or empty spec has no endpoints; one with only other keys has a misspelt one. */
@@ -82,7 +66,7 @@ static struct changeset *decode(json_object *object, const char *label,
 		reader.changeset->unreadable = true;
 	}
 	for (size_t i = 0; !reader.changeset->unreadable && list_reader_next(&each); i++) {
-		read_endpoint(&reader, each.item, i, is_stored, decoding->problems);
+		read_endpoint(&reader, each.item, i, decoding->problems);
 		if (memory_check_unfinished(reader.changeset, &reader.error)) {
 			problems_refuse(decoding->problems, reader.line, "%s: %s", label,
 					reader.error.text);

@@ -11,7 +11,7 @@ struct decoding {
 /* Returns the object's finished changeset, under the name `label`. What is refused is left out. */
 NEVER_NULL struct changeset *dnsendpoint_decode(json_object *object, const char *label,
 						const struct decoding *decoding);
-/* An earlier release may have stored a target that we refuse, so the others stay without it. */
+/* For an added name, which an UPDATE may have given a star anywhere. */
 NEVER_NULL struct changeset *dnsendpoint_decode_stored(json_object *object, const char *label,
 						       const struct decoding *decoding);
 

@@ -1,6 +1,6 @@
 #include "sources/files/import.h"
 
-#include "sources/files/added_etcd.h"
+#include "sources/etcd/component.h"
 #include "sources/files/added_folder.h"
 #include "sources/vdns/component.h"
 
@@ -39,7 +39,8 @@ static int choose_batch(struct import *import)
 	size_t bytes = 0;
 
 	vector_for_each (change, &import->all) {
-		AUTO_FREE char *stored = added_etcd_get(import->added->etcd, change->name);
+		AUTO_FREE char *stored =
+			import->added->etcd->get(import->added->etcd, change->name);
 
 		if (stored && strcmp(stored, change->text) != 0)
 			return error_set(&write->error,

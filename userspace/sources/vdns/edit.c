@@ -307,6 +307,20 @@ vdns_objects edit_find_orphans(const struct edit *edit, const char *server)
 	return orphans;
 }
 
+vdns_objects edit_find_refused(const struct edit *edit, const struct vdns_object *server)
+{
+	AUTO_VECTOR vdns_objects referrers =
+		vdns_index_get(&edit->model->index, hash_text(vdns_key(server), VDNS_SERVER));
+	vdns_objects refused = { 0 };
+
+	vector_for_each (each, &referrers) {
+		if ((*each)->kind == VDNS_RECORD && (*each)->parent == server && !(*each)->server &&
+		    edit_storage_of(edit, *each))
+			vector_push(&refused, *each);
+	}
+	return refused;
+}
+
 static int write_changes(const struct edit *edit, const struct vdns_storage *storage)
 {
 	AUTO_VECTOR vdns_changes own = { 0 };

@@ -32,6 +32,8 @@ MUST_CHECK int edit_remove(struct edit *edit);
 struct vdns_storage *edit_storage_of(const struct edit *edit, const struct vdns_object *object);
 /* The records that name a server which does not exist. The caller frees the vector. */
 vdns_objects edit_find_orphans(const struct edit *edit, const char *server);
+/* The same for a server's stored records that cannot be read, and so are not its members. */
+vdns_objects edit_find_refused(const struct edit *edit, const struct vdns_object *server);
 void edit_apply_arguments(const struct edit *edit);
 /* These two add a change: `json` in place of `old`, and a removal. */
 MUST_CHECK int edit_replace(struct edit *edit);

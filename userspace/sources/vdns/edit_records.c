@@ -189,6 +189,25 @@ static void keep_settings(const struct edit *edit, const vdns_objects *replaced)
 	}
 }
 
+/* Its data cannot be given, so a refused record goes only with its set. */
+static int delete_refused(const struct record_set *set, bool is_replaced)
+{
+	AUTO_VECTOR vdns_objects refused = edit_find_refused(set->edit, set->server);
+	uint16_t type = set->wanted.type;
+
+	vector_for_each (object, &refused) {
+		struct static_record record;
+
+		if (static_record_head(&record, *object) &&
+		    name_equal(record.name, set->wanted.name) &&
+		    (is_replaced ? type_replaces(type, record.type)
+				 : !type || type == record.type) &&
+		    edit_delete(set->edit, *object))
+			return -EINVAL;
+	}
+	return 0;
+}
+
 static int set_records(struct record_set *set)
 {
 	size_t count = json_text_count(set->data);
@@ -200,7 +219,7 @@ static int set_records(struct record_set *set)
 	if (count > FIELD_ITEMS_MAX)
 		return error_set_in(edit->error, "data", "a vdns's set is limited to %d records",
 				    FIELD_ITEMS_MAX);
-	if (find_replaced(set, &replaced) || check_hosts(set))
+	if (find_replaced(set, &replaced) || check_hosts(set) || delete_refused(set, true))
 		return -EINVAL;
 	if (count == 1 && replaced.count == 1 && !replaced.items[0]->is_staged)
 		return put(set, replaced.items[0], replaced.items[0]);
@@ -230,6 +249,8 @@ static int delete_records(struct record_set *set)
 		else if (edit_delete(edit, *object))
 			return -EINVAL;
 	}
+	if (!set->text && delete_refused(set, false))
+		return -EINVAL;
 	if (filed && !edit->changes.count)
 		return refuse_for_file(set, filed);
 	return edit->changes.count ? 0

@@ -137,3 +137,11 @@ int static_record_of(struct static_record *record, const struct vdns_object *obj
 		     vdns_text(object, FIELD_DNS_NAME), vdns_text(object, FIELD_TYPE),
 		     vdns_text(object, FIELD_DATA), error);
 }
+
+bool static_record_head(struct static_record *record, const struct vdns_object *object)
+{
+	struct error ignored;
+
+	return !static_record_parse(record, object->parent, vdns_text(object, FIELD_DNS_NAME),
+				    vdns_text(object, FIELD_TYPE), NULL, &ignored);
+}

@@ -31,3 +31,5 @@ MUST_CHECK int static_record_parse(struct static_record *record, const struct vd
 				   struct error *error);
 MUST_CHECK int static_record_of(struct static_record *record, const struct vdns_object *object,
 				struct error *error);
+/* Reads only its name and its type, so there is nothing to free. */
+MUST_CHECK bool static_record_head(struct static_record *record, const struct vdns_object *object);
