@@ -206,6 +206,14 @@ def test_limits(net, daemon, send):
     assert "more than 1000 names" in send.cause(";".join(f"nx n{n}" for n in range(1001)))
     assert "more than 1000 records" in send.cause(";".join(f"add a TXT {n}" for n in range(1001)))
 
+    # Whoever has no key cannot push a key's lines out of the log.
+    with net.pod.client(NODE[4]) as client:
+        wire = update("z.test", "", None).to_wire()
+        for _ in range(600):
+            exchange(client, wire)
+    assert [send(f"add n{n}.ads A 10.0.0.1") for n in range(5)] == ["REFUSED"] * 5
+    eventually(lambda: daemon.log.count("ads.z.test. is blocked") == 5)
+
     # A pipe in a file's place holds the storage up.
     subprocess.run(["mkfifo", pipe := daemon.state / "objects/.new-state"], check=True)
     with net.pod.client(NODE[4], kind=socket.SOCK_STREAM) as first, \

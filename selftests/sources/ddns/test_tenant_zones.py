@@ -50,10 +50,14 @@ def test_the_key_chooses_among_tenants_with_one_domain(net, daemon, host, tmp_pa
     assert send("nx vm") == "YXDOMAIN" and blue.get("new") == "NXDOMAIN"
 
     run(daemon, "vdns set blue external on", "record add hidden A 10.0.0.3 vdns blue external off")
-    assert send("add hidden 7 A 10.0.0.3") == "NOERROR"
+    assert send("del hidden A; add hidden A 10.0.0.4") == "NOERROR"
+    assert send("add hidden 7 A 10.0.0.4") == "NOERROR"
+    # To a command, such a target is another server.
+    run(daemon, "vdns add other. domain sub.corp.test")
+    assert send("add sub NS default-domain:other.") == "REFUSED"
     daemon.kill()
     daemon.start()
-    assert lines(blue.ask("hidden.corp.test").answer) == ["hidden.corp.test. 7 A 10.0.0.3"]
+    assert lines(blue.ask("hidden.corp.test").answer) == ["hidden.corp.test. 7 A 10.0.0.4"]
     assert outcome(net.pod, NODE[4], "hidden.corp.test") == "NXDOMAIN"
     assert outcome(net.pod, NODE[4], "db.corp.test") == ["10.0.0.9"] and problems(daemon) == ""
 
@@ -111,3 +115,33 @@ def test_a_vm_registers_its_own_name(net, daemon, host):
         for _ in range(100):
             client.send(update("corp.test", "", None).to_wire())
         assert {client.recv(512)[3] & 15 for _ in range(100)} == {0, 2}
+
+
+def test_a_later_update_removes_what_a_vanished_vm_has_registered(daemon, host):
+    def describe(*names):
+        daemon.write("vms.yaml", documents(*(vdns_object(
+            "VirtualInterface", name, network="blue", addresses=[addresses[name]],
+            dev=vms[name].dev) for name in names)))
+
+    def register(vm, name):
+        send = Updater(vms[vm].namespace, DNS[4], "corp.test", None)
+        assert send(f"add {name} A {addresses[vm]}; add {name} {DHCID}") == "NOERROR"
+
+    def stored(name):
+        return sum(f"{name}.corp.test" in path.read_text() for path in daemon.state.glob("vdns/*"))
+
+    addresses = {"gone": "10.0.0.5", "stopped": "10.0.0.6", "stays": "10.0.0.7"}
+    vms = {name: host.boot(bridge="br0") for name in addresses}
+    add_tenant(daemon.start("--listen", NODE[4]), "blue")
+    run(daemon, f"vm add stopped network blue address 10.0.0.6 dev {vms['stopped'].dev}")
+    describe("gone", "stays")
+    for name, vm in vms.items():
+        vm.expect(f"{name}.corp.test", [addresses[name]])
+        register(name, f"of-{name}")
+
+    describe("stays")
+    run(daemon, "vm set stopped running off")
+    vms["stays"].expect("of-gone.corp.test", "NXDOMAIN")
+    assert stored("of-gone") == 2
+    register("stays", "later")
+    assert [stored(name) for name in ("of-gone", "of-stopped", "of-stays")] == [0, 2, 2]

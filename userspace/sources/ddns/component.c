@@ -17,13 +17,17 @@
 #define VM_PENDING_MAX 128
 #define VM_UPDATES_PER_SECOND 10
 #define VM_MESSAGE_MAX 1024
-#define VM_BUCKETS 256
 
 /* Each has one update under way, so a slow storage holds up only its own. */
 struct queue {
 	struct list waiting;
 	bool is_busy, is_starting;
 	void (*run)(struct transaction *transaction);
+};
+
+struct vm_rate {
+	uint32_t link;
+	struct bucket bucket;
 };
 
 struct ddns {
@@ -35,8 +39,8 @@ struct ddns {
 	struct queue host, tenants;
 	struct event *start;
 	size_t pending, pending_bytes;
-	struct bucket vm_buckets[VM_BUCKETS]; /* by link */
-	uint64_t counts[DNS_NOTZONE + 1];     /* by rcode */
+	VECTOR(struct vm_rate) vm_rates;
+	uint64_t counts[DNS_NOTZONE + 1]; /* by rcode */
 };
 
 struct queued {
@@ -54,22 +58,27 @@ static bool is_failed_prerequisite(unsigned rcode)
 	       rcode == DNS_YXRRSET;
 }
 
-static void log_outcome(const struct transaction *transaction, const uint8_t *zone)
+/* The log's limits are for each format, so those with no key cannot crowd the others out. */
+static void log_outcome(const struct transaction *transaction, const struct task *task)
 {
 	const struct draft *draft = &transaction->draft;
-	const char *sender = transaction->sender;
+	const struct tsig_key *key = task_key(task);
+	bool is_unmet = is_failed_prerequisite(draft->rcode);
+	enum log_level level = draft->rcode && !is_unmet ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO;
+	const char *summary = transaction->summary ? transaction->summary : "nothing has changed";
 	AUTO_FREE char *ignored = draft_describe_ignored(draft);
+	AUTO_FREE char *outcome =
+		draft->rcode ? xformat(" got %s%s: %s", rcode_text(draft->rcode),
+				       is_unmet ? " for a prerequisite" : "", draft->cause.text)
+			     : xformat(": %s%s", summary, ignored);
 
-	if (!draft->rcode)
-		log_info("UPDATE of %s from %s: %s%s", name_text(zone).text, sender,
-			 transaction->summary ? transaction->summary : "nothing has changed",
-			 ignored);
-	else if (is_failed_prerequisite(draft->rcode))
-		log_info("UPDATE of %s from %s got %s for a prerequisite: %s", name_text(zone).text,
-			 sender, rcode_text(draft->rcode), draft->cause.text);
+	if (key)
+		log_write(level, "UPDATE of %s from %s with the key %s%s",
+			  name_text(task->query.name).text, transaction->sender,
+			  name_text(key->name).text, outcome);
 	else
-		log_warning("UPDATE of %s from %s got %s: %s", name_text(zone).text, sender,
-			    rcode_text(draft->rcode), draft->cause.text);
+		log_write(level, "UPDATE of %s from %s%s", name_text(task->query.name).text,
+			  transaction->sender, outcome);
 }
 
 /* A storage's faults name the host's files and servers, so only the holder of a key sees them. */
@@ -77,7 +86,7 @@ static size_t write_reply(const struct queued *queued, const struct task *task, 
 {
 	const struct draft *draft = &queued->transaction.draft;
 
-	log_outcome(&queued->transaction, task->query.name);
+	log_outcome(&queued->transaction, task);
 	queued->ddns->counts[draft->rcode]++;
 	if (!draft->rcode)
 		return task_reject(task, DNS_NOERROR, out);
@@ -103,12 +112,13 @@ static void reply(void *context)
 	struct queued *queued = context;
 	const struct task *task = &queued->pending->task;
 
-	/* The loop has failed, and the transports are gone. */
-	if (queued->ddns->env->is_closing)
-		return;
 	queued->ddns->pending--;
 	queued->ddns->pending_bytes -= queued->size;
-	pending_reply(queued->pending, write_reply(queued, task, task->responder->late_reply));
+	/* The stop has not waited for it, so it may have been made or not, and gets no reply. */
+	pending_reply(queued->pending,
+		      queued->ddns->env->is_closing
+			      ? 0
+			      : write_reply(queued, task, task->responder->late_reply));
 	queued_free(queued);
 }
 
@@ -169,17 +179,34 @@ static void on_start(evutil_socket_t fd UNUSED, short events UNUSED, void *self)
 	start_next(&ddns->tenants);
 }
 
+/* A bucket that has not been used for a second is full, and so can serve another link. */
+static bool take_vms_turn(struct ddns *ddns, uint32_t link)
+{
+	uint64_t now_ms = clock_now_ms();
+	struct vm_rate *own = NULL;
+
+	vector_for_each (rate, &ddns->vm_rates) {
+		if (rate->link == link || (!own && now_ms - rate->bucket.filled_ms >= 1000))
+			own = rate;
+	}
+	if (!own) {
+		vector_push(&ddns->vm_rates,
+			    (struct vm_rate){ .bucket.per_second = VM_UPDATES_PER_SECOND });
+		own = &ddns->vm_rates.items[ddns->vm_rates.count - 1];
+	}
+	own->link = link;
+	return bucket_take(&own->bucket, now_ms, 0);
+}
+
 static int check_room(struct ddns *ddns, struct queued *queued)
 {
 	struct draft *draft = &queued->transaction.draft;
 	uint32_t link = queued->transaction.vm_link;
-	struct bucket *bucket = &ddns->vm_buckets[link % VM_BUCKETS];
 
-	bucket->per_second = VM_UPDATES_PER_SECOND;
 	if (link && queued->size > VM_MESSAGE_MAX)
 		return draft_fail(draft, DNS_REFUSED, "it is not signed, and longer than %d bytes",
 				  VM_MESSAGE_MAX);
-	if (link && !bucket_take(bucket, clock_now_ms(), 0))
+	if (link && !take_vms_turn(ddns, link))
 		return draft_fail(draft, DNS_SERVFAIL, "a VM may send only %d a second",
 				  VM_UPDATES_PER_SECOND);
 	if (ddns->pending >= (link ? VM_PENDING_MAX : PENDING_MAX) ||
@@ -192,11 +219,9 @@ static char *describe_sender(const struct env *env, const struct task *task)
 {
 	const char *server =
 		view_is_tenant(task->view) ? env->views.name(env->views.context, task->view) : NULL;
-	const struct tsig_key *key = task_key(task);
 
-	return xformat("%s%s%s%s%s", ip_text(&task->client).text, server ? " in " : "",
-		       server ? server : "", key ? " with the key " : "",
-		       key ? name_text(key->name).text : "");
+	return xformat("%s%s%s", ip_text(&task->client).text, server ? " in " : "",
+		       server ? server : "");
 }
 
 static size_t answer(void *self, const struct task *task, const struct request *request,
@@ -258,13 +283,6 @@ static int open_ddns(void *self, struct error *error UNUSED)
 	return 0;
 }
 
-static bool is_busy(void *self, uint64_t stage_ms UNUSED)
-{
-	const struct ddns *ddns = self;
-
-	return ddns->env->stop_stage == EVENT_DRAINING && ddns->pending;
-}
-
 static void stop(void *self)
 {
 	struct ddns *ddns = self;
@@ -279,7 +297,10 @@ static void stop(void *self)
 
 static void close_ddns(void *self)
 {
-	vector_free(&((struct ddns *)self)->permissions);
+	struct ddns *ddns = self;
+
+	vector_free(&ddns->permissions);
+	vector_free(&ddns->vm_rates);
 }
 
 static void count_updates(void *self, struct samples *samples)
@@ -321,5 +342,4 @@ const struct component ddns_component = {
 	.open = open_ddns,
 	.stop = stop,
 	.close = close_ddns,
-	.is_busy = is_busy,
 };

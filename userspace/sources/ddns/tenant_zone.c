@@ -96,8 +96,21 @@ static int delete_object(struct edit *edit, struct vdns_object *object)
 	return edit_delete(edit, object);
 }
 
-/* A record that only gets another TTL is made anew, and stays hidden from outside if it was. */
-static int add_object(struct edit *edit, const struct tenant_copy *copy,
+/* An update cannot say `external off`, so a record takes that from the set it joins or replaces. */
+static bool is_hidden(const struct draft_name *name, const struct draft_record *added)
+{
+	if (added->object)
+		return !vdns_is_on(added->object, FIELD_EXTERNAL);
+	vector_for_each (old, &name->records) {
+		if (old->object && !vdns_is_on(old->object, FIELD_EXTERNAL) &&
+		    type_replaces(added->record.type, old->record.type))
+			return true;
+	}
+	return false;
+}
+
+/* A record that only gets another TTL is made anew. */
+static int add_object(struct edit *edit, const struct tenant_copy *copy, bool is_external,
 		      const struct draft_record *each)
 {
 	const struct record *record = &each->record;
@@ -111,8 +124,7 @@ static int add_object(struct edit *edit, const struct tenant_copy *copy,
 	json_set_text(spec, vdns_fields[FIELD_TYPE].key, type_text(record->type).text);
 	json_set_text(spec, vdns_fields[FIELD_DATA].key, data);
 	json_set_number(spec, vdns_fields[FIELD_TTL].key, record->ttl);
-	json_set_bool(spec, vdns_fields[FIELD_EXTERNAL].key,
-		      !each->object || vdns_is_on(each->object, FIELD_EXTERNAL));
+	json_set_bool(spec, vdns_fields[FIELD_EXTERNAL].key, is_external);
 	if (copy->vm)
 		json_set_text(spec, vdns_fields[FIELD_VM].key, vdns_key(copy->vm));
 	if (edit_replace(edit))
@@ -137,7 +149,7 @@ static int make_changes(struct edit *edit, const struct tenant_copy *copy)
 	vector_for_each (name, &copy->draft->names) {
 		vector_for_each (each, &name->records) {
 			if (draft_record_has_changed(each) && !each->is_deleted &&
-			    add_object(edit, copy, each))
+			    add_object(edit, copy, !is_hidden(name, each), each))
 				return -EINVAL;
 		}
 	}
@@ -168,6 +180,8 @@ static int run(struct edit *edit)
 		edit->is_all_or_nothing = true;
 		if (transaction->summary)
 			err = edit_commit(edit, make_changes(edit, &copy));
+		else if (edit->request->is_behind)
+			err = -EINVAL; /* another host may have left it something to do */
 	}
 	/* Nobody would read the warnings about each of them. */
 	string_vector_free(&edit->request->stored);

@@ -58,12 +58,12 @@ static int catch_up(struct reconciler *reconciler, struct error *error)
 static void try_request(struct reconciler *reconciler, struct vdns_request *request)
 {
 	struct error outage;
-	bool is_behind = request->verb != VERB_SHOW && catch_up(reconciler, &outage);
 
-	request->err = is_behind && request->verb == VERB_IMPORT ? -EINVAL : 0;
+	request->is_behind = request->verb != VERB_SHOW && catch_up(reconciler, &outage);
+	request->err = request->is_behind && request->verb == VERB_IMPORT ? -EINVAL : 0;
 	if (!request->err)
 		vdns_request_run(request, &reconciler->model, &reconciler->storages);
-	if (request->err && is_behind) {
+	if (request->err && request->is_behind) {
 		request->error = outage;
 		request->is_storage_at_fault = true;
 	}

@@ -37,6 +37,7 @@ struct vdns_request {
 	string_vector warnings; /* what of that is not served, and why */
 	struct error error;
 	int err;
+	bool is_behind; /* a storage could not catch up, so the model may be out of date */
 	bool is_storage_at_fault; /* and not the request */
 };
 
