@@ -6,11 +6,11 @@ import random
 import re
 import socket
 import stat
-import threading
+import time
 
 import pytest
 
-from support.net import NODE
+from support.net import NODE, eventually
 from support.queries import ask, lines, rcode
 from support.wiredns import SERVE, TOP, Daemon, dnsendpoint, endpoint, run
 
@@ -115,12 +115,17 @@ def test_added_records_survive_kill_at_any_moment(daemon):
     for _ in range(25):
         daemon.start("--listen", NODE[4])
         assert confirmed <= set(added(daemon)) <= tried and "warning" not in daemon.log
-        threading.Timer(rng.uniform(0, 0.15), daemon.process.kill).start()
+        count = len(confirmed)
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            for writer in [pool.submit(add_until_it_dies) for _ in range(3)]:
+            writers = [pool.submit(add_until_it_dies) for _ in range(3)]
+            try:
+                eventually(lambda: len(confirmed) > count)
+                time.sleep(rng.uniform(0, 0.05))
+            finally:
+                daemon.process.kill()
+            for writer in writers:
                 writer.result()
         daemon.kill()
-    assert len(confirmed) > 10
 
 
 def test_a_damaged_state_file_is_reported_and_not_touched(daemon):
