@@ -73,6 +73,7 @@ def test_values_become_flags_that_the_daemon_takes():
     flags = container_of(made["DaemonSet"])["args"]
     assert {"--cache-size=64000000", "--dns-service=infra/kube-dns", "--daemonset=infra/dns",
             "--endpoints=all", "--upstream=tls://192.0.2.1#a.example"} <= set(flags)
+    assert [flag for flag in flags if flag.startswith("--stop-delay")] == ["--stop-delay=1"]
     done = run("wirednsd", *(flag.replace("$(NODE_NAME)", "a") for flag in flags),
                "--kubeconfig=unread", "--version")
     assert done.returncode == 0, done.stderr

@@ -18,6 +18,10 @@
 {{- else if .Values.openshift.dnsOperator }}
 {{- $_ := set $defaults "dns-service" (printf "%s/dns-default" .Release.Namespace) }}
 {{- end }}
+{{- end }}
+{{- /* The daemon warns of a flag that is given twice. */}}
+{{- range $key, $value := .Values.config }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := unset $defaults (kebabcase $key) }}{{ end }}
 {{- end -}}
 apiVersion: apps/v1
 kind: DaemonSet
