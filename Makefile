@@ -44,12 +44,13 @@ endif
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral \
 	-Wstrict-prototypes -Wundef
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Line tables are all that a sanitizer's report needs, and are quicker to build.
+SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 ifdef FUZZ
 override CC := $(CLANG)
 override CFLAGS := $(SANITIZERS) -fsanitize=fuzzer-no-link
 else ifdef TSAN
-CFLAGS ?= -O1 -g -fsanitize=thread
+CFLAGS ?= -O1 -g1 -fsanitize=thread
 else ifdef SANITIZE
 CFLAGS ?= $(SANITIZERS)
 else

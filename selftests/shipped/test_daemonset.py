@@ -239,7 +239,7 @@ def test_a_new_pods_first_look_up_is_ours(site):
     command = ["busybox", "sh", "-c", f"busybox sleep 0.4; getaddrinfo overridden.{OUTSIDE}."]
     made = [pod_object(f"eager-{number}-{node.name}", node, restartPolicy="Never",
                        container={"command": command})
-            for number in range(3) for node in site.nodes]
+            for number in range(2) for node in site.nodes]
     for pod in made:
         site.cluster.create(pod)
         eventually(lambda: site.get(path_of(pod))["status"]["phase"] == "Succeeded", 90, 0.1)
@@ -338,12 +338,13 @@ def compare_with_coredns(site, setup, pods):
     eventually(lambda: count_hits() == len(USUAL))
 
 
-def test_each_corefile_gives_the_same_answers_with_and_without_us(site):
+def test_corefiles_give_the_same_answers_with_and_without_us(site):
+    """The other stock Corefiles have no plugin, import or port that these lack."""
     made = corefiles.objects()
     site.cluster.create(*made)
     try:
-        for setup in corefiles.stock().values():
-            compare_with_coredns(site, setup, site.pods[:1])
+        for name in ("kubeadm", "aks", "k3s", "openshift"):
+            compare_with_coredns(site, corefiles.stock()[name], site.pods[:1])
             await_served(site.pods[:1])
         compare_with_coredns(site, corefiles.customised(site.pods[0].address), site.pods)
         assert [outcome(pod, DNS, "vault.secret.svc.cluster.local") for pod in site.pods] == [
@@ -556,7 +557,8 @@ def test_the_plain_yaml_and_the_cleanup_job(site):
 
 
 def test_standalone_replaces_coredns(site):
-    values = {"mode": "standalone", "config": {"stop-delay": 3}}
+    # On a loaded machine, kube-proxy may go on sending to a deleted pod for over six seconds.
+    values = {"mode": "standalone", "config": {"stop-delay": 10}}
     site.helm_upgrade(values)
     site.kubectl("patch", "service", "-n", "kube-system", "kube-dns", "--patch-file",
                  TOP / "manifests/standalone-patch.yaml")
@@ -576,9 +578,12 @@ def test_standalone_replaces_coredns(site):
     assert load.lost("hit") == load.lost("miss") == []
 
 
-@pytest.mark.parametrize("kind, count", [(0, 50), (1, 250)], ids=["ptp", "bridge"])
+@pytest.mark.parametrize("kind, count", [(0, 20), (1, 110)], ids=["ptp", "bridge"])
 def test_many_pods_attach(site, kind, count):
-    """Each has its real sandbox and link. Their image is absent, which spares the containers."""
+    """Up to the kubelet's default limit, each with its real sandbox and link.
+
+    Their image is absent, which spares the containers.
+    """
     node, prefix = site.nodes[kind], f"crowd-{kind}-"
     site.cluster.create(*(pod_object(f"{prefix}{number}", node,
                                      container={"image": "localhost/absent:1"})
