@@ -104,6 +104,8 @@ class Kernel:
             except subprocess.TimeoutExpired:
                 qemu.kill()
                 console = f"{qemu.communicate()[0]}\nFAILED to end within {seconds} s"
+        if qemu.returncode:
+            console += f"\nQEMU FAILED with the status {qemu.returncode}"
         print(console)
         return console
 
@@ -183,7 +185,7 @@ def run_pytest(version, folder, arguments, *, machine=NATIVE, env=None, qemu_fla
                f"--junit-xml={results}/junit.xml", *map(str, arguments)]
     paths = {"/usr": system / "usr", "/etc": system / "etc", TOP: TOP, CACHE: CACHE}
 
-    with tempfile.TemporaryDirectory() as name:
+    def boot_in(name):
         root, view = pathlib.Path(name, "root"), pathlib.Path(name, "view")
         copy(system / "bin/busybox", root / "early/busybox")
         copy(pathlib.Path(__file__).with_suffix(".sh"), root / "init")
@@ -194,10 +196,17 @@ def run_pytest(version, folder, arguments, *, machine=NATIVE, env=None, qemu_fla
             f"echo $? >{at}/status\n")
         with (virtiofs("host", view, "always", export(paths, view, arguments)) as host,
               virtiofs("shared", folder, "none") as shared):
-            console = kernel.run(root, SYSTEM_MODULES, [
+            return kernel.run(root, SYSTEM_MODULES, [
                 "-m", "2G", "-object", "memory-backend-memfd,id=ram,size=2G,share=on",
                 "-machine", "memory-backend=ram", "-smp", "2", *host, *shared, *qemu_flags],
                 prefix, seconds)
+
+    # Under emulation, a kernel now and then dies as it boots, before any test has begun.
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as name:
+            console = boot_in(name)
+        if (results / "output").exists():
+            break
     return read_outcome(results, console)
 
 
