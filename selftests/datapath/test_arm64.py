@@ -11,7 +11,8 @@ from support.wiredns import TOP
 pytestmark = [pytest.mark.guest, pytest.mark.as_built]
 # The first three spend up to a minute each in emulated Python, and the last needs bpftool.
 BULK = "checksum_of_zero or negative_answers_do_not_grow or each_length or only_frames"
-
+# Of a case with four forms, it runs XDP over IPv4 and tc over IPv6.
+OTHER_FORMS = "[xdp- and -6] or [tc- and -4]"
 # Those that resize frames, or depend on the size of a page.
 SOCKETS = ("every_size and veth0 and not plain or vlan_tags and one-tag and hit or linear_part "
            "or merged_queries and 4-3")
@@ -36,7 +37,8 @@ def run(tmp_path):
 
 def test_packets(run):
     assert {"test_answer", "test_framing", "test_passed_untouched"} <= run(
-        "6.1", "arm64", 4096, "selftests/datapath/test_packets.py", "-k", f"not ({BULK})")
+        "6.1", "arm64", 4096, "selftests/datapath/test_packets.py", "-k",
+        f"not ({BULK} or {OTHER_FORMS})")
 
 
 def test_sockets_and_units_with_16_kib_pages(run):

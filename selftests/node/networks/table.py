@@ -68,7 +68,7 @@ NETWORKS = {each.name: each for each in (
 )}
 
 
-def steps(guest=None):
+def steps(guest=None, phases=PHASES):
     """For each network of the host or of that guest: every case without wiredns, then with it."""
     return [(name, phase, case) for name, network in NETWORKS.items() if network.guest == guest
-            for phase in PHASES for case in CASES]
+            for phase in phases for case in CASES]

@@ -1,15 +1,19 @@
 """The networks that need another kernel. Each guest boots once, and runs in_guest.py."""
 import itertools
 import json
+import os
 import shutil
 
 import pytest
 
+from node.networks.site import PHASES
 from node.networks.table import NETWORKS, steps
 from support.guest import run_pytest
 
 pytestmark = [pytest.mark.guest, pytest.mark.as_built]
 TAP_ADDRESS, GUEST_ADDRESS = "198.19.0.1/30", "198.19.0.2/30"
+# The cases without wiredns check only the network itself, and in a guest they take minutes.
+GUEST_PHASES = PHASES if os.environ.get("WIREDNS_BASELINE") else ["with"]
 # Each runs after that network's cases, so that most share its site.
 OTHER_TESTS = {
     "ipvs": ["test_the_bandwidth_plugin_can_limit_a_pod_that_is_served_already"],
@@ -19,7 +23,7 @@ OTHER_TESTS = {
 
 
 def names_for(guest):
-    for network, its_steps in itertools.groupby(steps(guest), lambda step: step[0]):
+    for network, its_steps in itertools.groupby(steps(guest, GUEST_PHASES), lambda step: step[0]):
         yield from (f"test_case[{'-'.join(step)}]" for step in its_steps)
         yield from OTHER_TESTS.get(network, [])
 
