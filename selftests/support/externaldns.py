@@ -42,8 +42,9 @@ def install(cluster):
         "names": {"plural": "entries", "kind": "Entry"},
         "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {
             "type": "object", "x-kubernetes-preserve-unknown-fields": True}}}]}})
-    for path in ("externaldns.k8s.io/v1alpha1", "test.example/v1"):
-        eventually(lambda: cluster.request("GET", f"/apis/{path}")[0] == 200)
+    # A kind's cache is made at its first request, and until then its watches get 429.
+    for path in ("externaldns.k8s.io/v1alpha1/dnsendpoints", "test.example/v1/entries"):
+        eventually(lambda: cluster.request("GET", f"/apis/{path}?resourceVersion=0")[0] == 200)
     return [cluster.kubeconfig_for(cluster.folder / f"{name}.conf", {"token": cluster.token(name)})
             for name in (RELEASE, f"{RELEASE}-controller")]
 
