@@ -114,7 +114,7 @@ def test_added_records_survive_kill_at_any_moment(daemon):
 
     for _ in range(25):
         daemon.start("--listen", NODE[4])
-        assert confirmed <= set(added(daemon)) <= tried and "warning" not in daemon.log
+        assert confirmed <= set(added(daemon)) <= tried and not daemon.warnings
         count = len(confirmed)
         with concurrent.futures.ThreadPoolExecutor() as pool:
             writers = [pool.submit(add_until_it_dies) for _ in range(3)]

@@ -52,7 +52,7 @@ def test_it_stays_warm_in_the_kernel_even_across_layouts(net, daemon, warmed):
 
 def test_other_upstreams_start_cold(daemon, warmed):
     start(daemon, "--upstream", "127.0.0.54")
-    assert daemon.ctl("cache", "show") == [] and "warning" not in daemon.log
+    assert daemon.ctl("cache", "show") == [] and not daemon.warnings
 
 
 def test_a_lower_cap_applies(daemon, warmed):

@@ -32,4 +32,4 @@ def test_the_image_serves_with_only_its_own_files(net, daemon):
     stats = net.node.run("chroot", root, "/usr/bin/wirednsctl", "--socket", daemon.socket, "-j",
                          "stats", "show")
     assert json.loads(stats)["kernel"]["answered"] == 1
-    assert daemon.ctl("link", "show")[0]["hook"] == "native" and "warning" not in daemon.log
+    assert daemon.ctl("link", "show")[0]["hook"] == "native" and not daemon.warnings

@@ -276,6 +276,6 @@ def test_the_units_capabilities_suffice(net, daemon, tmp_path):
         for tcp in (False, True):
             assert outcome(net.pod, INTERCEPTED[4], "web.z.test", tcp=tcp) == ["192.0.2.1"]
         assert outcome(net.pod, INTERCEPTED[4], "web.y.test") == ["192.0.2.2"]
-        assert "warning" not in daemon.log
+        assert not daemon.warnings
         daemon.stop()
     assert "adopted" in daemon.log

@@ -57,7 +57,7 @@ def test_each_documented_type_is_answered_by_the_kernel(net, cluster, sources):
         "x.renamed.example.com. 77 IN CNAME x.w.example.com.", "x.w.example.com. 77 IN A 10.0.0.2"]
     assert node.ctl("record", "show", "test-a.example.com")[0]["owner"] == (
         "externaldns (DNSEndpoint default/r1)")
-    assert problems(node) == [] and "warning" not in node.log
+    assert problems(node) == [] and not node.warnings
 
 
 def test_the_documented_commands_print_the_plan(cluster, sources):
@@ -216,7 +216,7 @@ def test_filters_and_what_is_generated(cluster, sources):
         "[0] (a.test. A): it is outside --domain-filter",
         "[1] (x.no.a.test. A): it is in --exclude-domains",
         "[2] (t.a.test. TXT): it is not in --managed-record-types")]
-    assert "warning" not in node.log
+    assert not node.warnings
 
 
 def test_nothing_can_be_hijacked(cluster, sources):

@@ -45,7 +45,7 @@ def test_each_kind_takes_the_listeners_of_its_protocol(net, cluster, sources):
                               "matches no listener's hostname"]
     with node.counting(kernel=1):
         assert net.pod.run("dig", f"@{NODE[4]}", "+short", "udp.test") == "192.0.2.1\n"
-    assert "warning" not in node.log
+    assert not node.warnings
 
 
 def test_repeated_targets_count_towards_the_limit(cluster, sources):

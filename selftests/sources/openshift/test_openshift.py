@@ -147,7 +147,7 @@ def test_two_daemons_keep_one_status(net, cluster, daemon, tmp_path):
                       (net, other_net)))
         eventually(lambda: addresses_in(cluster, made) == {
             name: [f"10.1.0.{n}", f"10.2.0.{n}"] for n, name in enumerate(names)}, 30, 0.1)
-        assert "warning" not in daemon.log + other.log
+        assert not daemon.warnings + other.warnings
     assert int(cluster.call("GET", path_of(made))["metadata"]["resourceVersion"]) - before < 150
 
 
