@@ -128,7 +128,7 @@ install: all $(PROGRAMS:%=$(BUILD)/%.8)
 	install -D -m 644 -t "$(ROOT)/share/man/man8" $(PROGRAMS:%=$(BUILD)/%.8)
 	install -D -m 644 manifests/completion.bash "$(ROOT)/share/bash-completion/completions/wirednsctl"
 	ln -sf wirednsctl "$(ROOT)/share/bash-completion/completions/wirednsd"
-	install -D -m 644 -t "$(ROOT)/share/doc/wiredns/docs" docs/*
+	for page in docs/*/*; do install -D -m 644 $$page "$(ROOT)/share/doc/wiredns/$$page" || exit; done
 	install -m 644 README.md "$(ROOT)/share/doc/wiredns"
 	install -D -t "$(ROOT)/share/wiredns" manifests/libvirt-hook
 	$(WITH_PATHS) manifests/wirednsd.service | \

@@ -214,7 +214,7 @@ def test_the_charts_alerts_and_dashboard(daemon, tmp_path):
     assert counted(metrics, "source_never_read") == {"contrail": 1}
     known = {key.partition("{")[0] for key in metrics}
     assert set(re.findall(r"wiredns_(\w+)", json.dumps(rules))) <= known
-    manual = (TOP / "docs/observing.md").read_text()
+    manual = (TOP / "docs/operating/observing.md").read_text()
     assert [name for name in known if f"`{re.sub('_(bucket|sum|count)$', '', name)}`" not in manual
             and not name.startswith("daemon_")] == []
     ours = re.findall(r"^\| `.*?` \| (.*)", manual.partition("| `coredns_` |")[2].split("\n\n")[0],

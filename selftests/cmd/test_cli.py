@@ -250,7 +250,7 @@ def test_with_no_daemon(daemon):
 
 
 def test_help_at_every_level_and_in_the_manual():
-    manual = (TOP / "docs/cli.md").read_text().replace("\\|", "|")
+    manual = (TOP / "docs/reference/wirednsctl.md").read_text().replace("\\|", "|")
     summary = run("wirednsctl", "help").stdout
     usages = [each["usage"] for each in json.loads(run("wirednsctl", "-j", "help").stdout)]
     assert len(usages) >= 11
@@ -264,7 +264,7 @@ def test_help_at_every_level_and_in_the_manual():
 
 def test_the_manual_has_every_counter(served):
     stats = served.ctl("stats", "show")
-    manual = (TOP / "docs/cli.md").read_text()
+    manual = (TOP / "docs/reference/wirednsctl.md").read_text()
     names = [*stats["kernel"], *stats["kernel"]["passed"], *stats["daemon"]]
     assert [name for name in names if f"{name}`" not in manual] == []
 

@@ -31,7 +31,7 @@ def test_it_keeps_only_what_its_settings_need(daemon, tmp_path):
                  tmp_path / "pid")
     assert kept(daemon) == SERVING | {"KILL", "DAC_OVERRIDE"}
     daemon.ctl("record", "add", "a.test", "A", "192.0.2.1")
-    manual = (TOP / "docs/security.md").read_text()
+    manual = (TOP / "docs/operating/security.md").read_text()
     assert [name for name in kept(daemon) if f"`{name}`" not in manual] == []
 
 

@@ -103,7 +103,7 @@ def test_a_config_file_sets_what_no_flag_does(net, daemon, tmp_path):
 def test_the_manual_has_every_flag():
     flags = [line.split()[0] for line in run("wirednsd", "--help").stdout.splitlines()
              if line.startswith("  --")]
-    manual = (TOP / "docs/configuration.md").read_text()
+    manual = (TOP / "docs/reference/wirednsd.md").read_text()
     assert len(flags) > 15 and [flag for flag in flags if f"| `{flag}" not in manual] == []
 
 

@@ -21,7 +21,7 @@ HEAD = ["$TTL 60", "@ SOA a. b. 1 1 1 1 1", "@ NS a."]
 NO_ZONE_CHECKS = ["-i", "none", *(word for flag in "kmMnrSTW" for word in (f"-{flag}", "ignore"))]
 LOWER_CASE = {2, 5, 6, 12, 15, 33, 35, 39}
 SOAS_COMPILED = 5
-# What BIND takes and we refuse, as docs/records.md lists it: a record, and our reason.
+# What BIND takes and we refuse, as docs/zones/records.md lists it: a record, and our reason.
 STRICTER = [
     ("CNAME café", "it is not ASCII"),
     ("HTTPS 1 . PORT=80", "in lower case"),

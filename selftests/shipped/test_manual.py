@@ -10,7 +10,7 @@ from support.cluster import PROGRAMS
 from support.wiredns import BUILD, SERVE, TOP, run
 
 pytestmark = [pytest.mark.shipped, pytest.mark.as_built]
-PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 
 
 def examples(program):
@@ -49,7 +49,7 @@ def test_wirednsctl(net, daemon, tmp_path):
 def test_the_plugins_options_are_in_the_manual():
     said = subprocess.check_output([TOP / "userspace/cmd/kubectl-wiredns", "help"], text=True)
     options = set(re.findall(r"(?<= )--?[a-z-]+", said)) - {"-h", "--help"}
-    manual = (TOP / "docs/kubectl.md").read_text()
+    manual = (TOP / "docs/clusters/nodes.md").read_text()
     assert len(options) > 15 and [each for each in options if f"`{each}`" not in manual] == []
 
 

@@ -24,6 +24,6 @@ def test_the_manual_has_this_table():
     expected = [f"| {' | '.join(row)} |" for row in rows]
     expected.insert(1, "|---" * len(rows[0]) + "|")
     table = "\n".join(expected)
-    page = (TOP / "docs/networks.md").read_text()
+    page = (TOP / "docs/clusters/pods.md").read_text()
     assert f"\n\n{table}\n\n" in page + "\n", table
     assert f"The {len(CASES)} cases are {', '.join(CASES)}." in " ".join(page.split())

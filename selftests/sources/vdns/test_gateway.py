@@ -51,7 +51,7 @@ def test_the_manuals_first_example(net, daemon, host):
     daemon.start()
     vm = host.boot("tap0")
     net.node.ip("address flush dev tap0")
-    example = re.search(r"```sh\n(.*?)```", (TOP / "docs/vdns.md").read_text(), re.S)[1]
+    example = re.search(r"```sh\n(.*?)```", (TOP / "docs/vms/virtual-dns.md").read_text(), re.S)[1]
     for line in example.splitlines():
         daemon.ctl(*shlex.split(line)[1:])
     eventually(lambda: vm.get("db", server="10.0.0.1", seconds=3) == ["10.0.0.5"])
