@@ -37,7 +37,7 @@ spec:
         - operator: Exists
       containers:
         - name: hold
-          image: "localhost/wiredns:0.1.0"
+          image: "localhost/wiredns:0.2.0"
           imagePullPolicy: IfNotPresent
           command: [wirednsctl, --pin-dir, /sys/fs/bpf/wiredns, bypass, hold]
           resources:

@@ -25,7 +25,7 @@ spec:
       containers:
         # It refuses while a daemon runs on the node.
         - name: unload
-          image: "localhost/wiredns:0.1.0"
+          image: "localhost/wiredns:0.2.0"
           imagePullPolicy: IfNotPresent
           command: [wirednsctl, --pin-dir, /sys/fs/bpf/wiredns, unload]
           securityContext:

@@ -127,7 +127,7 @@ spec:
         - operator: Exists
       containers:
         - name: wirednsd
-          image: "localhost/wiredns:0.1.0"
+          image: "localhost/wiredns:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - --node=$(NODE_NAME)

@@ -1,3 +1,3 @@
 #pragma once
 
-#define WIREDNS_VERSION "0.1.0"
+#define WIREDNS_VERSION "0.2.0"
