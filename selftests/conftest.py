@@ -1,6 +1,7 @@
 import contextlib
 import os
 import pathlib
+import subprocess
 
 import pytest
 
@@ -12,7 +13,7 @@ from support.externaldns import Sources, install  # noqa: E402
 from support.former import former_server  # noqa: E402
 from support.net import INTERCEPTED, Network  # noqa: E402
 from support.node import DNS_POD, DNS_PORT, Node  # noqa: E402
-from support.wiredns import Daemon  # noqa: E402
+from support.wiredns import TOP, Daemon  # noqa: E402
 
 MARK_OF_FIXTURE = {"control_plane": "control_plane", "sites": "pod_network",
                    "shared_site": "kubelets"}
@@ -64,6 +65,15 @@ def one_cpu():
     os.sched_setaffinity(0, {min(allowed)})
     yield
     os.sched_setaffinity(0, allowed)
+
+
+@pytest.fixture(scope="session")
+def package(tmp_path_factory):
+    """The Debian package. Its tests are marked `shipped`, so that one session has them all."""
+    folder = tmp_path_factory.mktemp("package")
+    subprocess.run([TOP / "scripts/package", folder], check=True)
+    built, = folder.glob("wiredns_*.deb")
+    return built
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ mount -t cgroup2 cgroup2 sys/fs/cgroup
 for folder in {etc,usr/lib,usr/local/lib}/systemd/system{,-generators,.conf.d}; do
 	[ ! -d "$folder" ] || mount -t tmpfs -o mode=755 units "$folder"
 done
-for target in default sysinit basic; do
+for target in default sysinit basic multi-user; do
 	printf '[Unit]\nDefaultDependencies=no\n' >usr/lib/systemd/system/$target.target
 done
 

@@ -71,9 +71,7 @@ def machine(net, tmp_path):
         yield Machine(net, holder.pid)
 
 
-def test_the_package(machine, tmp_path):
-    subprocess.run([TOP / "scripts/package", tmp_path], check=True)
-    package, = tmp_path.glob("wiredns_*.deb")
+def test_the_package(machine, package):
     assert "libbpf1" in machine.sh(f"dpkg --install {package}; dpkg --status wiredns")
     machine.check_it_serves("/lib/systemd/system/wirednsd.service")
 

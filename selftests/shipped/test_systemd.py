@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import shutil
 import socket
-import subprocess
 import threading
 import types
 
@@ -54,10 +53,8 @@ def serving(folder, package):
 
 
 @pytest.fixture(scope="module")
-def booted_host(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("systemd")
-    subprocess.run([TOP / "scripts/package", folder], check=True)
-    with serving(folder, next(folder.glob("wiredns_*.deb"))) as made:
+def booted_host(tmp_path_factory, package):
+    with serving(tmp_path_factory.mktemp("systemd"), package) as made:
         yield made
 
 

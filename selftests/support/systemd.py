@@ -1,11 +1,14 @@
 """Real systemd as process 1 of a throw-away root. See shipped/boot.sh."""
 import contextlib
 import pathlib
+import shutil
 import subprocess
 
 from support.kubelet import child_cgroups
 from support.net import eventually
-from support.wiredns import TOP
+from support.wiredns import TOP, UPSTREAM
+
+CHECKOUT = "/root/wiredns"
 
 
 class System:
@@ -21,6 +24,21 @@ class System:
         done = self.try_sh(script)
         assert done.returncode == 0, done.stdout + done.stderr + self.log
         return done.stdout.strip()
+
+    def add_checkout(self, package):
+        """For a guide's `scripts/package`, which here gives the package that is already built."""
+        shutil.copy(package, self.root / "root")
+        self.write(f"{CHECKOUT}/scripts/package",
+                   f"#!/bin/sh\ninstall -D -m 644 -t build /root/{package.name}\n")
+        self.sh(f"chmod +x {CHECKOUT}/scripts/package")
+
+    def shell(self, commands):
+        """Runs a guide's block in the checkout, for `guide.follow`. Variables end with the block."""
+        done = subprocess.run([*self.prefix, "env", f"--chdir={CHECKOUT}", "bash", "-ec", commands],
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT, text=True, timeout=120,
+                              env={"PATH": "/usr/sbin:/usr/bin", "HOME": "/root"})
+        return done.returncode, done.stdout
 
     def write(self, path, text):
         (file := self.root / path.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
@@ -39,7 +57,7 @@ class System:
 
 @contextlib.contextmanager
 def booted(namespace, folder, *shared):
-    """There is no journal, so the daemon's log is a file."""
+    """There is no journal, so the daemon's log is a file. The root's resolver is UPSTREAM."""
     folder.mkdir()
     with child_cgroups("systemd") as cgroups, subprocess.Popen(
             [*namespace.prefix, "unshare", "--cgroup", "--pid", "--fork", "--kill-child", "--mount",
@@ -54,6 +72,7 @@ def booted(namespace, folder, *shared):
             system = System(namespace, int(pid))
             eventually(lambda: system.try_sh("systemctl is-active default.target").returncode == 0,
                        60, 0.05)
+            system.sh(f"rm -f /etc/resolv.conf; echo nameserver {UPSTREAM} >/etc/resolv.conf")
             system.write("/log", "")
             system.write("/etc/systemd/system/wirednsd.service.d/log.conf",
                          "[Service]\nStandardOutput=append:/log\n")
