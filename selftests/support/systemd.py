@@ -33,7 +33,7 @@ class System:
         self.sh(f"chmod +x {CHECKOUT}/scripts/package")
 
     def shell(self, commands):
-        """Runs a guide's block in the checkout, for `guide.follow`. Variables end with the block."""
+        """Runs a guide's block in the checkout, for `guide.follow`. It keeps no variables."""
         done = subprocess.run([*self.prefix, "env", f"--chdir={CHECKOUT}", "bash", "-ec", commands],
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT, text=True, timeout=120,
