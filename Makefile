@@ -100,6 +100,7 @@ $(BUILD)/%.o: %.c Makefile
 	$(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(BUILD)/userspace/datapath/attach/programs.o: $(SKELETON)
+$(BUILD)/userspace/lib/control/words.o: userspace/lib/control/words.json
 
 # The folders are prerequisites too, since a file may have gone from one.
 $(BUILD)/userspace/admin/console_files.o: $(addprefix $(CONSOLE)/,$(CONSOLE_FILES) $(dir $(CONSOLE_FILES)))

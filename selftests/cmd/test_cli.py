@@ -216,7 +216,7 @@ def test_map_dump_decodes_the_table(served):
         "ANY": ([cname], False), "other": ([cname], True)}
 
 
-@pytest.mark.parametrize("command", ["record", "link", "map", "stats"])
+@pytest.mark.parametrize("command", ["record", "link", "map", "upstream"])
 def test_tables_are_aligned(served, command):
     rows = served.try_ctl(command).stdout.splitlines()
     starts = [match.end() for match in re.finditer("  +", rows[0])][:3]
@@ -228,7 +228,7 @@ def test_status_for_people_and_for_scripts(served):
     served.write("bad.yaml", "{")
     served.stop()
     text = served.start().try_ctl("status").stdout
-    assert re.search(r"^kernel.state +on$", text, re.M) and "problem: " in text
+    assert re.search(r"^kernel\n  programs +loaded$", text, re.M) and "problem: " in text
     pretty = served.try_ctl("-p", "status").stdout
     assert pretty.count("\n") > 20 and json.loads(pretty)["records"] == 4
 

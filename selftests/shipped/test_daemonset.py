@@ -254,7 +254,7 @@ def test_the_plugin_explains_a_pods_look_up(site):
     eventually(lambda: "ready" in pod.node.ctl("query", WEB.replace("web", "db"))["because"])
     text = plugin.run("query", pod.name, "db").stdout
     site.cluster.delete(idle)
-    assert re.search("^because +Service db has no ready endpoint", text, re.M)
+    assert re.search("^reason +Service db has no ready endpoint", text, re.M)
     told = plugin.json("query", f"pod/{pod.name}", "kube-dns.kube-system")
     assert [(step["tried"], step["result"]) for step in told["search"]] == [
         ("kube-dns.kube-system.default.svc.cluster.local.", "NXDOMAIN"),

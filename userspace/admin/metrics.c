@@ -157,7 +157,7 @@ static void print_stats(json_object *stats)
 				json_object_object_del(passed, reason);
 		}
 	}
-	print_tree(stats);
+	print_tree(stats, "stats");
 }
 
 static const struct command commands[] = {

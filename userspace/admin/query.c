@@ -132,7 +132,7 @@ static void describe_kernel(json_object *out, const struct inquiry *inquiry)
 		because = "no program is attached: see `wirednsctl link show`";
 	} else if (datapath_bypass(inquiry->datapath)) {
 		why = REASON_BYPASS;
-		because = "all traffic is handed back";
+		because = "all traffic bypasses wiredns: see `wirednsctl bypass`";
 	} else if (inquiry->link && inquiry->link->spec.why_closed) {
 		why = REASON_NOT_INTERCEPTED;
 		because = inquiry->link->spec.why_closed;
@@ -141,7 +141,7 @@ static void describe_kernel(json_object *out, const struct inquiry *inquiry)
 		by_rule = inquiry->answer.rule ? xformat("it is left to the cluster's DNS by %s",
 							 inquiry->answer.rule->text)
 					       : NULL;
-		because = by_rule ? by_rule : "it is under --pass";
+		because = by_rule ? by_rule : "--pass leaves it to the cluster's DNS";
 	} else if ((why = evaluate_table(inquiry)) != REASON_NONE) {
 		because = explain_pass(inquiry, why);
 	}
@@ -269,9 +269,9 @@ static void print_explanation(json_object *explanation)
 
 	json_for_each (row, later)
 		json_append_shared(records, row);
-	print_tree(explanation);
-	print_rows(search, (const char *[]){ "tried", "result", "because", NULL });
-	print_rows(records, (const char *[]){ "name", "ttl", "type", "data", "owners", NULL });
+	print_tree(explanation, "query");
+	print_rows(search, "query.search", TEXTS("tried", "result", "because"));
+	print_rows(records, "query.records", TEXTS("name", "ttl", "type", "data", "owners"));
 	if (json_length(notes))
 		putchar('\n');
 	json_for_each (note, notes) {

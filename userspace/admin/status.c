@@ -52,13 +52,13 @@ static void print_status(json_object *status)
 	json_object *leases = take_rows(json_get(status, "vdns"), "leases");
 
 	move_watches(watches, status);
-	print_tree(status);
-	print_rows(causes, (const char *[]){ "pods", "state", "pod", "because", NULL });
-	print_rows(watches, (const char *[]){ "name", "state", "age_seconds", "objects", "lists",
-					      "events", "error", NULL });
-	print_rows(files, (const char *[]){ "path", "state", "problem_count", NULL });
-	print_rows(skipped, (const char *[]){ "skipped", "because", NULL });
-	print_rows(leases, (const char *[]){ "path", "leases", "without_mac", "error", NULL });
+	print_tree(status, "status");
+	print_rows(causes, "status.causes", TEXTS("pods", "state", "pod", "because"));
+	print_rows(watches, "status.watches",
+		   TEXTS("name", "state", "age_seconds", "objects", "lists", "events", "error"));
+	print_rows(files, "status.files", TEXTS("path", "state", "problem_count"));
+	print_rows(skipped, "status.skipped_files", TEXTS("skipped", "because"));
+	print_rows(leases, "status.leases", TEXTS("path", "leases", "without_mac", "error"));
 }
 
 static void count_one(void *env UNUSED, struct samples *samples)

@@ -80,20 +80,19 @@ static void print_links(json_object *links)
 	json_for_each (link, links) {
 		json_share(link, "why", json_get(link, "limited_because"));
 		json_share(link, "why", json_get(link, "left_because"));
-		has_pods |= json_get(link, "pod") || json_get(link, "why");
+		json_share(link, "why", json_get(link, "error"));
+		has_pods |= json_get(link, "pod") != NULL;
 		has_vms |= json_get(link, "vm") != NULL;
 	}
 	if (has_vms) {
 		*next++ = "vm";
 		*next++ = "view";
 	}
-	if (has_pods) {
+	if (has_pods)
 		*next++ = "pod";
-		*next++ = "serves";
-	}
-	*next++ = "error";
-	*next = has_pods ? "why" : NULL;
-	print_table(links, keys);
+	*next++ = "serves";
+	*next = "why";
+	print_table(links, "link", keys);
 }
 
 static void describe_entry(void *self, const struct node *node, struct page *page)
@@ -156,12 +155,17 @@ static void print_entries(json_object *entries)
 		if (json_get_bool(entry, "blocked"))
 			add_row(rows, entry, "other", "NXDOMAIN");
 	}
-	print_table(rows, (const char *[]){ "name", "below", "type", "rcode", "record", NULL });
+	print_table(rows, "map", TEXTS("name", "below", "type", "rcode", "record"));
 }
 
 static void show_bypass(void *self, struct call *call)
 {
 	call_succeed(call, bypass_describe(datapath_bypass(self)));
+}
+
+static void print_bypass(json_object *bypass)
+{
+	print_tree(bypass, "bypass");
 }
 
 const struct command datapath_commands[] = {
@@ -181,7 +185,7 @@ const struct command datapath_commands[] = {
 	  .print = print_entries },
 	{ "bypass show", "", "Show whether all traffic bypasses wiredns, and who said so",
 	  .summary = "Leave all DNS to whoever served it before", .run = show_bypass,
-	  .client = client_show_bypass, .print = print_tree },
+	  .client = client_show_bypass, .print = print_bypass },
 	{ "bypass on", "", "Let all traffic pass, with or without a daemon", .run = bypass_turn,
 	  .changes_state = true, .client = client_turn_bypass },
 	{ "bypass off", "", "Take it again, unless a label says otherwise", .run = bypass_turn,

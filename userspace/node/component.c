@@ -237,8 +237,8 @@ static void print_shadow(json_object *report)
 {
 	json_object *rows = take_rows(report, "differences");
 
-	print_tree(report);
-	print_rows(rows, (const char *[]){ "name", "type", "count", "ours", "theirs", NULL });
+	print_tree(report, "shadow");
+	print_rows(rows, "shadow.differences", TEXTS("name", "type", "count", "ours", "theirs"));
 }
 
 static const struct command commands[] = {

@@ -154,8 +154,8 @@ static void print_rules(json_object *result)
 {
 	json_object *rows = take_rows(result, "rules");
 
-	print_tree(result);
-	print_rows(rows, (const char *[]){ "how", "leaves", "rule", "remark", NULL });
+	print_tree(result, "corefile");
+	print_rows(rows, "corefile.rules", TEXTS("how", "leaves", "rule", "remark"));
 }
 
 static void from_rules(void *self, struct samples *samples)

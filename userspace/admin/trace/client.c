@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/control/print.h"
 #include "lib/control/protocol.h"
+#include "lib/control/words.h"
 
 #define TRACE_PAUSE_MS 100
 #define TOP_PAUSE_MS 2000
@@ -92,12 +93,17 @@ static int live_run(struct live *live, struct error *error)
 	return 0;
 }
 
-static void print_word(const char *before, const char *word, const char *after)
+static void print_field(const char *before, json_object *row, const char *key, const char *after)
 {
-	AUTO_FREE char *safe = word ? text_printable(word) : NULL;
+	AUTO_FREE char *path = xformat("trace.%s", key);
+	json_object *value = json_get(row, key);
 
-	if (safe)
-		printf("%s%s%s", before, safe, after);
+	for (size_t i = 0; i < json_text_count(value); i++) {
+		AUTO_FREE char *text = words_for_value(words_at(path), json_text_item(value, i));
+
+		if (text)
+			printf("%s%s%s", before, text, after);
+	}
 }
 
 static void print_query(json_object *row)
@@ -109,23 +115,22 @@ static void print_query(json_object *row)
 	strftime(clock, sizeof(clock), "%T",
 		 localtime_r(&(time_t){ (time_t)(time_us / 1000000) }, &parts));
 	printf("%s.%06u", clock, (unsigned)(time_us % 1000000));
-	print_word(" ", json_get_text(row, "dev"), "");
-	print_word(" ", json_get_text(row, "client"), "");
-	print_word(" (", json_get_text(row, "who"), ")");
-	print_word(" ", json_get_text(row, "transport"), "");
-	print_word(" ", json_get_text(row, "name"), "");
-	print_word(" ", json_get_text(row, "type"), ":");
-	print_word(" ", json_get_text(row, "rcode"), "");
-	json_for_each (answer, json_get(row, "answers"))
-		print_word(" ", json_text(answer), "");
-	print_word(" [", json_get_text(row, "by"), "");
+	print_field(" ", row, "dev", "");
+	print_field(" ", row, "client", "");
+	print_field(" (", row, "who", ")");
+	print_field(" ", row, "transport", "");
+	print_field(" ", row, "name", "");
+	print_field(" ", row, "type", ":");
+	print_field(" ", row, "rcode", "");
+	print_field(" ", row, "answers", "");
+	print_field(" [", row, "by", "");
 	if (text_equal(json_get_text(row, "by"), "upstream"))
-		print_word(" ", json_get_text(row, "upstream"), "");
-	print_word(", ", json_get_text(row, "passed"), "");
+		print_field(" ", row, "upstream", "");
+	print_field(", ", row, "passed", "");
 	if (json_get_number(row, "took_us"))
-		print_word(", ", json_get_text(row, "took_us"), " us");
+		print_field(", ", row, "took_us", " us");
 	putchar(']');
-	print_word(" ", json_get_text(row, "cause"), "");
+	print_field(" ", row, "cause", "");
 	putchar('\n');
 }
 
@@ -177,13 +182,12 @@ static void print_top(json_object *top)
 	       isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "", json_get_text(top, "queries"),
 	       json_get_text(top, "milliseconds"), json_get_text(top, "kernel_hits"),
 	       json_get_text(top, "dropped"));
-	print_table(json_get(top, "clients"),
-		    (const char *[]){ "queries", "who", "client", "dev", "view", NULL });
+	print_table(json_get(top, "clients"), "top.clients",
+		    TEXTS("queries", "who", "client", "dev", "view"));
 	puts("\nNames");
-	print_table(json_get(top, "names"), (const char *[]){ "queries", "name", "view", NULL });
-	puts("\nNXDOMAIN");
-	print_table(json_get(top, "nxdomains"),
-		    (const char *[]){ "queries", "name", "view", NULL });
+	print_table(json_get(top, "names"), "top.names", TEXTS("queries", "name", "view"));
+	puts("\nNames that do not exist (NXDOMAIN)");
+	print_table(json_get(top, "nxdomains"), "top.names", TEXTS("queries", "name", "view"));
 }
 
 static bool take_top(struct live *live, json_object *result)

@@ -46,10 +46,8 @@ static int run(const struct invocation *invocation)
 		print_error(invocation, &error);
 	else if (invocation->json && !command->is_live)
 		print_json(result, invocation);
-	else if (command->columns)
-		print_table(result, command->columns);
-	else if (command->print)
-		command->print(result);
+	else
+		print_result(command, result);
 	if (!err && command->is_failure)
 		err = command->is_failure(result);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;

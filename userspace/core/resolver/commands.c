@@ -3,8 +3,11 @@
 
 #include "core/listing.h"
 #include "core/page.h"
+#include "lib/base/text.h"
 #include "lib/control/ask.h"
 #include "lib/control/print.h"
+
+#define CLUSTER_ZONES "(cluster)"
 
 struct listing {
 	const struct cache *cache;
@@ -148,8 +151,46 @@ static void show_upstreams(void *self, struct call *call)
 	json_object *rows = json_object_new_array();
 
 	describe_upstreams(forwarding->forwarder, NULL, rows);
-	describe_upstreams(forwarding->cluster_forwarder, "(cluster)", rows);
+	describe_upstreams(forwarding->cluster_forwarder, CLUSTER_ZONES, rows);
 	call_succeed(call, rows);
+}
+
+/* A server that is asked for the cluster's zones and for the root has one row, if both agree. */
+static bool merge_upstream(json_object *root, json_object *cluster)
+{
+	if (!text_equal(json_get_text(root, "zone"), ".") ||
+	    !text_equal(json_get_text(cluster, "zone"), CLUSTER_ZONES))
+		return false;
+	for (const char *const *key = TEXTS("upstream", "policy", "state"); *key; key++) {
+		if (!text_equal(json_get_text(root, *key), json_get_text(cluster, *key)))
+			return false;
+	}
+	json_set_text(root, "zone", CLUSTER_ZONES " .");
+	if (json_get_number(cluster, "queries") > json_get_number(root, "queries"))
+		json_share(root, "round_trip_us", json_get(cluster, "round_trip_us"));
+	for (const char *const *key = TEXTS("queries", "failures"); *key; key++)
+		json_set_number(root, *key,
+				json_get_number(root, *key) + json_get_number(cluster, *key));
+	if (!json_get(root, "last_failure"))
+		json_share(root, "last_failure", json_get(cluster, "last_failure"));
+	return true;
+}
+
+static void print_upstreams(json_object *upstreams)
+{
+	AUTO_PUT json_object *rows = json_object_new_array();
+
+	json_for_each (upstream, upstreams) {
+		bool is_merged = false;
+
+		json_for_each (row, rows)
+			is_merged = is_merged || merge_upstream(row, upstream);
+		if (!is_merged)
+			json_append_shared(rows, upstream);
+	}
+	print_table(rows, "upstream",
+		    TEXTS("zone", "upstream", "policy", "state", "queries", "failures",
+			  "round_trip_us", "last_failure"));
 }
 
 static void print_entries(json_object *entries)
@@ -168,8 +209,8 @@ static void print_entries(json_object *entries)
 			      flags[json_get_bool(entry, "dnssec_ok") +
 				    2 * json_get_bool(entry, "checking_disabled")]);
 	}
-	print_table(entries, (const char *[]){ "name", "type", "flags", "ttl", "state", "rcode",
-					       "answer", NULL });
+	print_table(entries, "cache",
+		    TEXTS("name", "type", "flags", "ttl", "state", "rcode", "answer"));
 }
 
 const struct command forwarding_commands[] = {
@@ -181,7 +222,6 @@ const struct command forwarding_commands[] = {
 	  .run = flush_cache, .changes_state = true, .print = print_removed },
 	{ "upstream show", "", "List each zone's upstreams, and how they are doing",
 	  .summary = "Show the servers that are asked", .run = show_upstreams, .page = PAGE_ANYONE,
-	  .columns = TEXTS("zone", "upstream", "policy", "state", "queries", "failures",
-			   "round_trip_us", "last_failure") },
+	  .print = print_upstreams },
 	{ 0 },
 };

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "lib/base/text.h"
+#include "lib/control/words.h"
 
 #define COLUMNS_MAX 16
 /* One long value should not push every other row's columns off the screen. */
@@ -14,22 +15,55 @@ void print_json(json_object *value, const struct invocation *invocation)
 	puts(json_format(value, invocation->pretty));
 }
 
-static char *cell_text(json_object *value)
+static char *duration_text(uint64_t seconds)
 {
-	char *text = NULL;
+	static const struct {
+		const char *name;
+		uint64_t seconds;
+	} units[] = { { "days", 86400 }, { "h", 3600 }, { "min", 60 }, { "s", 1 } }, *unit;
 
-	json_for_each (item, value) {
-		AUTO_FREE char *one = cell_text(item);
-		char *longer = xformat("%s%s%s", text ? text : "", text ? "," : "", one);
+	for (unit = units; unit->seconds > 1 && seconds < 2 * unit->seconds;)
+		unit++;
+	return xformat("%llu %s", (unsigned long long)(seconds / unit->seconds), unit->name);
+}
 
-		free(text);
-		text = longer;
-	}
-	if (text)
-		return text;
+static char *size_text(uint64_t bytes)
+{
+	bool is_small = bytes < 1 << 20;
+
+	return xformat("%.1f %s", (double)bytes / (is_small ? 1 << 10 : 1 << 20),
+		       is_small ? "KiB" : "MiB");
+}
+
+/* A number's key names its unit. NULL if the value is not to be shown. */
+static char *value_text(json_object *words, const char *key, json_object *value)
+{
+	const char *text = json_text(value);
+
+	if (!text)
+		return NULL;
+	if (json_object_is_type(value, json_type_string) ||
+	    json_object_object_get_ex(words, text, NULL))
+		return words_for_value(words, text);
 	if (json_object_is_type(value, json_type_boolean))
 		return xstrdup(json_object_get_boolean(value) ? "yes" : "no");
-	return text_printable(json_text(value) ? json_text(value) : "-");
+	if (text_ends_with(key, "_us"))
+		return xformat("%.2f ms", json_object_get_double(value) / 1000);
+	if (text_ends_with(key, "_seconds"))
+		return duration_text(json_object_get_uint64(value));
+	return strstr(key, "bytes") ? size_text(json_object_get_uint64(value)) : xstrdup(text);
+}
+
+static char *cell_text(json_object *words, const char *key, json_object *value)
+{
+	char *text = value_text(words, key, value);
+
+	json_for_each (item, value) {
+		AUTO_FREE char *one = cell_text(words, key, item), *former = text;
+
+		text = xformat("%s%s%s", former ? former : "", former ? "," : "", one);
+	}
+	return text ? text : xstrdup("-");
 }
 
 static int width_of(const char *text)
@@ -55,55 +89,103 @@ static void print_aligned(string_vector *cells, size_t columns)
 	for (size_t i = 0; i < cells->count; i++) {
 		int padding = widths[i % columns] - width_of(cells->items[i]);
 
-		if ((i + 1) % columns)
-			printf("%s%*s  ", cells->items[i], padding > 0 ? padding : 0, "");
-		else
+		if ((i + 1) % columns == 0)
 			puts(cells->items[i]);
+		else if ((i + 2) % columns == 0 && !*cells->items[i + 1])
+			fputs(cells->items[i], stdout);
+		else
+			printf("%s%*s  ", cells->items[i], padding > 0 ? padding : 0, "");
 	}
 	string_vector_free(cells);
 }
 
-void print_table(json_object *rows, const char *const *keys)
+void print_table(json_object *rows, const char *path, const char *const *keys)
 {
+	json_object *words[COLUMNS_MAX];
 	string_vector cells = { 0 };
 	size_t columns = 0;
 
 	do {
-		char *heading = xstrdup(keys[columns]);
+		AUTO_FREE char *inner = xformat("%s.%s", path, keys[columns]);
+		char *heading = words_for_key(words_at(path), keys[columns]);
 
 		for (char *at = heading; *at; at++)
 			*at = (char)toupper((unsigned char)*at);
 		vector_push(&cells, heading);
+		words[columns] = words_at(inner);
 	} while (keys[++columns]);
 	json_for_each (row, rows) {
-		for (size_t column = 0; column < columns; column++)
-			vector_push(&cells, cell_text(json_get(row, keys[column])));
+		for (size_t i = 0; i < columns; i++)
+			vector_push(&cells, cell_text(words[i], keys[i], json_get(row, keys[i])));
 	}
 	print_aligned(&cells, columns);
 }
 
-static void flatten(string_vector *cells, const char *path, json_object *value)
+/* A list has a line for each item, and its label on the first. */
+static void add_lines(string_vector *cells, const char *label, const char *path, json_object *value)
 {
-	if (json_object_is_type(value, json_type_object)) {
-		json_object_object_foreach (value, key, member) {
-			AUTO_FREE char *inner = xformat("%s%s%s", path, *path ? "." : "", key);
+	char *text = value_text(words_at(path), strrchr(path, '.'), value);
+	size_t before = cells->count;
 
-			flatten(cells, inner, member);
-		}
-	} else if (json_text(value)) {
-		vector_push(cells, text_printable(path));
-		vector_push(cells, cell_text(value));
+	if (text) {
+		vector_push(cells, xstrdup(label));
+		vector_push(cells, text);
 	}
-	for (size_t i = 0; i < json_length(value); i++)
-		flatten(cells, path, json_object_array_get_idx(value, i));
+	json_for_each (item, value)
+		add_lines(cells, cells->count == before ? label : "", path, item);
 }
 
-void print_tree(json_object *value)
+static void add_members(string_vector *cells, const char *path, json_object *object, int indent);
+
+static void add_section(string_vector *cells, const char *label, const char *path,
+			json_object *section, int indent)
+{
+	size_t before = cells->count;
+
+	vector_push(cells, xstrdup(label));
+	vector_push(cells, xstrdup(""));
+	add_members(cells, path, section, indent + 2);
+	if (cells->count > before + 2)
+		return;
+	while (cells->count > before)
+		free(cells->items[--cells->count]);
+}
+
+/* Values come before sections, so that each stands right under its own heading. */
+static void add_members(string_vector *cells, const char *path, json_object *object, int indent)
+{
+	if (!json_object_is_type(object, json_type_object))
+		return;
+	for (int of_sections = 0; of_sections < 2; of_sections++) {
+		json_object_object_foreach (object, key, member) {
+			AUTO_FREE char *inner = xformat("%s.%s", path, key);
+			AUTO_FREE char *plain = words_for_key(words_at(path), key);
+			AUTO_FREE char *label = xformat("%*s%s", indent, "", plain);
+
+			if (of_sections)
+				add_section(cells, label, inner, member, indent);
+			else
+				add_lines(cells, label, inner, member);
+		}
+	}
+}
+
+void print_tree(json_object *object, const char *path)
 {
 	string_vector cells = { 0 };
 
-	flatten(&cells, "", value);
+	add_members(&cells, path, object, 0);
 	print_aligned(&cells, 2);
+}
+
+void print_result(const struct command *command, json_object *result)
+{
+	AUTO_FREE char *path = xformat("%.*s", (int)strcspn(command->name, " "), command->name);
+
+	if (command->columns)
+		print_table(result, path, command->columns);
+	else if (command->print)
+		command->print(result);
 }
 
 json_object *take_rows(json_object *parent, const char *key)
@@ -115,11 +197,11 @@ json_object *take_rows(json_object *parent, const char *key)
 	return rows;
 }
 
-void print_rows(json_object *rows, const char *const *keys)
+void print_rows(json_object *rows, const char *path, const char *const *keys)
 {
 	if (json_length(rows)) {
 		putchar('\n');
-		print_table(rows, keys);
+		print_table(rows, path, keys);
 	}
 	json_for_each (row, rows) {
 		json_for_each (problem, json_get(row, "problems")) {

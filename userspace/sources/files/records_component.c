@@ -200,6 +200,11 @@ static const struct metric metrics[] = {
 	{ 0 },
 };
 
+static void print_imported(json_object *result)
+{
+	print_tree(result, "etcd");
+}
+
 static const struct command commands[] = {
 	{ "record show", "[NAME] [vdns NAME]", "List records, with their owners",
 	  .summary = "List and change records",
@@ -219,7 +224,7 @@ static const struct command commands[] = {
 	  "Remove records that were added with this tool", .run = edit, .changes_state = true },
 	{ "etcd import", "", "Move this host's added records and virtual DNS objects into etcd",
 	  .summary = "Share what this host has stored with the others", .run = import,
-	  .changes_state = true, .print = print_tree },
+	  .changes_state = true, .print = print_imported },
 	{ 0 },
 };
 
