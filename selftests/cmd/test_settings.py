@@ -1,4 +1,6 @@
+import json
 import re
+import shlex
 import shutil
 
 import pytest
@@ -11,7 +13,12 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 @pytest.mark.parametrize("flags, message", [
-    (["--nope"], "--nope is not a flag"),
+    (["--quux"], "--quux is not a flag (see"),
+    (["--lisetn", "::1"], "--lisetn is not a flag; did you mean --listen?"),
+    (["-zone", "a"], "-zone is not a flag; did you mean --zone?"),
+    (["--cache"], "did you mean --cache-size, --cache-ttl or --cache-negative-ttl?"),
+    (["--no-evnts"], "--no-evnts is not a flag; did you mean --no-events?"),
+    (["--no-zone"], "--no-zone is not a flag; give --zone a value"),
     (["stray"], "stray is not a flag"),
     (["--zone"], "--zone: it needs a value"),
     (["--zone", "--check"], "--zone: it needs a value"),
@@ -59,7 +66,9 @@ def test_wrong_usage(flags, message):
 
 
 @pytest.mark.parametrize("text, message", [
-    ("zone: a\nzones: b\n", 'c.yaml:2: "zones" is not a setting'),
+    ("zone: a\nzones: b\n", 'c.yaml:2: "zones" is not a setting; did you mean "zone"?'),
+    ("stateDri: a\n", 'did you mean "state-dir"?'),
+    ("controller: true\n", "give --controller on the command line"),
     ("listen:\n- ::1\n- nowhere\n", 'c.yaml:3: listen: "nowhere" is not an IP address'),
     ("order: [fixed]\n", "c.yaml:1: order: it takes one ORDER"),
     ("- a\n", "not a mapping"),
@@ -100,11 +109,37 @@ def test_a_config_file_sets_what_no_flag_does(net, daemon, tmp_path):
         1, ["127.0.0.9:53"], 1 << 20)
 
 
-def test_the_manual_has_every_flag():
-    flags = [line.split()[0] for line in run("wirednsd", "--help").stdout.splitlines()
-             if line.startswith("  --")]
-    manual = (TOP / "docs/reference/wirednsd.md").read_text()
-    assert len(flags) > 15 and [flag for flag in flags if f"| `{flag}" not in manual] == []
+def test_the_help_and_the_manual_have_every_flag_under_its_job():
+    def flags_by_job(text, heading, flag):
+        parts = re.split(heading, text, flags=re.M)
+        return {title: flags for title, body in zip(parts[1::2], parts[2::2])
+                if (flags := re.findall(flag, body, re.M))}
+
+    jobs = flags_by_job(run("wirednsd", "--help").stdout, r"^(\S.*):$", r"^  --([a-z-]+)")
+    assert sorted(sum(jobs.values(), [])) == sorted(
+        row["name"] for row in json.loads(run("wirednsd", "--settings").stdout))
+    assert "Other flags" not in jobs
+    assert jobs == flags_by_job((TOP / "docs/reference/wirednsd.md").read_text(), "^#+ (.*)",
+                                r"^\| `--([a-z-]+)")
+
+
+def test_each_job_has_an_example_that_is_accepted(tmp_path):
+    (config := tmp_path / "c.yaml").write_text("zone: a.test\n")
+    text = run("wirednsd", "--help").stdout
+    examples = re.findall("^  Example: wirednsd (.*)", text, re.M)
+    assert len(examples) == len(re.findall(r"^\S.*:$", text, re.M)) > 10
+    for example in examples:
+        words = shlex.split(example.replace("/etc/wiredns/wirednsd.conf", str(config)))
+        done = run("wirednsd", *words, "--version")
+        assert done.returncode == 0, (example, done.stderr)
+
+
+def test_the_manuals_config_file_is_accepted(tmp_path):
+    (text,) = re.findall(r"```yaml\n(.*?)```", (TOP / "docs/reference/wirednsd.md").read_text(),
+                         re.S)
+    (tmp_path / "c.yaml").write_text(text)
+    done = run("wirednsd", "--config", tmp_path / "c.yaml", "--version")
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_an_address_that_cannot_be_bound_is_fatal(net, daemon):

@@ -136,7 +136,6 @@ static const struct setting settings[] = {
 const struct component admin_component = {
 	.size = sizeof(struct admin),
 	.is_source = true, /* so --check reads the token and the certificate */
-	.heading = "Editing over HTTP",
 	.settings = settings,
 	.configure = configure,
 	.open = open_admin,

@@ -70,7 +70,6 @@ static const struct setting settings[] = {
 
 const struct component control_component = {
 	.size = sizeof(struct control_socket),
-	.heading = "For wirednsctl",
 	.settings = settings,
 	.configure = configure,
 	.open = open_socket,

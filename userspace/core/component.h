@@ -43,7 +43,6 @@ struct component {
 	bool is_source; /* so it is opened, though not started, for --check and --once too */
 
 	/* The last row of each is zeroed. */
-	const char *heading; /* of its settings; NULL: they go on from the last component's */
 	const struct setting *settings;
 	const struct refused_flags *refused_flags;
 	const struct command *commands;

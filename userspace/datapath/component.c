@@ -189,7 +189,6 @@ static const struct setting settings[] = {
 
 const struct component datapath_component = {
 	.size = sizeof(struct datapath),
-	.heading = "The kernel path",
 	.settings = settings,
 	.commands = datapath_commands,
 	.metrics = datapath_metrics,

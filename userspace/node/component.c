@@ -250,7 +250,6 @@ static const struct command commands[] = {
 
 const struct component node_component = {
 	.size = sizeof(struct kube_node),
-	.heading = "A Kubernetes node",
 	.settings = settings,
 	.commands = commands,
 	.metrics = node_metrics,

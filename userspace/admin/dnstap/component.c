@@ -166,7 +166,6 @@ static const struct setting settings[] = {
 
 const struct component dnstap_component = {
 	.size = sizeof(struct dnstap),
-	.heading = "dnstap",
 	.settings = settings,
 	.metrics = metrics,
 	.configure = configure,

@@ -56,7 +56,7 @@ static void print_manual(const object_vector *objects)
 			man_item(usage, command->help);
 		}
 		if (object->commands.items->examples)
-			man_example(object->commands.items->examples);
+			man_example("", object->commands.items->examples);
 	}
 	man_finish("wirednsd");
 }

@@ -3,31 +3,17 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "cmd/wirednsd/help.h"
 #include "cmd/wirednsd/reload.h"
 #include "cmd/wirednsd/serve.h"
-#include "lib/base/man.h"
 #include "lib/host/privileges.h"
 
-#define USAGE "wirednsd [FLAG]..."
-#define SUMMARY "Answers DNS queries from the kernel, and forwards the rest. Flags marked * repeat."
 #define FILE_CAPABILITIES (CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_LEASE))
 
 static int refuse(const struct error *error, int status)
 {
 	log_error("%s%s", error->text, status == EXIT_USAGE ? " (see wirednsd --help)" : "");
 	return status;
-}
-
-static void print_manual(const struct config *config)
-{
-	man_start("wirednsd", "answer DNS queries from the kernel", USAGE);
-	man_section("DESCRIPTION");
-	man_paragraph("It stays in the foreground, and logs to standard error. The programs that "
-		      "it attaches go on answering after it ends, until wirednsctl unload.");
-	man_section("OPTIONS");
-	man_paragraph(SUMMARY);
-	config_print_manual(config);
-	man_finish("wirednsctl");
 }
 
 static int run(struct daemon *daemon)
@@ -63,10 +49,9 @@ int daemon_main(int argc, char **argv)
 			log_error("%s", *earlier);
 		refuse(&error, status);
 	} else if (daemon.help) {
-		puts("usage: " USAGE "\n\n" SUMMARY);
-		config_print_help(&daemon.config);
+		daemon_print_help(&daemon.config);
 	} else if (daemon.manual) {
-		print_manual(&daemon.config);
+		daemon_print_manual(&daemon.config);
 	} else if (daemon.lists_settings) {
 		config_print_json(&daemon.config);
 	} else if (daemon.version) {

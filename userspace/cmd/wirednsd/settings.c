@@ -32,12 +32,11 @@ int daemon_configure(struct daemon *daemon, struct error *error)
 	struct env *env = &daemon->env;
 
 	env_init(env, components, component_count);
-	vector_push(&config->groups, (struct setting_group){ "General", settings, daemon, NULL });
+	vector_push(&config->groups, (struct setting_group){ settings, daemon, NULL });
 	vector_for_each (each, &env->instances) {
 		if (each->component->settings)
 			vector_push(&config->groups,
-				    (struct setting_group){ each->component->heading,
-							    each->component->settings, each->self,
+				    (struct setting_group){ each->component->settings, each->self,
 							    each->component->refused_flags });
 	}
 	if (config_read_flags(config, daemon->argc, daemon->argv, error))

@@ -160,7 +160,6 @@ static const struct public_keys public_keys[] = {
 
 const struct component forwarding_component = {
 	.size = sizeof(struct forwarding),
-	.heading = "Answering and forwarding",
 	.settings = forwarding_settings,
 	.commands = forwarding_commands,
 	.metrics = forwarding_metrics,

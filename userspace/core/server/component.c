@@ -230,7 +230,6 @@ static const struct setting settings[] = {
 
 const struct component server_component = {
 	.size = sizeof(struct server),
-	.heading = "Sockets and files",
 	.settings = settings,
 	.public_keys =
 		(const struct public_keys[]){ { "status", "listen external_listen" }, { 0 } },

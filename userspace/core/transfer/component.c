@@ -206,7 +206,6 @@ static const struct setting settings[] = {
 const struct component transfers_component = {
 	.size = sizeof(struct transfers),
 	.is_source = true,
-	.heading = "Zone transfers",
 	.settings = settings,
 	.commands = transfer_commands,
 	.metrics = transfer_metrics,

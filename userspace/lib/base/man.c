@@ -1,23 +1,23 @@
 #include "lib/base/man.h"
 
 #include <stdio.h>
-#include <string.h>
 
+#include "lib/base/alloc.h"
 #include "lib/base/version.h"
+
+/* roff would take these as requests, or print them as other characters than a shell needs. */
+static const char *const escapes[256] = {
+	['-'] = "\\-",   ['\\'] = "\\e",  ['"'] = "\\(dq", ['\''] = "\\(aq",
+	['`'] = "\\(ga", ['~'] = "\\(ti", ['^'] = "\\(ha", ['\n'] = " ",
+};
 
 static void put_text(const char *request, const char *text)
 {
-	fputs(request, stdout);
-	for (const char *at = text; *at; at++) {
-		if (*at == '.' && (at == text || at[-1] == '\n'))
-			fputs("\\&", stdout);
-		if (strchr("-\\'\"", *at))
-			fputs(*at == '-'    ? "\\-"
-			      : *at == '\\' ? "\\e"
-			      : *at == '"'  ? "\\(dq"
-					    : "\\(aq",
-			      stdout);
-		else if (*at != '\n' || at[1])
+	printf("%s%s", request, *text == '.' ? "\\&" : "");
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+		if (escapes[*at])
+			fputs(escapes[*at], stdout);
+		else
 			putchar(*at);
 	}
 	putchar('\n');
@@ -52,10 +52,12 @@ void man_item(const char *term, const char *text)
 	put_text("\\fR", text);
 }
 
-void man_example(const char *lines)
+void man_example(const char *program, const char *arguments)
 {
-	put_text(".PP\n.nf\n", lines);
-	puts(".fi");
+	AUTO_FREE char *line = xformat("%s %s", program, arguments);
+
+	put_text(".RS\n", line);
+	puts(".RE");
 }
 
 void man_finish(const char *other_program)

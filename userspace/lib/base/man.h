@@ -6,7 +6,7 @@ void man_section(const char *title);
 void man_subsection(const char *title);
 void man_paragraph(const char *text);
 void man_item(const char *term, const char *text);
-/* Lines that are kept as they are. */
-void man_example(const char *lines);
+/* A command, indented. */
+void man_example(const char *program, const char *arguments);
 /* The exit statuses, and where to read on. */
 void man_finish(const char *other_program);

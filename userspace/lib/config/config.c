@@ -7,11 +7,10 @@
 #include "lib/base/document.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
-#include "lib/base/man.h"
 #include "lib/base/text.h"
+#include "lib/base/words.h"
 
 #define CONFIG_FILE_MAX (1 << 20)
-#define HELP_COLUMN 40
 
 /* Each round has a `group` too. */
 #define for_each_setting(setting, config) \
@@ -44,7 +43,7 @@ static int apply(const struct setting *setting, void *owner, const char *value, 
 	if (!setting->splits_at_commas)
 		return apply_one(setting, owner, value, error);
 	text_split(value, &items);
-	err = items.count ? 0 : error_set(error, "it needs a value");
+	err = items.count ? 0 : error_set(error, "it needs a value: %s", setting->argument);
 	for (size_t i = 0; i < items.count && !err; i++)
 		err = apply_one(setting, owner, items.items[i], error);
 	return err;
@@ -87,7 +86,13 @@ static struct owned_setting find_flag(const struct config *config, const char *n
 	return (struct owned_setting){ 0 };
 }
 
-static const char *why_refused(const struct config *config, const char *name, const char *otherwise)
+static bool is_key(const struct setting *setting)
+{
+	return setting->argument && !setting->is_flag_only;
+}
+
+/* NULL unless it is another program's flag. */
+static const char *why_refused(const struct config *config, const char *name)
 {
 	vector_for_each (group, &config->groups) {
 		for (const struct refused_flags *row = group->refused; row && row->reason; row++) {
@@ -97,7 +102,25 @@ static const char *why_refused(const struct config *config, const char *name, co
 			}
 		}
 	}
-	return otherwise;
+	return NULL;
+}
+
+static bool can_be_negated(const struct setting *setting)
+{
+	return !setting->argument || text_equal(setting->argument, ON_BY_ITSELF);
+}
+
+/* Among the settings that `fits` takes, or among all if it is NULL. */
+static char *suggest(const struct config *config, const char *name,
+		     bool (*fits)(const struct setting *setting), const char *format)
+{
+	AUTO_VECTOR word_vector names = { 0 };
+
+	for_each_setting (setting, config) {
+		if (!fits || fits(setting))
+			vector_push(&names, setting->name);
+	}
+	return words_suggest(name, &names, format);
 }
 
 /* --no-NAME turns a switch off. For a flag that takes no value, it is as if that were not given. */
@@ -105,14 +128,19 @@ static int read_negated_flag(struct config *config, const char *name, const char
 			     struct error *error)
 {
 	struct owned_setting found = find_flag(config, name);
-	const char *argument = found.setting ? found.setting->argument : NULL;
 
-	if (!found.setting || (argument && !text_equal(argument, ON_BY_ITSELF)))
-		return error_set(error, "--no-%s %s", name,
-				 why_refused(config, name, "is not a flag"));
+	if (!found.setting || !can_be_negated(found.setting)) {
+		const char *reason = why_refused(config, name);
+		AUTO_FREE char *hint =
+			found.setting ? xformat("; give --%s a value, or leave it out", name)
+				      : suggest(config, name, can_be_negated, "--no-%s");
+
+		return reason ? error_set(error, "--no-%s %s", name, reason)
+			      : error_set(error, "--no-%s is not a flag%s", name, hint);
+	}
 	if (value)
 		return error_set(error, "--no-%s takes no value", name);
-	return argument ? apply_given(config, found, "off", true, error) : 0;
+	return found.setting->argument ? apply_given(config, found, "off", true, error) : 0;
 }
 
 static bool takes_word(const struct setting *setting, const char *word)
@@ -139,9 +167,13 @@ static int read_flag(struct config *config, char **words, struct error *error)
 
 	if (!setting && !strncmp(name, "no-", 3))
 		return read_negated_flag(config, name + 3, value, error) ? -EINVAL : taken;
-	if (!setting)
-		return error_set(error, "%s %s", written,
-				 why_refused(config, name, "is not a flag"));
+	if (!setting) {
+		const char *reason = why_refused(config, name);
+		AUTO_FREE char *hint = suggest(config, written, NULL, "--%s");
+
+		return reason ? error_set(error, "%s %s", written, reason)
+			      : error_set(error, "%s is not a flag%s", written, hint);
+	}
 	if (!setting->argument && value)
 		return error_set(error, "--%s takes no value", setting->name);
 	if (!value && takes_word(setting, words[1]))
@@ -218,7 +250,7 @@ static int read_value(struct config *config, struct owned_setting found, json_ob
 static struct owned_setting find_key(const struct config *config, const char *key)
 {
 	for_each_setting (setting, config) {
-		if (setting->argument && !setting->is_flag_only && is_key_of(key, setting->name))
+		if (is_key(setting) && is_key_of(key, setting->name))
 			return (struct owned_setting){ setting, group->owner };
 	}
 	return (struct owned_setting){ 0 };
@@ -233,6 +265,18 @@ static bool has_flag(const struct config *config, const struct setting *setting)
 	return false;
 }
 
+static int refuse_key(const struct config *config, const char *key, unsigned line,
+		      struct error *error)
+{
+	const char *reason = why_refused(config, key);
+	AUTO_FREE char *hint = find_flag(config, key).setting
+				       ? xformat("; give --%s on the command line", key)
+				       : suggest(config, key, is_key, "\"%s\"");
+
+	return reason ? error_set(error, "%u: \"%s\" %s", line, key, reason)
+		      : error_set(error, "%u: \"%s\" is not a setting%s", line, key, hint);
+}
+
 static int read_key(struct config *config, const char *key, json_object *value, unsigned line,
 		    struct error *error)
 {
@@ -242,8 +286,7 @@ static int read_key(struct config *config, const char *key, json_object *value, 
 	bool is_list;
 
 	if (!setting)
-		return error_set(error, "%u: \"%s\" %s", line, key,
-				 why_refused(config, key, "is not a setting"));
+		return refuse_key(config, key, line, error);
 	if (!value || has_flag(config, setting))
 		return 0;
 	texts = json_object_object_get(config->values, setting->name);
@@ -264,8 +307,10 @@ static int read_document(json_object *document, void *context, struct error *err
 	struct config *config = context;
 
 	if (!json_object_is_type(document, json_type_object))
-		return error_set(error, "%u: this is not a mapping of settings",
-				 document_line(document));
+		return error_set(
+			error,
+			"%u: the file is not a mapping of settings; write each as `key: value`",
+			document_line(document));
 	json_object_object_foreach (document, key, value) {
 		if (read_key(config, key, value, document_line(value ? value : document), error))
 			vector_push(&config->earlier_errors, xstrdup(error->text));
@@ -340,35 +385,13 @@ void config_free(struct config *config)
 	json_object_put(config->values);
 }
 
-static void print(const struct config *config, void (*heading)(const char *text),
-		  void (*item)(const char *term, const char *text))
+setting_vector config_list_settings(const struct config *config)
 {
-	for_each_setting (setting, config) {
-		AUTO_FREE char *term = xformat("--%s %s%s", setting->name,
-					       setting->argument ? setting->argument : "",
-					       setting->repeats ? " *" : "");
-		AUTO_FREE char *text = xformat(setting->initial ? "%s (default %s)" : "%s",
-					       setting->help, setting->initial);
+	setting_vector settings = { 0 };
 
-		if (setting == group->settings && group->heading)
-			heading(group->heading);
-		item(term, text);
-	}
-}
-
-static void print_heading(const char *text)
-{
-	printf("\n%s:\n", text);
-}
-
-static void print_item(const char *term, const char *text)
-{
-	printf("  %-*s %s\n", HELP_COLUMN - 2, term, text);
-}
-
-void config_print_help(const struct config *config)
-{
-	print(config, print_heading, print_item);
+	for_each_setting (setting, config)
+		vector_push(&settings, setting);
+	return settings;
 }
 
 /* May be NULL. Other parsers give the field a meaning of their own. */
@@ -399,9 +422,4 @@ void config_print_json(const struct config *config)
 			json_append_text(choices, *choice);
 	}
 	puts(json_format(rows, true));
-}
-
-void config_print_manual(const struct config *config)
-{
-	print(config, man_subsection, man_item);
 }

@@ -5,7 +5,6 @@
 #include "lib/config/setting.h"
 
 struct setting_group {
-	const char *heading;
 	const struct setting *settings; /* the last has no name */
 	void *owner;
 	const struct refused_flags *refused; /* may be NULL; the last is zeroed */
@@ -16,6 +15,8 @@ struct given_setting {
 	char *key, *value; /* see `key_length` */
 	bool is_flag, has_rival;
 };
+
+typedef VECTOR(const struct setting *) setting_vector;
 
 struct config {
 	VECTOR(struct setting_group) groups;
@@ -40,8 +41,6 @@ void config_warn_of_repeats(const struct config *config);
 /* Frees the fields that SET_ and ADD_ macros filled, too. */
 void config_free(struct config *config);
 
-void config_print_help(const struct config *config);
+setting_vector config_list_settings(const struct config *config);
 /* For programs, such as the one that writes the chart's schema. */
 void config_print_json(const struct config *config);
-/* The items of a man page's section. */
-void config_print_manual(const struct config *config);

@@ -81,7 +81,7 @@ PARSER(prefixes)
 	if (prefix_parse(value, &prefix, error))
 		return -EINVAL;
 	if (list->count == setting->max)
-		return error_set(error, "there can be at most %u", setting->max);
+		return error_set(error, "at most %u values may be given", setting->max);
 	vector_push(list, prefix);
 	return 0;
 }
@@ -110,7 +110,7 @@ int setting_add_text(string_vector *texts, size_t max, const char *text, struct 
 			return 0;
 	}
 	if (texts->count == max)
-		return error_set(error, "there can be at most %zu", max);
+		return error_set(error, "at most %zu values may be given", max);
 	vector_push(texts, xstrdup(text));
 	return 0;
 }
@@ -129,7 +129,7 @@ int setting_add_sockaddr(sockaddr_vector *list, size_t max, bool may_be_any, con
 	if (sockaddrs_hold(list, &sockaddr))
 		return 0;
 	if (list->count == max)
-		return error_set(error, "there can be at most %zu", max);
+		return error_set(error, "at most %zu values may be given", max);
 	vector_push(list, sockaddr);
 	return 0;
 }

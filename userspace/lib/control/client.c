@@ -51,6 +51,18 @@ static void send_request(int fd, const char *command, json_object *arguments)
 		sent = send(fd, line + done, strlen(line + done), MSG_NOSIGNAL);
 }
 
+static int add_advice(int err, struct error *error)
+{
+	struct error cause = *error;
+
+	if (err == -ENOENT || err == -ECONNREFUSED)
+		error_format(error, 0, "%s. Start the daemon, or name its socket with --socket",
+			     cause.text);
+	else if (err == -EACCES)
+		error_format(error, 0, "%s. Run this as root, or as the daemon's user", cause.text);
+	return err;
+}
+
 int control_ask(const char *path, const char *command, json_object *arguments, json_object **reply,
 		struct error *error)
 {
@@ -59,7 +71,7 @@ int control_ask(const char *path, const char *command, json_object *arguments, j
 
 	*reply = NULL;
 	if (fd < 0)
-		return fd;
+		return add_advice(fd, error);
 	send_request(fd, command, arguments);
 	err = file_read_fd(fd, REPLY_MAX, &text, error);
 	close(fd);
@@ -71,7 +83,11 @@ int control_ask(const char *path, const char *command, json_object *arguments, j
 	if (json_object_object_get_ex(*reply, "result", NULL))
 		return 0;
 	if (err == -EAGAIN)
-		return error_set(error, "wirednsd did not reply within %d seconds",
+		return error_set(error,
+				 "wirednsd did not reply within %d seconds. It may still carry the "
+				 "command out",
 				 TIMEOUT_SECONDS);
-	return error_set(error, "wirednsd closed the connection with no reply");
+	return error_set(error,
+			 "wirednsd closed the connection with no reply. It may have stopped, so "
+			 "see its log; and it serves only root and its own user");
 }

@@ -190,7 +190,7 @@ static void run_next_change(evutil_socket_t fd UNUSED, short events UNUSED, void
 		return;
 	control->changing = container_of(list_shift(&control->queue), struct call, of_queue);
 	if (control->is_stopped)
-		call_fail(control->changing, "wirednsd is stopping");
+		call_fail(control->changing, "wirednsd is stopping, so nothing was changed");
 	else
 		run(control->changing);
 }
@@ -204,7 +204,10 @@ static void dispatch(struct call *call)
 	if (!name) {
 		call_fail(call, "the request is not a JSON object with a command");
 	} else if (!call->bound.command) {
-		call_fail(call, "wirednsd " WIREDNS_VERSION " has no command \"%.64s\"", name);
+		call_fail(call,
+			  "wirednsd " WIREDNS_VERSION " has no command \"%.64s\". If it is older "
+						      "than wirednsctl, upgrade or restart it",
+			  name);
 	} else if (call->bound.command->changes_state) {
 		list_append(&control->queue, &call->of_queue);
 		event_active(control->next_change, 0, 0);
@@ -269,14 +272,20 @@ static int clear_path(const char *path, struct error *error)
 	if (err || lstat(path, &status))
 		return err;
 	if (!S_ISSOCK(status.st_mode))
-		return error_set(error, "%s exists, and is not a socket", path);
+		return error_set(
+			error,
+			"%s exists, and is not a socket. Remove it, or choose another --socket",
+			path);
 	fd = control_connect(path, error);
 	if (fd == -ECONNREFUSED)
 		return unlink(path) ? error_system(error, errno, "cannot remove %s", path) : 0;
 	if (fd < 0)
 		return fd;
 	close(fd);
-	return error_set(error, "%s is in use by another wirednsd", path);
+	return error_set(
+		error,
+		"%s is in use by another wirednsd. Stop that one, or choose another --socket",
+		path);
 }
 
 static int open_listener(const char *path, struct error *error)

@@ -210,7 +210,6 @@ static const struct public_keys public_keys[] = {
 const struct component cluster_component = {
 	.size = sizeof(struct cluster),
 	.is_source = true,
-	.heading = "Kubernetes",
 	.settings = cluster_settings,
 	.public_keys = public_keys,
 	.configure = configure,

@@ -335,7 +335,6 @@ static const struct setting settings[] = {
 
 const struct component ddns_component = {
 	.size = sizeof(struct ddns),
-	.heading = "Dynamic updates",
 	.settings = settings,
 	.metrics = metrics,
 	.configure = configure,

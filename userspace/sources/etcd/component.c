@@ -181,7 +181,6 @@ static const struct setting settings[] = {
 const struct component etcd_component = {
 	.size = sizeof(struct etcd),
 	.is_source = true,
-	.heading = "Several hosts",
 	.settings = settings,
 	.metrics = metrics,
 	.public_keys = (const struct public_keys[]){ { "status.etcd", "state revision" },

@@ -285,7 +285,6 @@ static const struct public_keys public_keys[] = {
 const struct component externaldns_component = {
 	.size = sizeof(struct externaldns),
 	.is_source = true,
-	.heading = "ExternalDNS, under its own flags' names",
 	.settings = externaldns_settings,
 	.refused_flags = externaldns_refused_flags,
 	.public_keys = public_keys,

@@ -231,7 +231,6 @@ static const struct command commands[] = {
 const struct component records_component = {
 	.size = sizeof(struct records),
 	.is_source = true,
-	.heading = "Records",
 	.settings = settings,
 	.commands = commands,
 	.metrics = metrics,

@@ -288,7 +288,6 @@ static const struct public_keys public_keys[] = {
 
 const struct component openshift_component = {
 	.size = sizeof(struct openshift),
-	.heading = "OpenShift",
 	.settings = settings,
 	.public_keys = public_keys,
 	.configure = configure,

@@ -237,7 +237,6 @@ static const struct public_keys public_keys[] = {
 const struct component vdns_component = {
 	.size = sizeof(struct reconciler),
 	.is_source = true,
-	.heading = "Virtual DNS",
 	.settings = settings,
 	.commands = vdns_commands,
 	.public_keys = public_keys,
