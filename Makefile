@@ -127,6 +127,7 @@ WITH_PATHS = sed 's|/usr/local/bin|$(PREFIX)/bin|; s|/etc/wiredns|$(SYSCONFDIR)/
 install: all $(PROGRAMS:%=$(BUILD)/%.8)
 	install -D -t "$(ROOT)/bin" $(PROGRAMS:%=$(BUILD)/%) $(PLUGIN)
 	install -D -m 644 -t "$(ROOT)/share/man/man8" $(PROGRAMS:%=$(BUILD)/%.8)
+	install -D -m 644 -t "$(ROOT)/share/man/man1" manifests/kubectl-wiredns.1
 	install -D -m 644 manifests/completion.bash "$(ROOT)/share/bash-completion/completions/wirednsctl"
 	ln -sf wirednsctl "$(ROOT)/share/bash-completion/completions/wirednsd"
 	for page in docs/*/*; do install -D -m 644 $$page "$(ROOT)/share/doc/wiredns/$$page" || exit; done
@@ -142,7 +143,7 @@ install: all $(PROGRAMS:%=$(BUILD)/%.8)
 uninstall:
 	cd "$(ROOT)" && rm -rf $(PROGRAMS:%=bin/%) $(PROGRAMS:%=share/man/man8/%.8) share/wiredns \
 		$(PROGRAMS:%=share/bash-completion/completions/%) share/doc/wiredns \
-		bin/kubectl-wiredns lib/systemd/system/wirednsd.service
+		bin/kubectl-wiredns share/man/man1/kubectl-wiredns.1 lib/systemd/system/wirednsd.service
 
 test:
 	scripts/test

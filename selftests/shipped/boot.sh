@@ -33,6 +33,7 @@ mount -t cgroup2 cgroup2 sys/fs/cgroup
 for folder in {etc,usr/lib,usr/local/lib}/systemd/system{,-generators,.conf.d}; do
 	[ ! -d "$folder" ] || mount -t tmpfs -o mode=755 units "$folder"
 done
+rm -f usr/sbin/policy-rc.d # a container's keeps packages from restarting their services
 for target in default sysinit basic multi-user; do
 	printf '[Unit]\nDefaultDependencies=no\n' >usr/lib/systemd/system/$target.target
 done
