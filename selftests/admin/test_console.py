@@ -274,7 +274,7 @@ def test_looking_into_tenants(net, daemon, admin, browser):
             assert browser.evaluate("""[...document.querySelectorAll(".box.lit strong")]
                 .map(each => each.textContent)""") == ["db", "red", "red", "shared", "192.0.2.53"]
             browser.press("Enter")
-            browser.expect("1 of 9 VMs", f"db bound 10.0.0.5, fd00:10::5 red red {vm.dev}")
+            browser.expect("1 of 9 VMs", f"db served here 10.0.0.5, fd00:10::5 red red {vm.dev}")
             browser.check_layout("vms")
             for screen, text in (("Networks", "red 10.0.0.0/24, fd00:10::/64"),
                                  ("IPAMs", "virtual red"), ("Servers", "red red.example shared")):

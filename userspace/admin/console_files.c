@@ -1,6 +1,7 @@
 #include "admin/console_files.h"
 
 #include "lib/base/text.h"
+#include "lib/control/words.h"
 
 /* Each name that the Makefile gives after a comma, and then its file. An empty name ends them. */
 __asm__(".pushsection .rodata\n"
@@ -34,6 +35,8 @@ struct console_file console_file_find(const char *path, const char *page,
 {
 	const char *wanted = strcmp(path, "/") != 0 ? path + strlen(CONSOLE_PREFIX) : page;
 
+	if (!strcmp(wanted, "words.json"))
+		return (struct console_file){ words_json, "application/json" };
 	for (const char *name = console_files, *text; *name; name = text + strlen(text) + 1) {
 		text = name + strlen(name) + 1;
 		if (!strcmp(name, wanted)) {

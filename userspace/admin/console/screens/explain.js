@@ -4,6 +4,7 @@ import {run} from "../lib/commands.js";
 import {fill, h} from "../lib/dom.js";
 import {shortName} from "../lib/format.js";
 import {watch} from "../lib/poll.js";
+import {plain} from "../lib/words.js";
 import {choiceFilter, filterBar, labelled, textFilter, viewFilter} from "../widgets/filters.js";
 import {badge, emptyState, failureState, loadingState, rcodeBadge} from "../widgets/parts.js";
 import {table} from "../widgets/table.js";
@@ -25,7 +26,8 @@ function explanation(told) {
   const records = [...told.records, ...forward?.records ?? []];
   const facts = {
     "Why": told.because,
-    "Asked of": told.view?.includes(":") ? `The server ${shortName(told.view)}` : told.view,
+    "Asked of": told.view?.includes(":") ? `The server ${shortName(told.view)}`
+      : plain("query.view", told.view),
     "Zone": told.zone,
     "Delegated at": told.delegated_at,
     "Answered by": kernel.answers ? "The kernel" : `Not the kernel: ${kernel.because}`,

@@ -1,6 +1,7 @@
 // The lists that are about the daemon itself. The overview shows the first rows of each.
 import {list, run} from "../lib/commands.js";
 import {duration, latency, shortName} from "../lib/format.js";
+import {plain} from "../lib/words.js";
 import {listing} from "../widgets/listing.js";
 import {badge, emptyState} from "../widgets/parts.js";
 /** @import {List} from "../widgets/listing.js" */
@@ -11,8 +12,8 @@ import {badge, emptyState} from "../widgets/parts.js";
 const listScreen = (title, about, rows) =>
   ({title, about, list: rows, show: signal => listing(signal, rows)});
 
-/** @param {string} state */
-const stateBadge = state => badge(state,
+/** @type {(path: string, state: string) => ReturnType<typeof badge>} */
+const stateBadge = (path, state) => badge(plain(path, state),
   ["up", "current", "synced", "watching"].includes(state) ? "good" : state === "down" ? "bad" : "warn");
 
 export const problems = listScreen("Problems", "What is not served, and why.", {
@@ -23,7 +24,8 @@ export const problems = listScreen("Problems", "What is not served, and why.", {
   columns: [
     {title: "Source", value: row => row.source},
     {title: "Object", value: row => row.object, optional: true},
-    {title: "Verdict", value: row => row.verdict, show: row => badge(row.verdict, "warn")},
+    {title: "Verdict", value: row => plain("problem.verdict", row.verdict),
+      show: row => badge(plain("problem.verdict", row.verdict), "warn")},
     {title: "Reason", value: row => row.reason},
   ],
 });
@@ -35,11 +37,11 @@ export const interfaces = listScreen("Interfaces", "The links on which the kerne
     "The daemon answers everything itself. Name an interface with --attach, or add a VM."),
   columns: [
     {title: "Interface", value: row => row.name, kind: "code"},
-    {title: "Hook", value: row => [row.hook, row.method].filter(Boolean)},
+    {title: "Hook", value: row => [plain("link.hook", row.hook), row.method].filter(Boolean)},
     {title: "Pod or VM", value: row => row.pod ?? shortName(row.vm), optional: true},
-    {title: "Server", value: row => shortName(row.view), optional: true},
-    {title: "Serves", value: row => row.serves},
-    {title: "Because", value: row => row.left_because ?? row.limited_because, optional: true},
+    {title: "Server", value: row => shortName(plain("link.view", row.view)), optional: true},
+    {title: "Served", value: row => plain("link.serves", row.serves)},
+    {title: "Reason", value: row => row.left_because ?? row.limited_because, optional: true},
     {title: "Error", value: row => row.error, optional: true},
   ],
 });
@@ -49,9 +51,10 @@ export const upstreams = listScreen("Upstreams", "The servers that are asked for
   load: async () => (await run("upstream show")).result,
   empty: () => emptyState("No upstreams", "Name one with --upstream to resolve other names."),
   columns: [
-    {title: "Zone", value: row => row.zone, kind: "code"},
+    {title: "For names in", value: row => plain("upstream.zone", row.zone)},
     {title: "Upstream", value: row => row.upstream, kind: "code"},
-    {title: "State", value: row => row.state, show: row => stateBadge(row.state)},
+    {title: "State", value: row => plain("upstream.state", row.state),
+      show: row => stateBadge("upstream.state", row.state)},
     {title: "Queries", value: row => row.queries, kind: "number"},
     {title: "Failures", value: row => row.failures, kind: "number"},
     {title: "Round trip", value: row => row.round_trip_us, kind: "number",
@@ -68,6 +71,9 @@ export const upstreams = listScreen("Upstreams", "The servers that are asked for
 const watchesIn = part => part && typeof part === "object" && !Array.isArray(part)
   ? [...part.watches ?? [], ...Object.values(part).flatMap(watchesIn)] : [];
 
+/** @param {{path?: string}} source */
+const statePath = source => source.path ? "status.files.state" : "status.watches.state";
+
 export const sources = listScreen("Sources", "The files and services that names come from.", {
   noun: "source",
   async load() {
@@ -78,8 +84,9 @@ export const sources = listScreen("Sources", "The files and services that names 
     "Flags such as --records, --kubeconfig and --libvirt add them."),
   columns: [
     {title: "Source", value: row => row.name ?? row.path},
-    {title: "State", value: row => row.state, show: row => stateBadge(row.state)},
-    {title: "Age", value: row => row.age_seconds, kind: "number", optional: true,
+    {title: "State", value: row => plain(statePath(row), row.state),
+      show: row => stateBadge(statePath(row), row.state)},
+    {title: "Stale for", value: row => row.age_seconds, kind: "number", optional: true,
       show: row => typeof row.age_seconds === "number" && duration(row.age_seconds)},
     {title: "Objects", value: row => row.objects, kind: "number", optional: true},
     {title: "Problems", value: row => row.problem_count || "", kind: "number", optional: true},

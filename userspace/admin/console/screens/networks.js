@@ -2,6 +2,7 @@
 import {listNetworks, listVms} from "../lib/commands.js";
 import {h} from "../lib/dom.js";
 import {shortName} from "../lib/format.js";
+import {plain} from "../lib/words.js";
 import {badge, emptyState, objectLink} from "../widgets/parts.js";
 import {objectListing} from "./objects.js";
 /** @import {Vm} from "../lib/commands.js" */
@@ -37,12 +38,14 @@ export const networks = {
 /** @param {Vm} vm */
 export const vmName = ({name, hostname}) => hostname ?? name.slice(name.lastIndexOf(":") + 1);
 /** @param {Vm} vm */
+export const vmState = ({state}) => plain("vm.state", state);
+/** @param {Vm} vm */
 export const networkOf = ({name}) => name.slice(0, name.lastIndexOf(":"));
 
 /** @type {Screen} */
 export const vms = {
   title: "VMs",
-  about: "One row for each interface. A bound one is served on this host.",
+  about: "One row for each interface of a VM.",
   show: signal => objectListing(signal, {
     noun: "VM",
     load: listVms,
@@ -51,14 +54,14 @@ export const vms = {
       h("code", "", "wirednsctl vm add db network web address 10.0.0.5 dev tap0")),
     columns: [
       {title: "VM", value: vmName},
-      {title: "State", value: row => row.state, show: ({state}) => badge(state,
-        ["bound", "running"].includes(state) ? "good" : state === "stopped" ? "" : "warn")},
+      {title: "State", value: vmState, show: vm => badge(vmState(vm),
+        ["bound", "running"].includes(vm.state) ? "good" : vm.state === "stopped" ? "" : "warn")},
       {title: "Addresses", value: row => row.addresses, kind: "code"},
       {title: "Network", value: row => shortName(networkOf(row)),
         show: row => objectLink("networks", networkOf(row))},
       SERVER_COLUMN,
       {title: "Host", value: row => row.host, optional: true},
-      {title: "Link", value: row => row.dev, kind: "code", optional: true},
+      {title: "Interface", value: row => row.dev, kind: "code", optional: true},
     ],
   }),
 };

@@ -5,6 +5,7 @@ import {run} from "../lib/commands.js";
 import {fill, h, refill} from "../lib/dom.js";
 import {clock, latency, shortName} from "../lib/format.js";
 import {poll, refreshAll} from "../lib/poll.js";
+import {plain} from "../lib/words.js";
 import {choiceFilter, filterBar, labelled, textFilter, viewFilter} from "../widgets/filters.js";
 import {badge, button, emptyState, failureState, loadingState, rcodeBadge} from "../widgets/parts.js";
 import {table, usedColumns} from "../widgets/table.js";
@@ -16,14 +17,14 @@ const COLUMNS = [
   {title: "Time", value: row => clock(row.time_us / 1000), kind: "number"},
   {title: "Client", value: row => row.client,
     show: row => h("span", "", row.client, h("small", "", shortName(row.who)))},
-  {title: "Server", value: row => shortName(row.view), optional: true},
+  {title: "Server", value: row => shortName(plain("trace.view", row.view)), optional: true},
   {title: "Name", value: row => row.name, kind: "code", show: ({name, type, view}) =>
     name && h("a", {href: href("explain", {name, type, vdns: view})}, name)},
   {title: "Type", value: row => row.type},
   {title: "Result", value: row => row.rcode, show: row => rcodeBadge(row.rcode)},
   {title: "Answers", value: row => row.cause ?? row.answers, kind: "code"},
   {title: "By", value: row => row.by,
-    show: row => h("span", "", row.by, h("small", "", row.upstream ?? row.passed))},
+    show: row => h("span", "", row.by, h("small", "", row.upstream ?? plain("trace.passed", row.passed)))},
   {title: "Took", value: row => row.took_us ? latency(row.took_us) : "", kind: "number", optional: true},
 ];
 

@@ -8,7 +8,7 @@ import {filterBar, labelled, textFilter} from "../widgets/filters.js";
 import {forest} from "../widgets/forest.js";
 import {emptyState, failureState, loadingState, notice} from "../widgets/parts.js";
 import {dnsText} from "./ipams.js";
-import {networkOf, noNetworks, vmName} from "./networks.js";
+import {networkOf, noNetworks, vmName, vmState} from "./networks.js";
 import {forwarderText} from "./servers.js";
 /** @import {Ipam, Network, Server, Vm} from "../lib/commands.js" */
 /** @import {Box} from "../widgets/forest.js" */
@@ -55,7 +55,7 @@ function boxesOf([servers, ipams, networks, vms]) {
         : end(dnsText(ipam), ipam.mode === "tenant" ? "The tenant's servers" : "Forwarder"));
   }
   for (const vm of vms) {
-    add("vm", vm, vmName(vm), vm.addresses?.join(", ") || vm.state).next =
+    add("vm", vm, vmName(vm), vm.addresses?.join(", ") || vmState(vm)).next =
       boxes.get(`network ${networkOf(vm)}`) ?? end("No DNS", "SERVFAIL", true);
   }
   return [...boxes.values()].sort((a, b) => compare(a.title, b.title));
