@@ -1,86 +1,93 @@
-# Build it with scripts/image or manifests/Containerfile.
+# wiredns's image. Build it with scripts/image or manifests/Containerfile, and push it to your registry.
 image:
   repository: localhost/wiredns
-  tag: "" # the chart's appVersion
+  tag: "" # empty means the chart's appVersion
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# takeover: answer for the cluster's DNS Service, and send it the misses.
-# shadow: answer nothing, and report what would differ.
-# standalone: be that Service's backend, and forward straight upstream.
+# takeover: answer the queries that pods send to the cluster's DNS Service, and forward to that
+#   Service what wiredns cannot answer itself.
+# shadow: answer nothing, and report which of wiredns's answers would differ from the cluster's DNS.
+# standalone: replace CoreDNS as the backend of the DNS Service, and forward straight to the upstreams.
 mode: takeover
 
 # Any of wirednsd's flags, without the dashes. A list repeats the flag.
 #   config: {cluster-ttl: 30, pass: [legacy.svc.cluster.local], attach: [eth0]}
 config: {}
 
-# Where the nodes' container runtime keeps the pods' network namespaces, from which their paths
-# to the cluster's DNS are checked. cri-dockerd has /var/run/docker/netns. "" mounts nothing.
+# The folder where the nodes' container runtime keeps the pods' network namespaces. wiredns enters
+# them to check that each pod may reach the cluster's DNS. With cri-dockerd, set /var/run/docker/netns.
+# "" mounts nothing.
 netnsDir: /var/run/netns
 
-# The ConfigMaps that the DNS pods read a Corefile, its imports or a hosts file from, besides the usual ones.
+# wiredns follows CoreDNS's Corefile, and may read the usual ConfigMaps for that. List here any other
+# ConfigMap from which the DNS pods read a Corefile, an import or a hosts file.
 corefileConfigMaps: []
 
-# Records files, by name: objects, zone files, hosts or *.block. A change restarts no pod.
+# Records of your own. Each key is a file's name, and its value is the file: Kubernetes objects, a zone
+# file, a hosts file or a blocklist (*.block). A change restarts no pod.
 records: {}
-# Domains that get NXDOMAIN, with all below them. A change restarts no pod.
+# Domains to block: they and all names below them get NXDOMAIN. A change restarts no pod.
 block: []
-# ConfigMaps of your own with more such files, for what does not fit in the chart's 1 MiB.
+# ConfigMaps of your own with more files of records, for what does not fit in the chart's ConfigMap (1 MiB).
 recordsConfigMaps: []
 
-# Hands DNS back to the cluster's own, even while the daemon crash-loops: on `all` nodes, or on
-# those that are `labelled` wiredns.io/bypass=true.
+# Sends all queries to the cluster's own DNS again, even while the daemon keeps crashing.
+# none: on no node. all: on every node. labelled: on the nodes with the label wiredns.io/bypass=true.
 bypass: none
 
-# The node's port for the Service below, in standalone mode or with the stub.
+# The port on each node to which a Service sends queries, in standalone mode or with stub.enabled.
 port: 5300
-# The probes' port, on the node's loopback.
+# The port for the kubelet's probes and for metrics, on each node's loopback address.
 healthPort: 8953
 
 metrics:
-  enabled: false # serve that port on the node's IPv4 addresses too
-  podMonitor: false # these two are for the Prometheus Operator
-  alerts: false
-  labels: {} # by which it selects them
-  dashboard: false # a ConfigMap for Grafana's sidecar
+  enabled: false # serve healthPort on the node's IPv4 addresses too
+  podMonitor: false # create a PodMonitor for the Prometheus Operator
+  alerts: false # create a PrometheusRule with wiredns's alerts
+  labels: {} # labels for those two objects, by which the operator selects them
+  dashboard: false # create a ConfigMap with a dashboard, for Grafana's sidecar
 
 # A Service at which CoreDNS can ask for the names that only wiredns has.
 stub:
   enabled: false
   clusterIP: ""
 
-# In standalone mode, for a cluster that has no DNS Service to take over.
+# Creates the DNS Service in standalone mode, for a cluster that has none.
 dnsService:
   create: false
   name: kube-dns
   clusterIPs: [] # the kubelet's --cluster-dns
 
-# The SecurityContextConstraints, and the right to read the DNS resource's CA bundles.
+# For OpenShift: adds the SecurityContextConstraints, and the right to read the DNS resource's CA bundles.
 openshift:
   enabled: false
-  # In standalone mode, while OpenShift's DNS operator does not run: the controller keeps the
-  # Service dns-default in this release's namespace, and the DNS resource's status.
+  # Do the job of OpenShift's DNS operator while it is scaled down. This needs standalone mode. The
+  # controller then maintains the Service dns-default in this release's namespace, and the DNS resource's status.
   dnsOperator: false
 
-# Fill OpenShift's DNSNameResolver objects: the one thing that a node ever writes.
+# Write the addresses that pods resolve into the status of OpenShift's DNSNameResolver objects.
+# This gives every node the right to write that status.
 nameResolver:
   enabled: false
 
-# Serve what is written for ExternalDNS.
+# Serve the names that ExternalDNS would publish for the cluster's objects.
 externalDns:
-  # crd, service, ingress; gateway-httproute, and likewise grpcroute, tlsroute, tcproute and udproute
+  # The kinds of object to read: crd, service, ingress, gateway-httproute, gateway-grpcroute,
+  # gateway-tlsroute, gateway-tcproute or gateway-udproute.
   sources: []
-  domainFilter: [] # where they may have names. A source needs one, or regex-domain-filter
-  # More of its flags, for the nodes and the controller alike.
+  # The domains in which those objects may have names. Sources need this, or regex-domain-filter in config.
+  domainFilter: []
+  # More ExternalDNS flags, without the dashes. They go to both the nodes and the controller.
   #   config: {grant-domain: [shop.example.com=shop], write-status: false}
   #   config: {ingress-class: [internal], gateway-name: internal}
   config: {}
   crd: {apiVersion: externaldns.k8s.io/v1alpha1, kind: DNSEndpoint, plural: dnsendpoints}
-  installCrd: false # for a cluster that has no ExternalDNS
-  # A real ExternalDNS beside the controller, for its other sources.
+  installCrd: false # install the DNSEndpoint CRD, in a cluster that has no ExternalDNS
+  # Run a real ExternalDNS in the controller's pod, for the sources that wiredns does not read itself.
   webhook:
     enabled: false
-    image: ""
+    image: "" # ExternalDNS's image
     args: [] # such as --source=istio-gateway, --policy=sync
     rules: [] # the RBAC rules that those sources need
 
@@ -89,23 +96,24 @@ vdns:
   enabled: false
   installCrds: true
   kubevirt: false # read VirtualMachineInstances too
-  writable: true # by wirednsctl on any node, and by a node that finds a VM's link gone
+  writable: true # let nodes change these objects: for wirednsctl, and when a VM's link is gone
 
-# The console and the API that edit virtual DNS, in the controller. They need vdns.enabled.
+# The web console and the API for editing virtual DNS. They run in the controller, and need vdns.enabled.
 # With neither tlsSecret nor insecure there is no Service, and only `kubectl port-forward` reaches them.
 admin:
   enabled: false
   port: 8082
-  tokenSecret: "" # one of your own, with the key `token`; or else the chart makes RELEASE-admin
-  tlsSecret: "" # with tls.crt and tls.key, as cert-manager makes it
-  insecure: false # let the Service carry tokens in the clear
-  hosts: [] # more names by which it is reached without TLS, such as an Ingress's
+  tokenSecret: "" # a Secret with the key `token`; if empty, the chart creates RELEASE-admin
+  tlsSecret: "" # a Secret with tls.crt and tls.key, as cert-manager makes it
+  insecure: false # create the Service without TLS, so that tokens travel in the clear
+  hosts: [] # more host names by which the console is reached without TLS, such as an Ingress's
   serviceType: ClusterIP
 
-# Does what is done once for a cluster: it refreshes DNSNameResolver objects, and records
-# the owners, status and Events of ExternalDNS's.
+# A Deployment for the cluster-wide work. It refreshes DNSNameResolver objects. For ExternalDNS's objects
+# it records which one owns each name, and writes their status and Events.
 controller:
-  enabled: auto # with externalDns.sources, admin.enabled or openshift.dnsOperator; or true or false
+  # true, false or auto. auto runs it if externalDns.sources, admin.enabled or openshift.dnsOperator is set.
+  enabled: auto
   replicas: 2
   config: {}
   resources:
@@ -114,8 +122,8 @@ controller:
 # A FlowSchema for the nodes' lists and watches, on Kubernetes 1.29 and later.
 flowControl:
   enabled: true
-  shares: 20 # of the API server's concurrency, for a priority level of their own
-  priorityLevel: "" # an existing one, in its place
+  shares: 20 # the concurrency shares of the priority level that the chart creates for them
+  priorityLevel: "" # an existing priority level, to use instead
 
 # Add a label here to roll out node by node.
 nodeSelector:
@@ -125,11 +133,11 @@ tolerations:
 priorityClassName: system-node-critical
 maxUnavailable: 10%
 podAnnotations: {}
-# No limit: the memory follows the cluster's size, and throttling would delay every miss.
+# There are no limits: memory grows with the cluster, and CPU throttling would delay the daemon's answers.
 # The request is what 10,000 Services with 150,000 headless endpoints take, BPF maps included.
 resources:
   requests: {cpu: 25m, memory: 48Mi}
 
-# A Job for each of these nodes, which removes the programs where an uninstall did not.
+# Runs a Job on each of these nodes, which removes BPF programs that an uninstall left behind.
 cleanup:
   nodes: []

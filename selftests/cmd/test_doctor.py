@@ -23,7 +23,7 @@ USUAL = """.:53 {
     cache 30
 """
 WEB = "web.default.svc.cluster.local"
-ALL, AND_TCP = "all names in .", ", and all TCP"
+ALL, AND_TCP = "all names in .", ", and all queries over TCP"
 # Each rule, and what it leaves to CoreDNS; None if it changes no answer.
 RULES = {
     f"rewrite name db.example.com {WEB}": "db.example.com.",
@@ -56,7 +56,7 @@ RULES = {
     "template CH TXT": None,
     "acl {\n block type ANY\n }": f"ANY queries for {ALL}",
     "acl a.test {\n allow net 10.0.0.0/8\n block\n }":
-        "all names in a.test., and all TCP, on nodes with a pod that it concerns",
+        "all names in a.test." + AND_TCP + ", on nodes with a pod that the rule concerns",
     "acl {\n allow\n }": None,
     "etcd skydns.test": "outside names in skydns.test.",
     "file /db.zone 10.1.0.0/16": "outside names in 1.10.in-addr.arpa.",
@@ -67,7 +67,7 @@ RULES = {
     "kubernetes cluster.local {\n zonal\n }": "names like *._zone.*.*.svc.cluster.local.",
     "kubernetes cluster.local {\n fallthrough\n }": "missing names in cluster.local.",
     "kubernetes cluster.local {\n noendpoints\n }":
-        "all names in cluster.local.; wiredns cannot tell which Services it concerns",
+        "all names in cluster.local.; wiredns cannot tell which Services this option concerns",
     "fanout . 192.0.2.1": ALL + AND_TCP + "; wiredns does not know this plugin",
     "}\ntls://secure.example {\n whoami": None,
     "}\nother.example:5300 {\n whoami": None,
@@ -122,8 +122,9 @@ def test_it_says_what_each_rule_leaves_to_coredns(doctor):
     (f"rewrite name a.test {WEB}\n", ["a.test."]),
     ("hosts {\n 192.0.2.1 a.test\n}\n", [f"{ALL}, a.test., 1.2.0.192.in-addr.arpa."]),
     ("local {\n forward . 192.0.2.1\n}\n",
-     ["outside names in local.", "all names in cluster.local.; no kubernetes plugin serves all of "
-      "cluster.local.: see config.cluster-domain"]),
+     ["outside names in local.", "all names in cluster.local.; no kubernetes plugin in the "
+      "Corefile serves all of cluster.local.: check that the chart's config.cluster-domain is "
+      "the cluster's domain"]),
     (f"(more) {{\n rewrite name a.test b\n}}\n{USUAL} import more\n}}", ["a.test."]),
     ("import more\nrewrite name a.test b\n", ["", "a.test."]),
     (USUAL + "rewrite name a.test b\n}\n}\n# end\n", ["a.test."]),
@@ -164,12 +165,12 @@ def test_standalone_every_plugin_that_answers_stops_applying(doctor):
 
 
 @pytest.mark.parametrize("text, complaint", [
-    (USUAL, "15: a block is not closed"), ("}", "1: no block is open"),
-    ('{ "', "belongs to nothing"),
-    ("a { " * 99, "more than 16 deep"), ("# nothing\n", "it is empty"),
-    (USUAL.replace("ttl 30", "ttl 30s") + "}", "9: ttl 30s: this is not a number"),
-    (USUAL + "forward a.test dns.a.test\n}", "takes no host name"),
-    ("(a) {\n import a\n}\nimport a", "the imports do not end"),
+    (USUAL, "15: a block is not closed"), ("}", "1: this } closes no block"),
+    ('{ "', "has no zone or plugin before it"),
+    ("a { " * 99, "more than 16 deep"), ("# nothing\n", "the file is empty"),
+    (USUAL.replace("ttl 30", "ttl 30s") + "}", "9: ttl 30s: the TTL is not a number"),
+    (USUAL + "forward a.test dns.a.test\n}", "refuses a host name"),
+    ("(a) {\n import a\n}\nimport a", "the imports form a loop"),
     ("(0) {\n a b c\n}\n" + "".join(f"({n + 1}) {{\n" + f"import {n}\n" * 9 + "}\n"
                                     for n in range(9)) + "import 9", "more than 8 MiB")])
 def test_a_broken_corefile(doctor, text, complaint):
@@ -188,11 +189,11 @@ def test_the_host(net, daemon, doctor, tmp_path):
     net.node.run("tc", "filter", "add", "dev", "veth0", "ingress", "bpf", "da", "object-file",
                  TEST_BPF / "foreign.bpf.o", "section", "tc")
     findings = doctor(pins=tmp_path)
-    for check, words in (("bpffs", "not on a bpffs"), ("cni", "Cilium"),
-                         ("nodelocal", "NodeLocal DNSCache"), ("rbac", "no cluster is known")):
+    for check, words in (("bpffs", "not on a BPF filesystem"), ("cni", "Cilium"),
+                         ("nodelocal", "NodeLocal DNSCache"), ("rbac", "no kubeconfig")):
         [finding] = about(findings, check)
         assert words in finding["finding"] and finding["advice"]
-    assert "its mode is ipvs" in [each["finding"] for each in findings]
+    assert "kube-proxy runs in ipvs mode" in [each["finding"] for each in findings]
     assert [each["finding"] for each in about(findings, "programs")] == [
         f'the {kind} program "foreign_{kind.lower()}" is on veth0' for kind in ("XDP", "tc")]
 
@@ -209,8 +210,8 @@ def test_a_host_of_vms(net, daemon, doctor, tmp_path):
         "kernel", "bpffs", "libvirt", "leases", "taps", "programs"}
     found = about(findings, "leases") + about(findings, "taps")
     for finding, words in zip(found, [
-            "absent: No such file", "conf: line 1 is not a lease", "tells no MAC for 1 of its 1",
-            f"no lease is known for {MAC}",
+            "absent: No such file", "conf: line 1 is not a lease",
+            "no MAC address for 1 of its 1", f"no DHCP lease is known for its MAC address {MAC}",
             "tap1 is not the link of any known VM", "b: dev tap2: there is no such"], strict=True):
         assert words in finding["finding"] and finding["advice"]
-    assert "VMs' links that are served: 1" in [each["finding"] for each in findings]
+    assert "1 VM link is served" in [each["finding"] for each in findings]

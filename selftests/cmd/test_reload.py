@@ -37,7 +37,7 @@ def test_it_applies_what_it_can_and_names_the_rest(net, daemon, tmp_path):
         eventually(lambda: "b.example" in daemon.log)
 
         config.write_text(first + "cache-ttl: soon\n")
-        assert f"nothing is reloaded: {config}:2: cache-ttl" in daemon.error("reload")
+        assert f"settings still apply: {config}:2: cache-ttl" in daemon.error("reload")
         assert get("d.example") == ["192.0.2.2"]
 
         config.write_text("zone: y.test\nallow-query: 192.0.2.0/24\n")

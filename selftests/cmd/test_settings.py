@@ -31,7 +31,7 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     (["--attach", "eth0:fast"], "is not one of: auto, native, generic, tc"),
     (["--attach", "a-name-that-is-too-long"], "is not an interface's name"),
     (["--allow-query", "10.0.0.0/33"], "the prefix length"),
-    (["--table-memory", "1K"], "is not from 128K to 32G"),
+    (["--table-memory", "1K"], "is not a size from 128K to 32G"),
     (["--table-memory", "lots"], "is not a size"),
     (["--cluster-domain", "."], "neither the root nor a wildcard"),
     (["--cluster-domain", "a." * 101], "longer than 200 characters"),

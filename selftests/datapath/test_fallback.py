@@ -66,7 +66,7 @@ def test_bypass_outlasts_restarts_and_reboots(net, daemon, asked):
     with daemon.counting(bypass=2):
         assert asked(OWN) == asked("outside.test") == FORMER
     assert asked(OWN, tcp=True) == FORMER and outcome(net.pod, NODE[4], OWN) == OWN_IP
-    assert daemon.probe("/readyz") == (200, "ok\nall traffic is handed back\n")
+    assert daemon.probe("/readyz") == (200, "ok\nall traffic bypasses wiredns\n")
     for end in (daemon.kill, lambda: (daemon.ctl("unload"), daemon.stop())):
         end()
         daemon.start()
@@ -110,7 +110,7 @@ def test_a_held_bypass_lasts_as_long_as_its_process(daemon, asked):
         daemon.kill()
         daemon.start()
         assert asked(OWN) == asked(OWN, tcp=True) == FORMER and daemon.ctl("bypass")["by_hold"]
-        assert "handed back" in daemon.probe("/readyz")[1]
+        assert "bypasses wiredns" in daemon.probe("/readyz")[1]
     assert asked(OWN) == OWN_IP and not daemon.ctl("bypass")["on"]
     with holding(signal.SIGKILL):
         eventually(lambda: asked(OWN) == FORMER)
@@ -140,7 +140,7 @@ def test_a_program_that_someone_else_detaches_is_put_back(net, daemon, asked, ho
     eventually(lambda: asked(OWN) == FORMER)
     daemon.process.send_signal(signal.SIGCONT)
     eventually(lambda: asked(OWN) == OWN_IP, pause=0.1)
-    assert "our program was detached from veth0, and is put back" in daemon.log
+    assert "wiredns's program was detached from veth0, and is put back" in daemon.log
 
     daemon.ctl("link", "detach", "veth0")
     daemon.ctl("link", "attach", "other*")  # returns after another look at every link

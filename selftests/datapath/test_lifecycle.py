@@ -195,7 +195,7 @@ def test_a_restart_leaves_the_links_that_it_is_not_given(net, daemon, hook, flag
 def test_with_no_bpffs_it_answers_until_it_ends(net, daemon, tmp_path, hook):
     daemon.pins = tmp_path / "not-bpffs"
     start(net, daemon, hook)
-    assert "is not on a bpffs" in daemon.log
+    assert "is not on a BPF filesystem" in daemon.log
     daemon.kill()
     daemon.start()
     with daemon.counting(kernel=1):

@@ -178,11 +178,11 @@ def test_a_change_takes_effect_and_a_broken_one_does_not(site):
 
     site.edit(".:53 {\n", "coredns/Corefile:2: a block is not closed")
     assert [site.who_answers(name) for name in (LEGACY, WEB)] == ["pass_through", "kernel"]
-    assert "the last good one is followed" in daemon.log
+    assert "following the last good Corefile" in daemon.log
     assert "wiredns_corefile_failed 1" in daemon.probe("/metrics")[1]
     assert [each["result"] for each in site.doctor()] == ["warning"]
 
-    site.edit(plain(options=["ttl 30s"]), "ttl 30s: this is not a number")
+    site.edit(plain(options=["ttl 30s"]), "ttl 30s: the TTL is not a number")
     assert site.who_answers(LEGACY) == "pass_through"
 
     site.edit(plain("fanout . 192.0.2.1"), "does not know this plugin")
@@ -195,7 +195,7 @@ def test_a_change_takes_effect_and_a_broken_one_does_not(site):
     assert ask(pod, DNS, f"b.{OUTSIDE}").answer[0].ttl == 8
 
     # A daemon that starts beside a broken file cannot know what CoreDNS still runs.
-    site.edit("}", "no block is open")
+    site.edit("}", "this } closes no block")
     daemon.stop()
     site.start()
     assert site.who_answers(WEB) == "pass_through"
@@ -220,7 +220,8 @@ def test_flags_come_first(site):
     site.start("--follow-corefile", "off")
     assert outcome(pod, DNS, LEGACY) == "NXDOMAIN"
     assert [each["advice"] for each in site.doctor() if each["result"] == "warning"] == [
-        f"--set config.follow-corefile=on, or add to config.pass: {LEGACY}."]
+        "Upgrade the chart with --set config.follow-corefile=on, "
+        f"or add to config.pass: {LEGACY}."]
 
 
 def test_a_config_map_that_may_not_be_read_is_named(site):
@@ -229,7 +230,8 @@ def test_a_config_map_that_may_not_be_read_is_named(site):
     assert site.who_answers(WEB) == "kernel"
     assert "may not list and watch the ConfigMap kube-system/unusual" in site.daemon.log
     assert "a Corefile is not followed" in site.daemon.probe("/readyz")[1]
-    assert [each["advice"] for each in site.doctor()] == ["Add its ConfigMap to corefileConfigMaps"]
+    assert [each["advice"] for each in site.doctor()] == [
+        "Add the Corefile's ConfigMap to the chart's corefileConfigMaps"]
 
 
 def test_node_local_dns_cache_keeps_its_stub_zones_and_its_address(site):

@@ -225,14 +225,14 @@ def test_ready_means_that_the_kernel_answers(net, cluster, node, daemon):
     daemon.settle()
     assert daemon.probe("/readyz")[0] == 200
     cluster.delete(node.dns)
-    eventually(lambda: "there is no DNS Service" in daemon.probe("/readyz")[1])
+    eventually(lambda: "DNS Service was not found" in daemon.probe("/readyz")[1])
     eventually(lambda: outcome(pod, INTERCEPTED[4], WEB) == FORMER)
 
 
 @pytest.mark.parametrize("change, why", [
-    (None, None), ("DaemonSet", "our DaemonSet is deleted"),
-    ("ClusterRoleBinding", "we may no longer read our DaemonSet"),
-    ("label", "our DaemonSet no longer selects this node")])
+    (None, None), ("DaemonSet", "wiredns's DaemonSet is deleted"),
+    ("ClusterRoleBinding", "wiredns may no longer read its DaemonSet"),
+    ("label", "wiredns's DaemonSet no longer selects this node")])
 @pytest.mark.threads
 def test_stopping_unloads_unless_a_successor_is_to_come(cluster, node, daemon, change, why):
     label(cluster, node.object, "kubernetes.io/os", "linux")

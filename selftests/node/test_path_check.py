@@ -247,7 +247,7 @@ def test_replies_that_do_not_arrive(net, node):
     pod = node.add_pod("client")
     firewall(pod, "udp sport { 53, 5353 } @th,80,16 & 0x40 == 0x40 drop")
     node.start()
-    assert node.await_service(pod, "nothing")["left_because"] == "our replies do not reach it"
+    assert node.await_service(pod, "nothing")["left_because"] == "wiredns's replies do not reach it"
 
 
 def test_without_the_namespaces_the_api_decides_and_that_is_said(net, cluster, node, daemon):
@@ -258,8 +258,8 @@ def test_without_the_namespaces_the_api_decides_and_that_is_said(net, cluster, n
     node.await_service(shut_in, "nothing")
     assert daemon.log.count("network namespaces cannot be entered") == 1
     assert doctor_on_pods(daemon)[-1] == (
-        "warning", "the network namespaces of 1 pods cannot be entered, so their paths are not "
-        "checked")
+        "warning", "the network namespaces of 1 pods cannot be entered, so wiredns cannot check "
+        "that they may reach the cluster's DNS")
 
 
 def test_with_no_tun_device_only_udp_is_said_to_be_served(node, daemon):

@@ -61,7 +61,7 @@ def test_egress_rules(cluster, node):
         node.await_service(pods[name], serves)
     assert outcome(pods["no-rule"], DNS_POD[4], WEB, port=DNS_PORT) == FORMER
     assert node.link_of(pods["no-rule"])["left_because"] == (
-        f"the NetworkPolicy {node.space}/no-rule keeps it from the cluster's DNS")
+        f"the NetworkPolicy {node.space}/no-rule does not let it reach the cluster's DNS")
 
 
 def test_a_policy_for_which_there_is_no_memory_allows_nothing(cluster, node, daemon):
@@ -72,7 +72,7 @@ def test_a_policy_for_which_there_is_no_memory_allows_nothing(cluster, node, dae
     pod = node.add_pod("client")
     cluster.create(first := large("a"), large("b"))
     node.start("--namespace-memory", "64K")
-    assert f"{node.space}/b keeps it" in node.await_service(pod, "nothing")["left_because"]
+    assert f"{node.space}/b does not let it" in node.await_service(pod, "nothing")["left_because"]
     assert "its newest policies" in daemon.log
     cluster.delete(first)
     node.await_service(pod, "all")
@@ -132,7 +132,8 @@ def test_other_kinds_with_no_path_check(cluster, node, daemon):
     cilium("inbound", "default", ingress=[{}])
     cilium("outbound", node.space, egress=[{"toFQDNs": [{"matchName": "a.example"}]}])
     assert node.await_service(here, "nothing")["left_because"] == (
-        "the CiliumNetworkPolicy outbound cannot be evaluated")
+        "the CiliumNetworkPolicy outbound selects it, and wiredns cannot evaluate that kind of "
+        "policy")
     node.await_service(elsewhere, "all")
 
     calico = install(cluster, "crd.projectcalico.org", "v1", "GlobalNetworkPolicy",
@@ -198,7 +199,7 @@ def test_rules_by_name_apply_to_their_subjects_alone(cluster, node, daemon):
     assert links["narrow"]["left_because"] == (
         "the CiliumClusterwideNetworkPolicy narrow limits which names it may look up")
     assert links["calico"]["limited_because"] == (
-        "the GlobalNetworkPolicy domains has rules by DNS name")
+        "the GlobalNetworkPolicy domains has rules by DNS name, so the CNI must see the answers")
 
 
 def test_a_role_from_before_a_kind_was_known_still_starts(cluster, node):
@@ -210,7 +211,7 @@ def test_a_role_from_before_a_kind_was_known_still_starts(cluster, node):
         for rule in role["rules"]]})
     pod = node.add_pod("client")
     node.start()
-    assert "we may not list /apis/networking.k8s.aws/" in node.await_service(pod, "own names")[
+    assert "may not list /apis/networking.k8s.aws/" in node.await_service(pod, "own names")[
         "limited_because"]
     cluster.patch(role, {"rules": role["rules"]})
     eventually(lambda: node.link_of(pod)["serves"] == "all", 30)

@@ -107,8 +107,10 @@ def test_shadow_mode_and_the_doctor_find_the_rewrite(site):
                                            "-j",
                                            "doctor"))
         assert [each["advice"] for each in findings if each["result"] not in ("ok", "note")] == [
-            f"--set config.follow-corefile=on, or add to config.pass: {LEGACY}."]
-        assert f"its mode is {node.proxy_mode}" in [each["finding"] for each in findings]
+            "Upgrade the chart with --set config.follow-corefile=on, "
+            f"or add to config.pass: {LEGACY}."]
+        assert f"kube-proxy runs in {node.proxy_mode} mode" in [
+            each["finding"] for each in findings]
 
 
 def test_the_plugin_merges_shadow_and_doctor(site, tmp_path):
@@ -125,7 +127,7 @@ def test_the_plugin_merges_shadow_and_doctor(site, tmp_path):
         " kubernetes cluster.local\n}\n")
     text = plugin.run("doctor", "corefile", local).stdout
     assert len(re.findall(r"local\.default.*\[all 2]", text)) == 1
-    assert all(f"its mode is {node.proxy_mode} [{node.name}]" in text for node in site.nodes)
+    assert all(f"runs in {node.proxy_mode} mode [{node.name}]" in text for node in site.nodes)
     merged = plugin.json("doctor", "kubeconfig", "/absent", "corefile", "-", status=1,
                          input=local.read_text())
     assert merged["failed"] == [] and "local.default" in str(merged["findings"])

@@ -20,7 +20,7 @@ static int store(const struct datapath *datapath, bool is_on, struct error *erro
 	AUTO_FREE char *path = state_path(datapath->env, STATE_BYPASS);
 
 	if (!path)
-		return error_set(error, "there is no state folder");
+		return error_set(error, "there is no state folder: see --state-dir");
 	if (is_on == file_exists(path))
 		return 0;
 	return is_on ? file_replace(path, "on\n", 3, error) : file_remove(path, error);
@@ -41,7 +41,7 @@ void bypass_load(struct datapath *datapath)
 			log_warning("%s", error.text);
 	}
 	if (is_on)
-		log_warning("all traffic is handed back, until `wirednsctl bypass off`");
+		log_warning("all traffic bypasses wiredns, until you run `wirednsctl bypass off`");
 	datapath_set_bypass(datapath, BYPASS_COMMAND, is_on ? BYPASS_COMMAND : 0);
 }
 
@@ -59,7 +59,9 @@ static void on_saved(void *context)
 	AUTO_FREE struct change *change = context;
 
 	if (change->err)
-		call_fail(change->call, "it has taken effect, but will not outlast a reboot: %s",
+		call_fail(change->call,
+			  "the change has taken effect, but cannot be stored, so a reboot will "
+			  "undo it: %s",
 			  change->error.text);
 	else
 		call_succeed(change->call, NULL);

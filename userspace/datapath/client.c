@@ -20,7 +20,10 @@ static int unload_folder(const char *folder, const struct owner *known, struct e
 	int err = pins_open(&pins, folder, error);
 
 	if (err)
-		return err == -EWOULDBLOCK ? error_wrap(error, "give its --socket") : err;
+		return err == -EWOULDBLOCK
+			       ? error_wrap(error,
+					    "a daemon is running, so name its socket with --socket")
+			       : err;
 	if (pins_read_owner(pins.path, &owner))
 		known = &owner;
 	if (known)
@@ -105,9 +108,12 @@ int client_hold_bypass(const struct invocation *invocation, json_object **result
 	if (geteuid())
 		return error_set(error, "holding a bypass needs root");
 	if (!folder)
-		return error_set(error, "no programs belong to that socket: give their --pin-dir");
+		return error_set(error,
+				 "no BPF programs are known for the socket %s: name their folder "
+				 "with --pin-dir",
+				 invocation->socket);
 	if (!is_on_bpffs(folder))
-		return error_set(error, "%s is not on a bpffs", folder);
+		return error_set(error, "%s is not on a BPF filesystem", folder);
 	sigemptyset(&ends);
 	sigaddset(&ends, SIGTERM);
 	sigaddset(&ends, SIGINT);
@@ -117,8 +123,9 @@ int client_hold_bypass(const struct invocation *invocation, json_object **result
 		int is_held = pins_set_bypass(folder, BYPASS_HELD, true) > 0;
 
 		if (is_held != was_held)
-			fputs(is_held ? "all traffic bypasses wiredns until this ends\n"
-				      : "no programs are pinned: waiting for any\n",
+			fputs(is_held ? "all traffic bypasses wiredns until this command ends\n"
+				      : "wiredns has no BPF programs loaded; the bypass will apply "
+					"as soon as it has\n",
 			      stderr);
 		was_held = is_held;
 	} while (sigtimedwait(&ends, NULL, &(struct timespec){ .tv_nsec = HOLD_RENEWAL_NS }) < 0);

@@ -23,7 +23,9 @@ static int configure(void *self, struct error *error)
 	struct env *env = datapath->env;
 
 	if (env->is_controller && datapath->attach.rules.configured.count)
-		return error_set(error, "--controller attaches to nothing");
+		return error_set(
+			error,
+			"--attach cannot be used with --controller, which serves no queries");
 	vector_for_each (address, &env->intercept)
 		vector_push(&datapath->stated_intercept, *address);
 	env->capabilities |= (env->is_controller ? 0 : CAPABILITIES) |
@@ -59,7 +61,8 @@ static void start(void *self)
 	link_overrides_load(datapath);
 	if (datapath->stated_intercept.count && !datapath->attach.rules.configured.count &&
 	    !env->node_name && !rules_attach_any(&datapath->attach.rules.overrides))
-		log_warning("--intercept has no effect until a link is attached");
+		log_warning("--intercept has no effect until a link is attached: use --attach, or "
+			    "`wirednsctl link attach`");
 	datapath_start(datapath);
 	if (!env->is_controller)
 		bypass_load(datapath);
@@ -167,22 +170,28 @@ static int set_table_memory(void *self, const char *value, struct error *error)
 	if (text_to_size(value, bytes, error))
 		return -EINVAL;
 	if (*bytes < TABLE_MEMORY_MIN || *bytes > TABLE_MEMORY_MAX)
-		return error_set(error, "%s is not from %lluK to %lluG", value,
+		return error_set(error, "%s is not a size from %lluK to %lluG", value,
 				 TABLE_MEMORY_MIN >> 10, TABLE_MEMORY_MAX >> 30);
 	return 0;
 }
 
 #define SETTINGS struct datapath
 static const struct setting settings[] = {
-	{ "attach", "IFACE[:HOOK]", "A name or glob; HOOK is auto, native, generic or tc",
+	{ "attach", "IFACE[:HOOK]",
+	  "Answer in the kernel on this link (a name or glob); HOOK is auto, native, generic or tc",
 	  .repeats = true, .set = add_attach, .key_length = rule_pattern_length },
-	{ "intercept", "ADDR[:PORT]", "Another address to serve on attached links", .repeats = true,
+	{ "intercept", "ADDR[:PORT]",
+	  "Also answer queries to this address, which the host need not own", .repeats = true,
 	  .set = add_intercept },
-	{ "hits-without-daemon", "SECONDS", "If the cluster's DNS could give them", "60",
-	  SET_TTL(heartbeat.hits_seconds) },
-	{ "table-memory", "SIZE", "The cap on the kernel's table", "256M",
-	  .set = set_table_memory },
-	{ "pin-dir", "DIR", "A folder on a bpffs (default " PIN_DIR_DEFAULT ")",
+	{ "hits-without-daemon", "SECONDS",
+	  "How long the kernel goes on giving answers that the cluster's DNS has too, once the "
+	  "daemon is down",
+	  "60", SET_TTL(heartbeat.hits_seconds) },
+	{ "table-memory", "SIZE", "The most memory that the kernel's table of answers may take",
+	  "256M", .set = set_table_memory },
+	{ "pin-dir", "DIR",
+	  "The folder on a BPF filesystem where the programs are pinned (default " PIN_DIR_DEFAULT
+	  ")",
 	  SET_TEXT(attach.pin_dir) },
 	{ 0 },
 };

@@ -36,8 +36,8 @@ static void on_reconciled(void *context)
 
 	attach_finish(&datapath->attach);
 	if (datapath->adds_misses && open_misses(datapath))
-		log_error("%s' misses are not served: %s", datapath->adds_misses->plural,
-			  datapath->error.text);
+		log_error("%s get only the answers that are in the kernel's table: %s",
+			  datapath->adds_misses->plural, datapath->error.text);
 	else if (datapath->adds_misses)
 		heartbeat_start(&datapath->heartbeat, datapath->env->loop,
 				&datapath->attach.programs);
@@ -174,7 +174,9 @@ static int open_table_and_misses(struct datapath *datapath)
 static void note_failure(struct datapath *datapath)
 {
 	if (!datapath->failure || strcmp(datapath->failure, datapath->error.text) != 0)
-		log_warning("answering from user space only: %s", datapath->error.text);
+		log_warning("the kernel cannot answer, so the daemon is answering from user space "
+			    "only: %s",
+			    datapath->error.text);
 	free(datapath->failure);
 	datapath->failure = xstrdup(datapath->error.text);
 }
@@ -197,12 +199,13 @@ static void on_loaded(void *context)
 	free(datapath->failure);
 	datapath->failure = NULL;
 	if (programs->pins.is_private)
-		log_warning("%s is not on a bpffs, so kernel hits will end with the daemon",
+		log_warning("%s is not on a BPF filesystem, so the kernel will stop answering when "
+			    "the daemon stops. To mount one, run: mount -t bpf bpf /sys/fs/bpf",
 			    programs->pins.name);
 	if (programs->fds[PROGRAM_XDP] < 0)
 		log_warning("the kernel refused the XDP program, so only tc is used");
 	if (programs->adopted_maps)
-		log_info("adopted the %s in %s",
+		log_info("adopted the %s that an earlier daemon left in %s",
 			 programs->adopted_programs ? "programs and maps" : "maps",
 			 programs->pins.name);
 	datapath->phase = PHASE_PUBLISHING;
@@ -446,7 +449,7 @@ void datapath_trace(struct datapath *datapath, struct trace_sink sink)
 struct link_limits datapath_limits(const struct datapath *datapath)
 {
 	const char *unloaded =
-		datapath->attach.has_reconciled ? NULL : "the programs are not loaded";
+		datapath->attach.has_reconciled ? NULL : "the BPF programs are not loaded";
 
 	return (struct link_limits){ datapath->failure ? datapath->failure : unloaded,
 				     miss_handler_tcp_failure(datapath->misses),

@@ -90,10 +90,12 @@ static int check_possible(const struct link_change *change, struct error *error)
 				 "the node's pods are not known yet: see `wirednsctl status`");
 	if (!datapath->overrides_path)
 		return error_set(
-			error,
-			"there is nowhere to store the change: see --state-dir, and the log");
+			error, "the change cannot be stored, since the state folder (--state-dir) "
+			       "or its file of links is unusable. The daemon's log says why");
 	if (datapath->attach.rules.overrides.count >= RULES_MAX)
-		return error_set(error, "there are %d stored link changes already", RULES_MAX);
+		return error_set(error,
+				 "there are %d stored link changes already, which is the limit",
+				 RULES_MAX);
 	vector_for_each (link, &watcher_host(datapath->env->watcher)->links)
 		is_known |= rule_matches(&change->rule, link->name);
 	/* A link that is gone may still have a rule to be rid of. */
@@ -148,7 +150,9 @@ void link_overrides_load(struct datapath *datapath)
 	datapath->overrides_path = state_path(datapath->env, STATE_LINKS);
 	if (datapath->overrides_path &&
 	    rules_load(&datapath->attach.rules.overrides, datapath->overrides_path, &error)) {
-		log_warning("%s; it is left as it is, and links cannot be changed", error.text);
+		log_warning("%s; `wirednsctl link attach` and `link detach` will fail until you "
+			    "repair or remove that file and restart the daemon",
+			    error.text);
 		free(datapath->overrides_path);
 		datapath->overrides_path = NULL;
 	}

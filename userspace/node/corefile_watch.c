@@ -83,14 +83,18 @@ static int get_config_map(void *context, const char *name, json_object **data, s
 			map = *known;
 	}
 	if (!map && reading->watch->config_maps.count == CONFIG_MAPS_MAX)
-		return error_set(error, "more than %d ConfigMaps are mounted", CONFIG_MAPS_MAX);
+		return error_set(error, "the DNS pods mount more than %d ConfigMaps",
+				 CONFIG_MAPS_MAX);
 	map = map ? map : start_watch(reading, name, title);
 	map->is_wanted = true;
 	*data = map->data;
 	if (watch_has_synced(map->watch))
 		return 0;
 	reading->watch->is_waiting |= !is_forbidden(map);
-	return error_set(error, "we may not list and watch %s: see corefileConfigMaps", title);
+	return error_set(
+		error,
+		"wiredns may not list and watch %s: add it to the chart's corefileConfigMaps",
+		title);
 }
 
 static void free_config_map(struct config_map *map)

@@ -95,15 +95,16 @@ static void evaluate_names(const struct evaluator *evaluator, const struct forei
 		cite(pod->why_unserved, rules->proxy, "limits which names it may look up");
 	else if (rules->cluster_names)
 		cite(pod->why_unserved, rules->cluster_names,
-		     "must see the answers for cluster names");
+		     "has rules for names in the cluster domain, so the CNI must see the answers");
 	else if (rules->names)
-		cite(pod->why_own_names, rules->names, "has rules by DNS name");
+		cite(pod->why_own_names, rules->names,
+		     "has rules by DNS name, so the CNI must see the answers");
 	else if (evaluator->progress->forbidden_path)
 		SET_REASON(pod->why_own_names,
-			   "we may not list %s, which may have rules by DNS name",
+			   "wiredns may not list %s, which may have rules by DNS name",
 			   evaluator->progress->forbidden_path);
 	else if (evaluator->options->outside_names == OUTSIDE_NAMES_PASS)
-		SET_REASON(pod->why_own_names, "--outside-names is pass");
+		SET_REASON(pod->why_own_names, "--outside-names is set to pass");
 }
 
 static void evaluate_network_policy(const struct evaluator *evaluator, const struct api_pod *client,
@@ -117,12 +118,13 @@ static void evaluate_network_policy(const struct evaluator *evaluator, const str
 
 	if (udp)
 		SET_REASON(is_final ? pod->why_unserved : pod->why_unsure,
-			   "the NetworkPolicy %s/%s keeps it from the cluster's DNS", udp->scope,
-			   udp->name);
+			   "the NetworkPolicy %s/%s does not let it reach the cluster's DNS",
+			   udp->scope, udp->name);
 	if (tcp)
-		SET_REASON(is_final ? pod->why_no_tcp : pod->why_unsure_of_tcp,
-			   "the NetworkPolicy %s/%s keeps its TCP from the cluster's DNS",
-			   tcp->scope, tcp->name);
+		SET_REASON(
+			is_final ? pod->why_no_tcp : pod->why_unsure_of_tcp,
+			"the NetworkPolicy %s/%s does not let it reach the cluster's DNS over TCP",
+			tcp->scope, tcp->name);
 }
 
 static void evaluate_policies(const struct evaluator *evaluator, const struct api_pod *client,
@@ -134,10 +136,11 @@ static void evaluate_policies(const struct evaluator *evaluator, const struct ap
 	find_foreign(evaluator, "", subject, &rules);
 	evaluate_names(evaluator, &rules, pod);
 	if (!evaluator->options->ignores_foreign_policies && rules.egress)
-		cite(pod->why_unsure, rules.egress, "cannot be evaluated");
+		cite(pod->why_unsure, rules.egress,
+		     "selects it, and wiredns cannot evaluate that kind of policy");
 	else if (!evaluator->options->ignores_foreign_policies &&
 		 evaluator->progress->forbidden_path)
-		SET_REASON(pod->why_unsure, "we may not list %s",
+		SET_REASON(pod->why_unsure, "wiredns may not list %s, which may deny it DNS",
 			   evaluator->progress->forbidden_path);
 	evaluate_network_policy(evaluator, client, pod);
 }

@@ -17,8 +17,9 @@ static void turn(struct fallback *fallback, bool is_on, const char *why)
 	if (fallback->is_on == is_on)
 		return;
 	fallback->is_on = is_on;
-	log_write(is_on ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "%s, so denials are %s", why,
-		  is_on ? "left to the cluster's DNS" : "ours again");
+	log_write(is_on ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "%s, so %s", why,
+		  is_on ? "queries for names that wiredns lacks now go to the cluster's DNS"
+			: "wiredns gives the negative answers for the cluster's names again");
 	if (is_on)
 		vector_push(&changesets, cluster_flag_changeset(fallback->env->cluster_domain,
 								CLAIM_INCOMPLETE));
@@ -48,12 +49,14 @@ static void set_out_of_reach(struct fallback *fallback, bool is_out_of_reach)
 	if (fallback->pods->dns_is_out_of_reach == is_out_of_reach)
 		return;
 	if (is_out_of_reach)
-		log_warning("the cluster's DNS does not answer this node, so misses pass through "
-			    "for as long as it answers the pods");
+		log_warning(
+			"the cluster's DNS does not answer this node, so the queries that wiredns "
+			"cannot answer go straight to it, for as long as it answers the pods");
 	else
-		log_info("%s, so misses are served", is_watched(fallback)
-							     ? "the cluster's DNS answers"
-							     : "the cluster's DNS has no pod");
+		log_info(
+			"%s, so the daemon handles the queries that the kernel cannot answer again",
+			is_watched(fallback) ? "the cluster's DNS answers"
+					     : "the cluster's DNS has no pod");
 	pod_provider_set_dns_out_of_reach(fallback->pods, is_out_of_reach);
 }
 
@@ -66,7 +69,7 @@ static void conclude(struct fallback *fallback, const struct response *response)
 	set_out_of_reach(fallback, !response && is_our_upstream(fallback));
 	if (is_stale(fallback))
 		turn(fallback, answers,
-		     answers ? "our records are stale"
+		     answers ? "the records from the API server are out of date"
 			     : "the cluster's DNS does not answer either");
 	fallback->concluded.call(fallback->concluded.context);
 }
@@ -129,7 +132,7 @@ static void on_timer(struct timer *timer)
 
 	wake_in(fallback, is_needed && !is_silent ? RESEND_MS : EVERY_MS);
 	if (!is_stale(fallback))
-		turn(fallback, false, "our records are current");
+		turn(fallback, false, "the records from the API server are up to date");
 	if (is_silent || !is_needed)
 		conclude(fallback, NULL);
 	if (is_needed)

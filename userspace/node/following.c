@@ -82,7 +82,9 @@ static void limit_pods(const struct following *following)
 
 	vector_for_each (rule, &following->corefile->rules) {
 		if (!why && corefile_rule_applies(*rule) && (*rule)->cause.manner == PASS_UNTOUCHED)
-			why = xformat("its TCP must go on untouched, for %s", (*rule)->cause.text);
+			why = xformat("its TCP is not intercepted, since CoreDNS must see the "
+				      "pod's own address for the rule %s",
+				      (*rule)->cause.text);
 	}
 	pod_provider_set_limits(&node_of(following->env)->pods, why,
 				has_client_rules(following->corefile));
@@ -104,8 +106,8 @@ static void log_rules(const struct corefile *corefile)
 			  rule->remark ? ", since " : "", rule->remark ? rule->remark : "");
 	}
 	if (corefile->label)
-		log_info("following %s, which leaves %zu %s to the cluster's DNS", corefile->label,
-			 count, count == 1 ? "rule" : "rules");
+		log_info("following %s, in which %zu %s queries to the cluster's DNS",
+			 corefile->label, count, count == 1 ? "rule leaves" : "rules leave");
 }
 
 static void render_again(struct env *env, const uint8_t *const *zones, size_t count)
@@ -198,10 +200,10 @@ void following_take(void *context, struct corefile *corefile, bool keeps_former)
 	}
 	if (corefile->error && !(former && text_equal(former->error, corefile->error)))
 		log_warning("%s; %s", corefile->error,
-			    keeps_former ? "the last good one is followed"
-			    : corefile->is_invalid
-				    ? "all names are left to the cluster's DNS"
-				    : "it is not followed, so answers may differ from before");
+			    keeps_former ? "wiredns goes on following the last good Corefile"
+			    : corefile->is_invalid ? "all names are left to the cluster's DNS"
+						   : "the Corefile is not followed, so answers may "
+						     "differ from CoreDNS's");
 	if (keeps_former && former) {
 		setting_replace(&former->error, corefile->error);
 		corefile_free(corefile);

@@ -24,11 +24,12 @@ int pod_lookup(const struct env *env, const char *name, struct found_pod *found,
 	AUTO_VECTOR pod_reports reports = pod_provider_reports(&node->pods);
 
 	if (!env->node_name)
-		return error_set(error, "pods are known only with --node");
+		return error_set(error, "this daemon knows no pods, since it runs without --node");
 	if (!strchr(name, '/'))
 		return error_set(error, "give the pod as NAMESPACE/%s", name);
 	if (!node->pods.snapshot)
-		return error_set(error, "the node's pods are not known yet");
+		return error_set(error,
+				 "the node's pods are not known yet: see `wirednsctl status`");
 	vector_for_each (report, &reports) {
 		if (!strncmp(report->name, name, sizeof(report->name) - 1)) {
 			describe(&node->pods, report, found);

@@ -26,10 +26,12 @@ static void on_verdicts(void *context)
 	decide_on_misses(pods);
 	is_outage = pods->dns_is_out_of_reach && !pods->datapath->attach.passes_misses;
 	if (is_outage && !pods->was_outage)
-		log_warning("the cluster's DNS answers no pod either, so misses are taken again, "
-			    "and get stale answers where there are any");
+		log_warning("the cluster's DNS answers no pod either, so the daemon takes the "
+			    "queries that the kernel cannot answer again, and gives expired "
+			    "answers from its cache where it has any");
 	else if (pods->was_outage && pods->datapath->attach.passes_misses)
-		log_info("the cluster's DNS answers the pods, so misses pass through again");
+		log_info("the cluster's DNS answers the pods, so the queries that wiredns cannot "
+			 "answer go straight to it again");
 	pods->was_outage = is_outage;
 	datapath_reconcile(pods->datapath);
 }
@@ -146,9 +148,10 @@ static void log_pods(struct pod_provider *pods, const link_states *links)
 	bool has_unchecked = pod_provider_count_unchecked(pods);
 
 	if (has_unchecked && !pods->had_unchecked)
-		log_warning("pods' network namespaces cannot be entered, so their paths are not "
-			    "checked and only the policies in the API decide: mount the node's "
-			    "/run/netns");
+		log_warning(
+			"pods' network namespaces cannot be entered, so wiredns cannot check that "
+			"they may reach the cluster's DNS, and goes by the policies in the API "
+			"alone. Mount the node's /run/netns, which is the chart's netnsDir");
 	pods->had_unchecked = has_unchecked;
 	pod_reports_log(&pods->logged, pod_reports_make(&pods->provider, pods->plan.node, links,
 							&(struct link_limits){ 0 }));

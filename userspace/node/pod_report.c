@@ -20,17 +20,18 @@ void pod_report_link(const struct link_provider *provider, const struct link_sta
 	const struct pod_service *service = &state->service;
 
 	if (!state->has_pod && link->spec.hook == HOOK_NONE)
-		set(out, SERVICE_NOTHING, "no pod is known to have its peer's address");
+		set(out, SERVICE_NOTHING,
+		    "no known pod has the address at the other end of this link");
 	else if (!state->has_pod)
 		return; /* a rule names it, so it is served as any other link */
 	else if (state->pod.is_exempt)
 		set(out, SERVICE_EXEMPT, state->pod.why_unserved);
 	else if (link->spec.hook == HOOK_NONE)
-		set(out, SERVICE_EXEMPT, "`wirednsctl link detach` keeps us off its link");
+		set(out, SERVICE_EXEMPT, "its link was detached with `wirednsctl link detach`");
 	else if (link->error)
 		set(out, SERVICE_NOTHING, link->error);
 	else if (limits->is_bypassed)
-		set(out, SERVICE_EXEMPT, "all traffic is handed back: see `wirednsctl bypass`");
+		set(out, SERVICE_EXEMPT, "all traffic bypasses wiredns: see `wirednsctl bypass`");
 	else if (!service->has_udp || service->is_opening)
 		set(out, service->awaits_verdict ? SERVICE_PENDING : SERVICE_NOTHING, service->why);
 	else if (*state->pod.why_own_names)
@@ -57,7 +58,9 @@ static void report_unlinked(struct pod_report *report, const struct node_snapsho
 	else if (failure)
 		set(out, SERVICE_NOTHING, failure);
 	else if (!node->is_current)
-		set(out, SERVICE_NOTHING, "a watch is failing, so its policies may not be known");
+		set(out, SERVICE_NOTHING,
+		    "a watch of the API server is failing, so its policies may not be known: see "
+		    "`wirednsctl status`");
 	else if (pod->has_address_conflict)
 		set(out, SERVICE_NOTHING, "the API shows another pod with its address");
 	else
@@ -103,7 +106,7 @@ static void log_change(const struct pod_report *former, const struct pod_report 
 	if (!*report->service.why)
 		log_info("the pod %s is now served", report->name);
 	else if (report->service.level == SERVICE_EXEMPT)
-		log_info("the pod %s is left alone: %s", report->name, report->service.why);
+		log_info("the pod %s is not intercepted: %s", report->name, report->service.why);
 	else
 		log_warning("the pod %s is %s: %s", report->name,
 			    is_served(&report->service) ? "served in part" : "not served",

@@ -13,7 +13,7 @@ static const char *const result_texts[] = {
 	[PATH_REFUSED] = "the cluster's DNS, or a proxy on the way, refuses its queries",
 	[PATH_NOT_SEEN] =
 		"a proxy in the pod, or another program on its link, takes its queries first",
-	[PATH_NO_ECHO] = "our replies do not reach it",
+	[PATH_NO_ECHO] = "wiredns's replies do not reach it",
 	[PATH_ANSWERED_TWICE] =
 		"it would get two replies: a switch in user space reads its link too",
 };

@@ -41,9 +41,11 @@ static int check_datapath(const struct kube_node *node, struct error *error)
 	const struct datapath *datapath = datapath_of(env);
 
 	if (!env->intercept.count)
-		return error_set(error, "there is no DNS Service: see --dns-service");
+		return error_set(
+			error,
+			"the cluster's DNS Service was not found: name it with --dns-service");
 	if (!datapath->publisher)
-		return error_set(error, "the programs are unloaded");
+		return error_set(error, "the BPF programs are unloaded");
 	return kernel_must_answer(node, datapath)
 		       ? self_check(&datapath->attach.programs, &datapath->attach.links,
 				    &forwarding_of(env)->access, &env->intercept,
@@ -62,7 +64,7 @@ int node_check_ready(void *self, string_vector *notes, struct error *why)
 	if (node->env->node_name && node->env->is_ready && check_datapath(node, why))
 		return error_wrap(why, NOT_INTERCEPTING);
 	if (datapath_bypass(datapath_of(node->env)))
-		vector_push(notes, xstrdup("all traffic is handed back"));
+		vector_push(notes, xstrdup("all traffic bypasses wiredns"));
 	/* Pods that the network denies must not hold up a rollout. */
 	if (counts.by_level[SERVICE_NOTHING] && !counts.served)
 		vector_push(notes, xstrdup("no pod is served: see `wirednsctl link`"));
@@ -162,6 +164,7 @@ static void from_pods(void *self, struct samples *samples)
 }
 
 const struct metric node_metrics[] = {
-	{ "pods", "This node's pods, by how far they are served.", from_pods, .label = "state" },
+	{ "pods", "This node's pods, by which of their queries wiredns serves.", from_pods,
+	  .label = "state" },
 	{ 0 },
 };

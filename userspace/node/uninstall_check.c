@@ -11,11 +11,11 @@ static const char *find_cause(const struct uninstall_check *check, json_object *
 
 	/* An uninstall may remove the account or its role first. */
 	if (status == HTTP_STATUS_UNAUTHORIZED || status == HTTP_STATUS_FORBIDDEN)
-		return "we may no longer read our DaemonSet";
+		return "wiredns may no longer read its DaemonSet, as after an uninstall";
 	if (status == HTTP_STATUS_NOT_FOUND || json_at(daemonset, "metadata", "deletionTimestamp"))
-		return "our DaemonSet is deleted";
+		return "wiredns's DaemonSet is deleted";
 	if (node && !labels_include(item_json(node), json_get(pod, "nodeSelector")))
-		return "our DaemonSet no longer selects this node";
+		return "wiredns's DaemonSet no longer selects this node";
 	return NULL;
 }
 
@@ -26,7 +26,7 @@ static void deliver(void *context)
 	check->is_pending = false;
 	check->env->is_uninstalling = check->why;
 	if (check->why)
-		log_info("%s, so the programs are removed", check->why);
+		log_info("%s, so the BPF programs are removed from this node", check->why);
 }
 
 static void on_reply(void *context, json_object *daemonset, const struct kube_outcome *outcome)

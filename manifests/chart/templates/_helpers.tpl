@@ -96,7 +96,7 @@ subjects:
 {{/* The nodes and the controller must evaluate objects alike. */}}
 {{- define "wiredns.sourceFlags" -}}
 {{- if or .Values.config.source .Values.controller.config.source }}
-{{- fail "name the sources in externalDns.sources" }}
+{{- fail "config.source and controller.config.source cannot be set: name the sources in externalDns.sources" }}
 {{- end }}
 {{- with .Values.externalDns }}
 {{- if .sources }}
@@ -105,7 +105,7 @@ subjects:
 {{- if and $value (eq (kebabcase $key) "regex-domain-filter") }}{{ $isFiltered = true }}{{ end }}
 {{- end }}
 {{- if not $isFiltered }}
-{{- fail "externalDns.sources needs externalDns.domainFilter, or any namespace could take any name" }}
+{{- fail "externalDns.sources needs externalDns.domainFilter: list the domains in which objects may have names. Without it, any namespace could take any name" }}
 {{- end }}
 {{- include "wiredns.flags" (dict "source" .sources "domain-filter" .domainFilter "crd-source-apiversion" .crd.apiVersion "crd-source-kind" .crd.kind) }}
 {{- include "wiredns.flags" .config }}

@@ -1,6 +1,6 @@
 {{- if include "wiredns.hasAdmin" . }}
 {{- if not (and .Values.vdns.enabled (include "wiredns.hasController" .)) }}
-{{- fail "admin.enabled needs vdns.enabled and the controller" }}
+{{- fail "admin.enabled needs vdns.enabled and the controller: set vdns.enabled=true, and leave controller.enabled on auto" }}
 {{- end }}
 {{- $name := printf "%s-admin" .Release.Name }}
 {{- $admin := .Values.admin -}}

@@ -1,11 +1,11 @@
 {{- $webhook := .Values.externalDns.webhook }}
 {{- $hasAdmin := include "wiredns.hasAdmin" . }}
 {{- if and $webhook.enabled (not (and (include "wiredns.hasController" .) (has "crd" .Values.externalDns.sources))) }}
-{{- fail "externalDns.webhook needs the controller, and crd in externalDns.sources" }}
+{{- fail "externalDns.webhook needs the controller, and crd in externalDns.sources: add crd to that list, and leave controller.enabled on auto" }}
 {{- end }}
 {{- if include "wiredns.hasController" . }}
 {{- if not (or .Values.nameResolver.enabled .Values.externalDns.sources $hasAdmin .Values.openshift.dnsOperator) }}
-{{- fail "controller.enabled needs nameResolver.enabled or externalDns.sources, or admin.enabled or openshift.dnsOperator: it has no other work" }}
+{{- fail "controller.enabled needs nameResolver.enabled or externalDns.sources, or admin.enabled or openshift.dnsOperator. Without one of them the controller has nothing to do, so set controller.enabled=auto" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -101,7 +101,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
         {{- if $webhook.enabled }}
         - name: external-dns
-          image: {{ required "externalDns.webhook.image names ExternalDNS's image" $webhook.image | quote }}
+          image: {{ required "externalDns.webhook.enabled needs externalDns.webhook.image: set it to ExternalDNS's image" $webhook.image | quote }}
           args:
             - --provider=webhook
             - --webhook-provider-url=http://127.0.0.1:8888

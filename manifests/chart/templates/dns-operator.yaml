@@ -1,6 +1,6 @@
 {{- if .Values.openshift.dnsOperator }}
 {{- if or (ne .Values.mode "standalone") .Values.dnsService.create (not (include "wiredns.hasController" .)) }}
-{{- fail "openshift.dnsOperator needs mode=standalone and the controller, and takes the place of dnsService.create" }}
+{{- fail "openshift.dnsOperator needs mode=standalone and the controller, which creates the DNS Service: set mode=standalone, leave controller.enabled on auto, and leave dnsService.create off" }}
 {{- end }}
 {{- $name := printf "%s-dns-operator" .Release.Name -}}
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,6 +1,6 @@
 {{- if .Values.metrics.podMonitor }}
 {{- if not .Values.metrics.enabled }}
-{{- fail "metrics.podMonitor needs metrics.enabled" }}
+{{- fail "metrics.podMonitor needs metrics.enabled=true, so that Prometheus can reach the nodes' metrics" }}
 {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -3,7 +3,7 @@
 {{- $more := (.Values.config | default dict).block | default list }}
 {{- with concat (.Values.block | default list) (kindIs "slice" $more | ternary $more (list $more)) }}
 {{- if hasKey $files "values.block" }}
-{{- fail "records has a file values.block, which is the name that the chart gives to block" }}
+{{- fail "records has a file values.block, but the chart uses that name for the domains in block: rename your file" }}
 {{- end }}
 {{- $_ := set $files "values.block" (join "\n" . | replace "," "\n") }}
 {{- end -}}

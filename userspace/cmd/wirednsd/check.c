@@ -124,7 +124,7 @@ static int report_problems(const struct env *env)
 	vector_for_each (list, &lists)
 		count += (*list)->refusals;
 	if (count)
-		log_error("%zu problem%s", count, count == 1 ? "" : "s");
+		log_error("found %zu problem%s", count, count == 1 ? "" : "s");
 	return count ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -133,8 +133,8 @@ static void tell_of_webhook(const struct env *env)
 	AUTO_FREE char *path = state_path(env, STATE_WEBHOOK);
 
 	if (path && file_exists(path))
-		log_info("the webhook's records in %s are left out. `wirednsctl record show` lists "
-			 "those that are served",
+		log_info("the webhook's records in %s are left out of this check. To list them, "
+			 "run `wirednsctl record show` against the running daemon",
 			 path);
 }
 
@@ -152,7 +152,8 @@ int report_dump(struct env *env)
 	const char *folder = state_of(env)->stated;
 
 	if (folder && !file_exists(folder))
-		log_warning("--state-dir: there is no %s, so nothing that is stored is printed",
+		log_warning("--state-dir: there is no folder %s, so records that were added with "
+			    "wirednsctl are not printed",
 			    folder);
 	tell_of_webhook(env);
 	print_records(env);

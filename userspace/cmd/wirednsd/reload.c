@@ -67,7 +67,8 @@ static void apply_changes(struct reload *reload)
 static char *describe(const struct reload *reload)
 {
 	if (reload->status)
-		return xformat("nothing is reloaded: %s", reload->error.text);
+		return xformat("nothing was reloaded, and the previous settings still apply: %s",
+			       reload->error.text);
 	return xformat("reloaded %s: applied %s%s%s", reload->daemon->config_file,
 		       reload->applied ? reload->applied : "no change",
 		       reload->refused ? "; restart the daemon to apply " : "",

@@ -142,7 +142,10 @@ static int set_backends(struct programs *programs, const sockaddr_vector *backen
 	}
 	programs->backends_hash = err ? 0 : hash;
 	admission_changed(programs->shared);
-	return err ? error_system(error, err, "cannot tell the kernel of every DNS endpoint") : 0;
+	return err ? error_system(
+			     error, err,
+			     "cannot store all the addresses of the cluster's DNS in the kernel")
+		   : 0;
 }
 
 typedef VECTOR(uint32_t) access_vector;

@@ -65,7 +65,9 @@ void attach_remove_leftovers(const struct attach *attach)
 	if (!pins_read_owner(folder, &owner) || owner.netns_cookie != netns_identify().cookie ||
 	    pins_open(&pins, folder, &ignored))
 		return;
-	log_info("nothing is to be attached, so the programs in %s are removed", folder);
+	log_info("no link is to be attached, so the BPF programs that an earlier daemon left in %s "
+		 "are removed",
+		 folder);
 	hooks_unload(&pins);
 	pins_close(&pins);
 }

@@ -44,7 +44,7 @@ static int write_entry(const struct programs *programs, const struct link_plan *
 		return 0;
 	err = bpf_map_update_elem(programs->fds[LINKS_MAP], &entry.ifindex, &entry, BPF_ANY);
 	if (err)
-		return error_system(error, err, "cannot add it to the map of links");
+		return error_system(error, err, "cannot add the link to the kernel's map of links");
 	admission_changed(programs->shared);
 	state->entry_hash = hash;
 	return 0;
@@ -138,8 +138,8 @@ static bool is_in_place(const struct programs *programs, const struct link_state
 		return true;
 	if (!if_indextoname(ifindex, name))
 		return true; /* it has gone, which the next plan will say */
-	log_warning("our program was detached from %s%s, and is put back", state->link.name,
-		    is_filter ? " or lost first place there" : "");
+	log_warning("wiredns's program was detached from %s%s, and is put back",
+		    state->link.name, is_filter ? " or lost first place there" : "");
 	/* Whoever deleted a tap's qdisc is about to add their own, and would fail on ours. */
 	if (is_filter && link_is(&state->link, "tun"))
 		usleep(QDISC_PAUSE_US);

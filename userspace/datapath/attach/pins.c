@@ -28,8 +28,10 @@ static int mount_private(struct pins *pins, struct error *error)
 
 	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) ||
 	    (pins->mount = fsmount(context, FSMOUNT_CLOEXEC, 0)) < 0)
-		err = error_system(error, errno, "%s is not on a bpffs, and we cannot make one",
-				   pins->name);
+		err = error_system(
+			error, errno,
+			"%s is not on a BPF filesystem, and wiredns cannot mount one of its own",
+			pins->name);
 	pins->path = xformat("/proc/self/fd/%d", pins->mount);
 	pins->is_private = true;
 	return err;
@@ -53,7 +55,7 @@ int pins_open(struct pins *pins, const char *folder, struct error *error)
 
 	*pins = (struct pins){ .name = path_absolute(folder), .lock = -1, .mount = -1 };
 	if (strlen(pins->name) >= OWNER_PATH_MAX)
-		err = error_set(error, "the pin folder's path is longer than %d bytes",
+		err = error_set(error, "the path of --pin-dir is longer than %d bytes",
 				OWNER_PATH_MAX - 1);
 	else
 		err = is_on_bpffs(pins->name) ? lock_folder(pins, error)

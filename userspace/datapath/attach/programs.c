@@ -122,8 +122,8 @@ static int load(struct programs *programs, struct error *error)
 	if (err == -EPERM)
 		return error_system(error, err, "loading BPF programs needs root");
 	return err ? error_system(error, err,
-				  "the kernel refused the programs, which need Linux 6.1 "
-				  "(--log-level debug shows why)")
+				  "the kernel refused the BPF programs, which need Linux 6.1 or "
+				  "later (--log-level debug shows why)")
 		   : 0;
 }
 
@@ -197,7 +197,8 @@ static int take_ownership(struct programs *programs, const struct owner *former,
 	}
 	return owner && programs->shared
 		       ? 0
-		       : error_system(error, errno, "cannot map the programs' state");
+		       : error_system(error, errno,
+				      "cannot map the BPF programs' state into memory");
 }
 
 static void adopt_pins(struct programs *programs, const struct owner *former)

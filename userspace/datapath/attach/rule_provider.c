@@ -42,7 +42,8 @@ static void warn_of_absent_links(const rule_vector *rules, const struct host *ho
 		vector_for_each (link, &host->links)
 			present |= rule_matches(rule, link->name);
 		if (!present)
-			log_warning("there is no interface %s yet; it is attached when it appears",
+			log_warning("there is no interface %s yet; wiredns will attach to it when "
+				    "it appears",
 				    rule->pattern);
 	}
 }

@@ -94,7 +94,7 @@ void rules_override(rule_vector *overrides, const struct link_rule *rule)
 static int decode(rule_vector *rules, json_object *list, struct error *error)
 {
 	if (!json_object_is_type(list, json_type_array))
-		return error_set(error, "this is not a JSON list");
+		return error_set(error, "the file is damaged: it is not a JSON list");
 	for (size_t i = 0; i < json_length(list); i++) {
 		const char *pattern = json_get_text(json_object_array_get_idx(list, i), "link");
 		const char *hook = json_get_text(json_object_array_get_idx(list, i), "hook");

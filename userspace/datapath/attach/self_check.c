@@ -81,9 +81,9 @@ int self_check(const struct programs *programs, const link_states *links,
 				if (is_answered(programs, &state->link, &frame))
 					return 0;
 			}
-			return error_set(error,
-					 "a query from %s to %s gets no answer from the kernel",
-					 state->spec.client, sockaddr_text(server).text);
+			return error_set(
+				error, "a test query from %s to %s gets no answer from the kernel",
+				state->spec.client, sockaddr_text(server).text);
 		}
 	}
 	return 0;

@@ -109,7 +109,8 @@ int tc_attach(const struct programs *programs, const struct host_link *link, boo
 	int err = 0;
 
 	if (would_lift_policy(&programs->pins, link))
-		return error_set(error, "the link drops all traffic until its CNI adds a program");
+		return error_set(error, "the link drops all traffic until its CNI adds a program, "
+					"so wiredns waits for that");
 	*how = attachment == on_netkit ? "netkit" : "tcx";
 	for (; attachment->pin_suffix && !err; attachment++) {
 		if (!adopt(programs, link, attachment))

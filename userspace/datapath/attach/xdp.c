@@ -107,13 +107,15 @@ static int join_dispatcher(const struct programs *programs, uint32_t ifindex, bo
 
 	if (!dispatcher)
 		return error_system(error, EBUSY,
-				    "it has another XDP program, which does not share");
+				    "the link has another XDP program, which was not loaded "
+				    "through libxdp's dispatcher (the hook tc can work beside it)");
 	err = dispatches_to_us(programs, dispatcher) ? 0
 						     : attach_copy(programs, ifindex, is_native);
 	xdp_multiprog__close(dispatcher);
 	if (err)
 		return error_system(error, err,
-				    "the kernel does not let us join its XDP dispatcher");
+				    "the kernel does not let wiredns join the link's XDP "
+				    "dispatcher (the hook tc can work beside it)");
 	leave_dispatcher(&programs->pins, ifindex, is_native, programs->owner_id);
 	return 0;
 }
@@ -133,9 +135,13 @@ static int attach_first(struct programs *programs, uint32_t ifindex, bool is_nat
 	err = bpf_xdp_attach((int)ifindex, programs->fds[PROGRAM_XDP],
 			     mode_flag(is_native) | XDP_FLAGS_UPDATE_IF_NOEXIST, NULL);
 	if (err == -EEXIST || err == -EBUSY)
-		return error_system(error, EBUSY, "it has another XDP program");
+		return error_system(
+			error, EBUSY,
+			"the link has another XDP program (the hook tc can work beside it)");
 	if (err)
-		return error_system(error, err, "its driver, or its MTU, does not allow it");
+		return error_system(
+			error, err,
+			"the link's driver or MTU does not allow this hook (try the hook tc)");
 	/* Some kernels, 6.12 among them, let no program that resizes frames into a dispatcher. */
 	programs->lacks_dispatcher |= makes_dispatcher;
 	return 0;
@@ -159,7 +165,7 @@ int xdp_attach(struct programs *programs, uint32_t ifindex, bool is_native, bool
 		err = join_dispatcher(programs, ifindex, is_native, error);
 	else if (owner != programs->owner_id &&
 		 (err = replace(ifindex, is_native, id, programs->fds[PROGRAM_XDP])))
-		error_format(error, -err, "cannot replace our earlier program");
+		error_format(error, -err, "cannot replace wiredns's earlier program");
 	*how = pins_owner_of(&programs->pins, attached_id(ifindex, is_native)) ? "direct"
 									       : "dispatcher";
 	return err;

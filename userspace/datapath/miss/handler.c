@@ -174,11 +174,13 @@ static int open_ring(const struct programs *programs, struct error *error)
 		return fd;
 	fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "wiredns_misses", 0, 0, RING_SIZE, NULL);
 	if (fd < 0)
-		return error_system(error, fd, "cannot create the ring");
+		return error_system(
+			error, fd,
+			"cannot create the ring buffer for queries that the kernel cannot answer");
 	err = bpf_map_update_elem(programs->fds[RING_MAP], &(uint32_t){ 0 }, &fd, BPF_ANY);
 	if (err) {
 		close(fd);
-		return error_system(error, err, "cannot hand the ring to the programs");
+		return error_system(error, err, "cannot give the ring buffer to the BPF programs");
 	}
 	/* What is left in a ring that we could not open no longer counts against any link. */
 	memcpy(programs->shared->drained, programs->shared->queued,
@@ -207,7 +209,7 @@ int miss_handler_open(struct miss_handler *handler, const struct env *env, struc
 	int err = egress_open(&handler->egress, env->watcher, error);
 
 	if (!err && !(handler->reader = ring_buffer__new(handler->map, on_miss, handler, NULL))) {
-		err = error_system(error, errno, "cannot read the ring");
+		err = error_system(error, errno, "cannot read the kernel's ring buffer");
 		egress_close(&handler->egress);
 	}
 	if (err) {

@@ -174,7 +174,9 @@ static void submit_copies(struct former_table *former)
 	struct update *update = update_new();
 
 	vector_for_each (subtree, &former->subtrees) {
-		log_info("%s: its answers are kept until the first sync", subtree->origin);
+		log_info("the previous daemon's answers for %s are served until their source has "
+			 "been read",
+			 name_text(subtree->name).text);
 		update_replace_origin(update, subtree->origin, &subtree->copies);
 	}
 	table_destroy(&former->table);

@@ -64,7 +64,9 @@ static int install(const struct publisher *publisher, const struct table *table,
 	int err = bpf_map_update_elem(publisher->options.tables_fd, &(uint32_t){ 0 }, &table->fd,
 				      BPF_ANY);
 
-	return err ? error_system(error, err, "cannot hand the table to the programs") : 0;
+	return err ? error_system(error, err,
+				  "cannot give the table of answers to the BPF programs")
+		   : 0;
 }
 
 static void await_grace(void *context)
@@ -224,8 +226,8 @@ static void overflow(struct publisher *publisher, struct list *queue, int cause)
 	publisher->retries_overflow = false;
 	if (cause == -ENOSPC && !publisher->has_logged_full) {
 		publisher->has_logged_full = true;
-		log_warning("the kernel's table is full at %zu bytes (see --table-memory): "
-			    "the daemon answers for the names that do not fit",
+		log_warning("the kernel's table is full at %zu bytes, so the daemon answers for "
+			    "the names that do not fit. To make room, raise --table-memory",
 			    table_memory(publisher->entries.table.shape));
 	}
 }

@@ -289,11 +289,12 @@ static int map_memory(struct table *table, struct error *error)
 	table->fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "wiredns_pages", sizeof(uint32_t),
 				   TABLE_PAGE_SIZE, (uint32_t)(size / TABLE_PAGE_SIZE), &options);
 	if (table->fd < 0)
-		return error_system(error, table->fd, "cannot create a table of %zu bytes", size);
+		return error_system(error, table->fd, "cannot create a kernel table of %zu bytes",
+				    size);
 	table->memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, table->fd, 0);
 	if (table->memory != MAP_FAILED)
 		return 0;
-	err = error_system(error, errno, "cannot map a table of %zu bytes", size);
+	err = error_system(error, errno, "cannot map a kernel table of %zu bytes", size);
 	close(table->fd);
 	table->memory = NULL;
 	return err;

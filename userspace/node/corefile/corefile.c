@@ -40,8 +40,11 @@ static void leave_unserved_zones(struct review *review, const struct servers *se
 			continue;
 		review_begin(review, place, PASS_CACHED);
 		leave_zone(review, zone, OUR_QUERIES);
-		review_remark(review, "no kubernetes plugin serves all of %s%s",
-			      name_text(zone).text, i ? "" : ": see config.cluster-domain");
+		review_remark(review, "no kubernetes plugin in the Corefile serves all of %s%s",
+			      name_text(zone).text,
+			      i ? ""
+				: ": check that the chart's config.cluster-domain is the cluster's "
+				  "domain");
 	}
 }
 
@@ -88,10 +91,10 @@ static void review_pod(struct review *review)
 	int err = pod_files_find(review->files, path, &found, &error);
 
 	if (!err && !found.count && stated)
-		err = error_set(&error, "no ConfigMap has %s", path);
+		err = error_set(&error, "no ConfigMap of the DNS pods has %s", path);
 	if (err) {
 		free(review->corefile->error);
-		review->corefile->error = xformat("the Corefile: %s", error.text);
+		review->corefile->error = xformat("cannot read the Corefile: %s", error.text);
 	} else if (found.count) {
 		review_file(review, found.items);
 	}

@@ -62,11 +62,12 @@ static int expand_import(struct expansion *expansion, directives *to, unsigned d
 	int err = 0;
 
 	if (!snippet &&
-	    (strstr(glob, "{$") ? error_set(&why, "a variable's value is not known")
+	    (strstr(glob, "{$") ? error_set(&why, "the import uses an environment variable, whose "
+						  "value wiredns does not know")
 				: pod_files_find(expansion->files, glob, &found, &why))) {
 		import->why_unseen = xstrdup(why.text);
 	} else if (!snippet && !found.count && !strpbrk(glob, "*?[")) {
-		import->why_unseen = xformat("no ConfigMap has %s", glob);
+		import->why_unseen = xformat("no ConfigMap of the DNS pods has %s", glob);
 	} else {
 		string_vector_free(&import->words);
 		to->count--;
@@ -102,7 +103,7 @@ static int expand_one(struct expansion *expansion, const struct directive *from,
 	vector_push(to, copy);
 	if (depth == 2 * COREFILE_DEPTH_MAX || expansion->bytes > COREFILE_BYTES_MAX)
 		return error_set(expansion->error,
-				 "%s:%u: the imports do not end, or bring more than %d MiB",
+				 "%s:%u: the imports form a loop, or add more than %d MiB",
 				 from->part->label, from->line, COREFILE_BYTES_MAX >> 20);
 	if (word_is(from, 0, "import") && !from->has_block)
 		return expand_import(expansion, to, depth + 1);
@@ -134,7 +135,8 @@ int corefile_text_read(struct corefile_text *text, const struct pod_files *files
 	int err = expand_file(&expansion, file, &text->top, 0);
 
 	directives_free(&expansion.snippets);
-	return err || text->top.count ? err : error_set(error, "%s:1: it is empty", file->label);
+	return err || text->top.count ? err
+				      : error_set(error, "%s:1: the file is empty", file->label);
 }
 
 void corefile_text_free(struct corefile_text *text)

@@ -67,7 +67,7 @@ static void review_option(struct review *review, const struct directive *option,
 	if (word_is(option, 0, "ttl")) {
 		if (number_or(word_at(option, 1), CLUSTER_TTL_MAX, NOT_STATED) == NOT_STATED &&
 		    !strstr(word_at(option, 1), "{$"))
-			review_refuse(review, "this is not a number from 0 to 3600");
+			review_refuse(review, "the TTL is not a number from 0 to 3600");
 		if (has_domain)
 			review->corefile->ttl =
 				number_or(word_at(option, 1), CLUSTER_TTL_MAX, NOT_STATED);
@@ -83,10 +83,10 @@ static void review_option(struct review *review, const struct directive *option,
 		leave_zones(review, zones,
 			    (struct reach){ TYPE_BIT_SRV | TYPE_BIT_PTR, PASS_FOUND, 0 });
 	} else if (word_is(option, 0, "kubeconfig") || word_is(option, 0, "endpoint")) {
-		review_remark(review, "this is taken to be the cluster that wiredns watches");
+		review_remark(review, "wiredns assumes that this is the cluster that it watches");
 	} else if (!is_inert(option)) {
 		leave_zones(review, zones, OUR_QUERIES);
-		review_remark(review, "wiredns cannot tell which Services it concerns");
+		review_remark(review, "wiredns cannot tell which Services this option concerns");
 	}
 }
 

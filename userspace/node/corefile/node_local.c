@@ -42,7 +42,7 @@ static int read_servers(struct review *review, struct servers *servers, struct e
 	if (!err && !found.count)
 		err = find_at(review->files, "conf", "Corefile", "", &found, error);
 	if (!err && !found.count)
-		err = error_set(error, "no ConfigMap has it");
+		err = error_set(error, "no ConfigMap of its pods has the file");
 	if (!err) {
 		review->corefile->node_local_label = xstrdup(found.items->label);
 		err = servers_read(servers, review->files, found.items, error);
@@ -156,7 +156,8 @@ void node_local_review(struct review *review, struct servers *servers)
 
 	read_addresses(review);
 	if (read_servers(review, servers, &error)) {
-		review->corefile->error = xformat("NodeLocal DNSCache's Corefile: %s", error.text);
+		review->corefile->error =
+			xformat("cannot read NodeLocal DNSCache's Corefile: %s", error.text);
 		review->is_bypassed = true;
 		review->upstreams = xstrdup("?");
 		return;
@@ -176,5 +177,5 @@ void node_local_compare_upstreams(struct review *review, const char *upstreams)
 		return;
 	review_begin_file(review, label ? label : "NodeLocal DNSCache", "forward .");
 	leave_zone(review, NAME_ROOT, OUTSIDE_QUERIES);
-	review_remark(review, "NodeLocal DNSCache may not forward to the same servers as CoreDNS");
+	review_remark(review, "NodeLocal DNSCache and CoreDNS might forward to different servers");
 }

@@ -9,7 +9,8 @@ struct plugin {
 	enum pass_manner manner;
 };
 
-#define SEES_ONLY_MISSES "it sees only misses, and those as coming from the node"
+#define SEES_ONLY_MISSES \
+	"this plugin sees only the queries that wiredns forwards, with the node as their client"
 
 /* They change no answer. */
 static const char *const *const inert =
@@ -90,9 +91,8 @@ static void review_forward(struct review *review)
 	bool is_wider;
 
 	if (review->layer == LAYER_COREDNS && has_host_name(review->directive))
-		review_remark(
-			review,
-			"CoreDNS 1.13 takes no host name here, and would keep its former Corefile");
+		review_remark(review, "CoreDNS 1.13 refuses a host name here, and would keep "
+				      "running its previous Corefile");
 	if (!key_parse(word_at(review->directive, 1), zone, &is_wider)) {
 		leave_zone(review, NAME_ROOT, OUTSIDE_QUERIES);
 	} else if (*zone) {
@@ -143,13 +143,14 @@ static const struct plugin plugins[] = {
 	{ "acl", review_acl, .manner = PASS_UNTOUCHED },
 	{ "any", review_any, .manner = PASS_CACHED },
 	{ "auto", leave_outside_zones, .manner = PASS_CACHED },
-	{ "autopath", .remark = "pods walk their search path themselves, to the same end" },
+	{ "autopath", .remark = "wiredns does not need autopath: pods walk their search path, and "
+				"find the same address" },
 	{ "azure", review_azure, .manner = PASS_CACHED },
 	{ "cache", review_cache, .manner = PASS_RELAYED },
 	{ "clouddns", leave_stated_zones, .manner = PASS_CACHED },
 	{ "dns64", review_dns64, .manner = PASS_UNTOUCHED },
 	{ "dnssec", leave_stated_zones, .manner = PASS_CACHED },
-	{ "dnstap", .remark = SEES_ONLY_MISSES ": see config.dnstap" },
+	{ "dnstap", .remark = SEES_ONLY_MISSES ". To see them all, set config.dnstap" },
 	{ "erratic", leave_outside_zones, .manner = PASS_UNTOUCHED },
 	{ "etcd", leave_outside_zones, .manner = PASS_CACHED },
 	{ "file", leave_outside_zones, .manner = PASS_CACHED },
@@ -161,7 +162,7 @@ static const struct plugin plugins[] = {
 	{ "kubernetes", review_kubernetes, .manner = PASS_CACHED },
 	{ "loadbalance", review_loadbalance, .manner = PASS_RELAYED },
 	{ "local", review_local, .manner = PASS_CACHED },
-	{ "log", .remark = SEES_ONLY_MISSES ": see config.log-queries" },
+	{ "log", .remark = SEES_ONLY_MISSES ". For wiredns's own log, set config.log-queries" },
 	{ "nomad", leave_outside_zones, .manner = PASS_CACHED },
 	{ "rewrite", review_rewrite, .manner = PASS_RELAYED },
 	{ "route53", leave_stated_zones, .manner = PASS_CACHED },

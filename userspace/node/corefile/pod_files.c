@@ -227,7 +227,8 @@ int pod_files_find(const struct pod_files *files, const char *glob, pod_file_vec
 	size_t deepest_length = 0;
 
 	if (!files->pod)
-		return error_set(error, "%s is in the DNS pods", glob);
+		return error_set(
+			error, "%s is a file in the DNS pods, and cannot be read from here", glob);
 	json_for_each (mount, json_get(files->pod, "volumeMounts")) {
 		const char *stated = json_get_text(mount, "mountPath");
 		AUTO_FREE char *path = pod_path(files, "/", stated ? stated : "/");

@@ -264,7 +264,9 @@ static void leave(struct review *review, const uint8_t *zone, struct pass_rule r
 	review->comparisons += review->block ? review->block->zones.count : 0;
 	if (review_is_exhausted(review) ||
 	    (rule.glob && review->glob_count >= COREFILE_GLOBS_MAX)) {
-		review_remark(review, "there are too many names or patterns to tell them apart");
+		review_remark(
+			review,
+			"there are too many names or patterns for wiredns to follow one by one");
 		review->has_left_all = true;
 		zone = NAME_ROOT;
 		rule = rule_with(ALL_QUERIES);

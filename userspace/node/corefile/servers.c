@@ -177,7 +177,8 @@ static void review_block(struct review *review)
 			continue;
 		}
 		review_begin(review, plugin, PASS_UNTOUCHED);
-		leave_block(review, "there are too many rules or names to tell them apart");
+		leave_block(review,
+			    "there are too many rules or names for wiredns to follow one by one");
 		break;
 	}
 }

@@ -45,9 +45,9 @@ static int read_block(struct reader *reader, directives *list, unsigned depth, s
 static int open_block(struct reader *reader, directives *list, unsigned depth, struct error *error)
 {
 	if (!list->count)
-		return error_set(error, "%u: this block belongs to nothing", reader->line);
+		return error_set(error, "%u: this { has no zone or plugin before it", reader->line);
 	if (depth == COREFILE_DEPTH_MAX)
-		return error_set(error, "%u: blocks are more than %d deep", reader->line,
+		return error_set(error, "%u: blocks are nested more than %d deep", reader->line,
 				 COREFILE_DEPTH_MAX);
 	list->items[list->count - 1].has_block = true;
 	return read_block(reader, &list->items[list->count - 1].block, depth + 1, error);
@@ -88,7 +88,7 @@ static int read_block(struct reader *reader, directives *list, unsigned depth, s
 			if (closes)
 				return list->count && is_at_end(*reader)
 					       ? 0
-					       : error_set(error, "%u: no block is open",
+					       : error_set(error, "%u: this } closes no block",
 							   reader->line);
 			if (open_block(reader, list, depth, error))
 				return -EINVAL;
@@ -96,7 +96,7 @@ static int read_block(struct reader *reader, directives *list, unsigned depth, s
 		}
 	}
 	return depth > reader->has_just_closed
-		       ? error_set(error, "%u: a block is not closed", reader->line)
+		       ? error_set(error, "%u: a block is not closed: a } is missing", reader->line)
 		       : 0;
 }
 

@@ -75,11 +75,13 @@ static int count_refused(struct session *session, const struct foreign_kind *kin
 		if (!session->reply)
 			return -1;
 		finding_add(session->examination, "rbac", level,
-			    "Grant list and watch on it, as the chart's ClusterRole does",
+			    "Grant this account list and watch on that resource, as the chart's "
+			    "ClusterRole does",
 			    "this account may not list and watch %s%s%s%s", kind->plural,
 			    *kind->group ? "." : "", kind->group,
-			    level == FINDING_WARNING ? ", which matters if they are installed"
-						     : "");
+			    level == FINDING_WARNING
+				    ? ", which matters only if that kind of policy is installed"
+				    : "");
 		refused++;
 	}
 	return refused;
@@ -93,11 +95,14 @@ static bool check_rbac(struct session *session)
 
 	if (needed < 0 || optional < 0)
 		finding_add(session->examination, "rbac", FINDING_FAILURE,
-			    "Check the way to the API server, and the credentials", "%s",
+			    "Check that the API server can be reached from here, and that the "
+			    "credentials are valid",
+			    "cannot ask the API server what this account may do: %s",
 			    session->outcome.error.text);
 	else if (!needed && !optional)
-		finding_add(session->examination, "rbac", FINDING_OK, NULL,
-			    "this account may watch all that a node needs");
+		finding_add(
+			session->examination, "rbac", FINDING_OK, NULL,
+			"this account may list and watch everything that wiredns needs on a node");
 	return needed >= 0 && optional >= 0;
 }
 
@@ -108,10 +113,13 @@ static void check_node_local(struct session *session)
 			       "NodeLocal DNSCache is installed, as kube-system/node-local-dns");
 	else if (session->outcome.status == HTTP_STATUS_NOT_FOUND)
 		finding_add(session->examination, "nodelocal", FINDING_OK, NULL,
-			    "there is no DaemonSet kube-system/node-local-dns");
+			    "NodeLocal DNSCache is not installed: there is no DaemonSet "
+			    "kube-system/node-local-dns");
 	else
 		finding_add(session->examination, "nodelocal", FINDING_WARNING,
-			    "Grant get on that DaemonSet", "%s", session->outcome.error.text);
+			    "Grant this account get on the DaemonSet kube-system/node-local-dns",
+			    "cannot tell whether NodeLocal DNSCache is installed: %s",
+			    session->outcome.error.text);
 }
 
 static json_object *ask_for(struct session *session, const char *namespace, const char *what,
@@ -250,11 +258,13 @@ void examine_cluster(struct examination *examination, const struct kube_origin *
 	if (!origin->kubeconfig && !kube_is_in_cluster()) {
 		finding_add(examination, "rbac", FINDING_WARNING,
 			    "Run this in a pod, or as: wirednsctl doctor kubeconfig FILE",
-			    "no cluster is known, so it is not examined");
+			    "the cluster was not examined, since no kubeconfig was given and this "
+			    "is not a pod");
 		return;
 	}
 	if (kube_client_open(&session.client, origin, SILENCE_MS, &error)) {
-		finding_add(examination, "rbac", FINDING_FAILURE, NULL, "%s", error.text);
+		finding_add(examination, "rbac", FINDING_FAILURE, NULL,
+			    "cannot connect to the cluster: %s", error.text);
 	} else {
 		if (check_rbac(&session)) {
 			check_node_local(&session);

@@ -3,7 +3,7 @@
 
 #include "lib/base/text.h"
 
-#define FOLLOW_ADVICE "--set config.follow-corefile=on"
+#define FOLLOW_ADVICE "Upgrade the chart with --set config.follow-corefile=on"
 
 bool follows_corefile(const struct examination *examination)
 {
@@ -18,17 +18,16 @@ bool follows_corefile(const struct examination *examination)
 void add_node_local(struct examination *examination, const char *finding)
 {
 	if (follows_corefile(examination))
-		finding_add(
-			examination, "nodelocal", FINDING_NOTE,
-			"Before you remove it, move its stub zones to config.forward, and set the "
-			"kubelet's clusterDNS back to the Service's address",
-			"%s", finding);
+		finding_add(examination, "nodelocal", FINDING_NOTE,
+			    "Nothing while it stays. Before you remove it, move its stub zones to "
+			    "the chart's config.forward, and set the kubelet's clusterDNS back to "
+			    "the DNS Service's address",
+			    "%s", finding);
 	else
-		finding_add(
-			examination, "nodelocal", FINDING_WARNING,
-			"Give its link-local address to config.intercept, and its stub zones to "
-			"config.forward",
-			"%s", finding);
+		finding_add(examination, "nodelocal", FINDING_WARNING,
+			    "In the chart's values, add its link-local address to "
+			    "config.intercept, and its stub zones to config.forward",
+			    "%s", finding);
 }
 
 static bool is_passed(const struct examination *examination, const char *text)
@@ -73,16 +72,19 @@ static void report(struct examination *examination, const struct corefile_rule *
 
 static void examine_followed(struct examination *examination, const struct corefile_rule *rule)
 {
-	const char *advice = rule->is_unseen ? "Mount it from a ConfigMap in corefileConfigMaps"
+	const char *advice = rule->is_unseen ? "Mount that file from a ConfigMap, and add the "
+					       "ConfigMap to the chart's corefileConfigMaps"
 			     : rule->takes_domain
-				     ? "Narrow the rule, or set config.follow-corefile=off "
-				       "if it changes nothing that pods ask for"
+				     ? "Narrow the rule, so that wiredns can answer for the "
+				       "cluster's names. If the rule changes nothing that pods ask "
+				       "for, set the chart's config.follow-corefile=off"
 				     : NULL;
 
 	report(examination, rule, FINDING_NOTE, advice, "left to CoreDNS: ",
 	       rule->cause.manner != PASS_UNTOUCHED ? ""
-	       : rule->clients.count ? ", and all TCP, on nodes with a pod that it concerns"
-				     : ", and all TCP");
+	       : rule->clients.count
+		       ? ", and all queries over TCP, on nodes with a pod that the rule concerns"
+		       : ", and all queries over TCP");
 }
 
 static void examine_ignored(struct examination *examination, const struct corefile_rule *rule)
@@ -91,7 +93,7 @@ static void examine_ignored(struct examination *examination, const struct corefi
 
 	if (advice || (rule->has_outside_names && rule->cause.manner != PASS_CACHED))
 		report(examination, rule, FINDING_WARNING, advice ? advice : FOLLOW_ADVICE,
-		       "it no longer applies to ", "");
+		       "with follow-corefile off, this rule no longer applies to ", "");
 }
 
 static void examine_rule(struct examination *examination, const struct corefile_rule *rule,
@@ -100,17 +102,22 @@ static void examine_rule(struct examination *examination, const struct corefile_
 	if (rule->is_unseen && is_copy)
 		finding_add(examination, "corefile",
 			    examination->is_standalone ? FINDING_WARNING : FINDING_NOTE,
-			    "Run `doctor` in the cluster, which reads that too", "%s: %s",
-			    rule->cause.text, rule->remark);
+			    "Run `wirednsctl doctor` in a wiredns pod, where it can read the DNS "
+			    "pods' files too",
+			    "%s: %s", rule->cause.text, rule->remark);
 	else if (examination->is_standalone && rule->is_upstream)
-		report(examination, rule, FINDING_WARNING, "Give these servers to config.upstream",
-		       "standalone, other names go to the node's resolvers", "");
+		report(examination, rule, FINDING_WARNING,
+		       "Add these servers to the chart's config.upstream",
+		       "in standalone mode, names outside the cluster go to the node's resolvers "
+		       "instead",
+		       "");
 	else if (!rule->name_count && rule->remark)
 		report(examination, rule, FINDING_NOTE, NULL, "", "");
 	else if (rule->name_count && examination->is_standalone)
 		report(examination, rule, FINDING_WARNING,
-		       "Move it to config.forward or to records, or keep mode=takeover",
-		       "standalone, it no longer applies to ", "");
+		       "Replace the rule with the chart's config.forward or records, or keep "
+		       "mode=takeover",
+		       "in standalone mode, this rule no longer applies to ", "");
 	else if (rule->name_count && follows_corefile(examination))
 		examine_followed(examination, rule);
 	else if (rule->name_count)
@@ -121,8 +128,8 @@ static void examine_settings(struct examination *examination, const struct coref
 {
 	if (corefile->ttl != NOT_STATED)
 		finding_add(examination, "corefile", FINDING_NOTE, NULL,
-			    "its settings are not taken; they would be config.cluster-ttl=%d and "
-			    "config.pods=%s",
+			    "wiredns does not take its settings from the Corefile. To match them, "
+			    "set config.cluster-ttl=%d and config.pods=%s",
 			    (int)corefile->ttl, corefile->pod_names ? "insecure" : "disabled");
 }
 
@@ -135,10 +142,12 @@ void examine_corefile(struct examination *examination, struct corefile_options o
 	options.domain = examination->domain;
 	corefile = corefile_read(&options);
 	if (corefile->error || (failure && !options.file))
-		finding_add(examination, "corefile", FINDING_WARNING,
-			    corefile->is_invalid ? "Correct it: CoreDNS cannot load it either"
-						 : "Add its ConfigMap to corefileConfigMaps",
-			    "%s", corefile->error ? corefile->error : failure);
+		finding_add(
+			examination, "corefile", FINDING_WARNING,
+			corefile->is_invalid
+				? "Correct the Corefile: CoreDNS cannot load it either"
+				: "Add the Corefile's ConfigMap to the chart's corefileConfigMaps",
+			"%s", corefile->error ? corefile->error : failure);
 	for (size_t i = 0; i < corefile->rules.count; i++) {
 		if (!corefile->rules.items[i]->is_whole_file)
 			examine_rule(examination, corefile->rules.items[i], options.file);
@@ -148,7 +157,8 @@ void examine_corefile(struct examination *examination, struct corefile_options o
 			    "%s has no rule that wiredns would override", corefile->label);
 	else if (json_length(examination->findings) == before)
 		finding_add(examination, "corefile", FINDING_NOTE,
-			    "If it has one, give a copy: wirednsctl doctor corefile FILE",
+			    "If the cluster's DNS has a Corefile, check a copy with: wirednsctl "
+			    "doctor corefile FILE",
 			    "no DNS pod mounts a Corefile");
 	if (!follows_corefile(examination))
 		examine_settings(examination, corefile);

@@ -9,7 +9,8 @@
 
 #define PROXY_MODE_URL "http://127.0.0.1:10249/proxyMode"
 #define PROXY_TIMEOUT_MS 1000L
-#define UNTESTED "Start with mode=shadow"
+#define UNTESTED \
+	"Try the chart's mode=shadow first, which changes no answer, and see `wirednsctl shadow`"
 
 /* Each by a link that it makes. The first that is found counts. */
 static const struct plugin {
@@ -41,32 +42,35 @@ static void check_kernel(struct examination *examination)
 	uname(&system);
 	if (programs_try(&has_xdp, &error))
 		finding_add(examination, "kernel", FINDING_FAILURE,
-			    "Use Linux 6.1 or later, as root or in a privileged pod",
+			    "Use Linux 6.1 or later, and run this as root or in a privileged pod",
 			    "Linux %s: %s", system.release, error.text);
 	else if (!has_xdp)
-		finding_add(examination, "kernel", FINDING_WARNING,
-			    "Leave each link's hook on auto or tc",
-			    "Linux %s loads the tc program, but not the XDP program",
-			    system.release);
+		finding_add(
+			examination, "kernel", FINDING_WARNING,
+			"Do not ask for the hook native or generic on any link: auto and tc work",
+			"Linux %s loads the tc program, but not the XDP program", system.release);
 	else
-		finding_add(examination, "kernel", FINDING_OK, NULL, "Linux %s loads the programs",
-			    system.release);
+		finding_add(examination, "kernel", FINDING_OK, NULL,
+			    "Linux %s loads the BPF programs", system.release);
 	if (proxy_netns_open(&stack, &error))
 		finding_add(examination, "kernel", FINDING_WARNING,
-			    "Load the tun module. Until then TCP goes to whoever has the address",
-			    "TCP cannot be served: %s", error.text);
+			    "Run this as root, and load the tun module: modprobe tun. Without it, "
+			    "TCP queries go to the server that has the address",
+			    "TCP queries to intercepted addresses cannot be served: %s",
+			    error.text);
 	proxy_netns_close(&stack);
 }
 
 static void check_bpffs(struct examination *examination)
 {
 	if (is_on_bpffs(examination->pin_dir))
-		finding_add(examination, "bpffs", FINDING_OK, NULL, "%s is on a bpffs",
+		finding_add(examination, "bpffs", FINDING_OK, NULL, "%s is on a BPF filesystem",
 			    examination->pin_dir);
 	else
 		finding_add(examination, "bpffs", FINDING_FAILURE,
-			    "On the node, run: mount -t bpf bpf /sys/fs/bpf",
-			    "%s is not on a bpffs, so hits would end with the daemon",
+			    "On the host, run: mount -t bpf bpf /sys/fs/bpf",
+			    "%s is not on a BPF filesystem, so the kernel would stop answering "
+			    "when the daemon stops",
 			    examination->pin_dir);
 }
 
@@ -101,10 +105,13 @@ static void check_cni(struct examination *examination, const struct host *host)
 	else
 		finding_add(examination, "cni",
 			    plugin && plugin->advice ? FINDING_WARNING : FINDING_OK,
-			    plugin ? plugin->advice : NULL, "%s, with %zu links to pods%s",
-			    plugin ? plugin->name : "ptp or the like", links,
-			    plugin && plugin->advice ? "; wiredns is not tested with its own agent"
-						     : "");
+			    plugin ? plugin->advice : NULL,
+			    "the pod network is %s, with %zu link%s to pods%s",
+			    plugin ? plugin->name : "ptp or a similar plugin", links,
+			    links == 1 ? "" : "s",
+			    plugin && plugin->advice
+				    ? "; wiredns has not been tested with this network's real agent"
+				    : "");
 }
 
 #define MODE_MAX 32
@@ -137,15 +144,16 @@ static void check_proxy(struct examination *examination, const struct host *host
 
 	if (!ask_proxy(mode) && !find_link(host, "kube-ipvs0"))
 		finding_add(examination, "kube-proxy", FINDING_WARNING,
-			    "If a socket-level load balancer stands in for it, keep "
-			    "config.match-endpoints on",
-			    "it does not answer at " PROXY_MODE_URL);
+			    "Nothing, if the CNI replaces kube-proxy, as Cilium can. In that case "
+			    "leave the chart's config.match-endpoints on",
+			    "kube-proxy does not answer at " PROXY_MODE_URL);
 	else if (strcmp(mode, "iptables") != 0 && strcmp(mode, "nftables") != 0 &&
 		 strcmp(mode, "ipvs") != 0)
 		finding_add(examination, "kube-proxy", FINDING_WARNING, UNTESTED,
-			    "its mode is %s, which wiredns is not tested with", mode);
+			    "kube-proxy runs in %s mode, which wiredns is not tested with", mode);
 	else
-		finding_add(examination, "kube-proxy", FINDING_OK, NULL, "its mode is %s", mode);
+		finding_add(examination, "kube-proxy", FINDING_OK, NULL,
+			    "kube-proxy runs in %s mode", mode);
 }
 
 /* Containers alone make a node only where nothing speaks of VMs or of other hosts. */

@@ -2,27 +2,32 @@
 
 #include "lib/base/text.h"
 
+#define CHECK_DNS_PODS "Check that the pods behind the DNS Service, such as CoreDNS's, are ready"
+
 static void check_path_check(struct examination *examination, json_object *node)
 {
 	json_object *cluster = json_get(examination->status, "cluster");
 
 	if (!json_get_bool(node, "path_check"))
-		finding_add(
-			examination, "pods", FINDING_WARNING, "--set config.path-check=on",
-			"no pod's path is checked, so a deny that is not in the API is bypassed");
+		finding_add(examination, "pods", FINDING_WARNING,
+			    "Upgrade the chart with --set config.path-check=on",
+			    "the path check is off, so wiredns also answers pods that a firewall "
+			    "keeps from the cluster's DNS, unless a policy in the API says so");
 	else if (!json_get_bool(node, "dns_has_endpoints"))
-		finding_add(examination, "pods", FINDING_WARNING, "Look at the DNS Service's pods",
-			    "the DNS Service has no endpoint, so no path can be checked");
+		finding_add(examination, "pods", FINDING_WARNING, CHECK_DNS_PODS,
+			    "the DNS Service has no endpoint, so wiredns cannot check which pods "
+			    "may reach it");
 	else if (json_get_bool(cluster, "dns_out_of_reach") &&
 		 !json_get_bool(cluster, "misses_pass"))
-		finding_add(examination, "pods", FINDING_WARNING, "Look at the DNS Service's pods",
-			    "the cluster's DNS answers neither this node nor its pods, so no path "
-			    "can be checked");
+		finding_add(examination, "pods", FINDING_WARNING, CHECK_DNS_PODS,
+			    "the cluster's DNS answers neither this node nor its pods, so wiredns "
+			    "cannot check which pods may reach it");
 	else if (json_get_number(node, "pods_unchecked"))
 		finding_add(examination, "pods", FINDING_WARNING,
-			    "Set the chart's netnsDir to where the container runtime keeps them",
-			    "the network namespaces of %zu pods cannot be entered, so their paths "
-			    "are not checked",
+			    "Set the chart's netnsDir to the folder where the container runtime "
+			    "keeps network namespaces",
+			    "the network namespaces of %zu pods cannot be entered, so wiredns "
+			    "cannot check that they may reach the cluster's DNS",
 			    json_get_number(node, "pods_unchecked"));
 }
 
@@ -35,7 +40,7 @@ void examine_pods(struct examination *examination)
 
 	if (json_get_bool(json_get(node, "bypass"), "on"))
 		finding_add(examination, "pods", FINDING_WARNING,
-			    "`wirednsctl bypass` says who asked for that",
+			    "Run `wirednsctl bypass` to see what turned the bypass on",
 			    "all traffic bypasses wiredns");
 	if (!states)
 		return;
@@ -53,7 +58,8 @@ void examine_pods(struct examination *examination)
 			       : xformat("%s is", json_get_text(cause, "pod"));
 
 		finding_add(examination, "pods", FINDING_WARNING,
-			    "Nothing, if that is intended: such queries take the normal path",
+			    "Nothing, if that is intended: the queries that wiredns does not serve "
+			    "go to the cluster's DNS as before",
 			    "%s %s: %s", who,
 			    text_equal(json_get_text(cause, "state"), "nothing") ? "not served"
 										 : "served in part",

@@ -6,7 +6,9 @@
 
 #include "datapath/attach/hooks.h"
 
-#define GOES_FIRST "wiredns goes first, so it sees no query that wiredns takes"
+#define GOES_FIRST \
+	"Nothing, unless that program must see DNS queries: wiredns runs first, and hides those " \
+	"that it takes"
 
 /* One program, by name, on one hook. A CNI loads its own once for each pod. */
 struct seen_program {
@@ -79,20 +81,22 @@ void examine_programs(struct examination *examination)
 		host_release(host);
 	}
 	vector_for_each (program, &survey.programs)
-		finding_add(examination, "programs", FINDING_WARNING,
-			    program->is_xdp ? "It sees every frame before our tc program. Leave "
-					      "the hook on auto"
-			    : examination->is_node ? GOES_FIRST
-				    ". If it must, label those pods wiredns.io/bypass=true"
-						   : GOES_FIRST,
-			    "the %s program \"%s\" is on %s%s", program->is_xdp ? "XDP" : "tc",
-			    program->name, program->first_link,
-			    program->links > 1 ? " and other links" : "");
+		finding_add(
+			examination, "programs", FINDING_WARNING,
+			program->is_xdp ? "Leave the link's hook on auto. That program sees every "
+					  "frame before wiredns's tc program does"
+			: examination->is_node ? GOES_FIRST
+				". To keep wiredns off a pod, label the pod wiredns.io/bypass=true"
+					       : GOES_FIRST,
+			"the %s program \"%s\" is on %s%s", program->is_xdp ? "XDP" : "tc",
+			program->name, program->first_link,
+			program->links > 1 ? " and other links" : "");
 	if (err)
 		finding_add(examination, "programs", FINDING_WARNING, "Run this as root",
-			    "cannot list them: %s", strerror(-err));
+			    "cannot list the XDP and tc programs on this host's links: %s",
+			    strerror(-err));
 	else if (!survey.programs.count)
 		finding_add(examination, "programs", FINDING_OK, NULL,
-			    "nobody else has an XDP or tc program on incoming traffic");
+			    "no other XDP or tc program handles incoming traffic");
 	vector_free(&survey.programs);
 }

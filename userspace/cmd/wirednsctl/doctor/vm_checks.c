@@ -8,8 +8,10 @@
 
 #define LIBVIRT_RUN_DIR "/run/libvirt"
 #define HOOK "/etc/libvirt/hooks/qemu.d/wiredns"
-#define FOLLOW_LIBVIRT "Start wirednsd with --libvirt qemu:///system"
+#define FOLLOW_LIBVIRT \
+	"Start wirednsd with --libvirt qemu:///system, or put that key in its config file"
 #define VM_ADD "wirednsctl vm add NAME network NAME dev IFACE"
+#define VM_SET_ADDRESS "wirednsctl vm set NAME address ADDR..."
 #define FINDINGS_PER_CHECK 10
 
 static bool is_tap(const struct host_link *link)
@@ -58,8 +60,8 @@ static json_object *list(struct examination *examination, const char *check, con
 	struct error error;
 
 	if (ask_daemon(&invocation, &rows, &error))
-		finding_add(examination, check, FINDING_FAILURE, NULL, "%s: %s", command,
-			    error.text);
+		finding_add(examination, check, FINDING_FAILURE, NULL, "`wirednsctl %s` failed: %s",
+			    command, error.text);
 	return rows;
 }
 
@@ -69,20 +71,21 @@ static void check_watch(struct examination *examination, json_object *watch, con
 
 	if (error)
 		finding_add(examination, name, FINDING_FAILURE, advice,
-			    "the daemon cannot follow it: %s", error);
+			    "the daemon cannot read from %s: %s", name, error);
 	else if (text_equal(json_get_text(watch, "state"), "watching") ||
 		 text_equal(json_get_text(watch, "state"), "polling"))
-		finding_add(examination, name, FINDING_OK, NULL, "the daemon follows it");
+		finding_add(examination, name, FINDING_OK, NULL, "the daemon is up to date with %s",
+			    name);
 	else
 		finding_add(examination, name, FINDING_WARNING, advice,
-			    "the daemon has not read all of it yet");
+			    "the daemon has not read everything from %s yet", name);
 }
 
 void examine_etcd(struct examination *examination)
 {
 	json_for_each (watch, json_at(examination->status, "etcd", "watches"))
 		check_watch(examination, watch,
-			    "See that --etcd names it, and that most of its members are up");
+			    "Check the URLs in --etcd, and that most of etcd's members are up");
 }
 
 static void check_libvirt(struct examination *examination)
@@ -91,39 +94,38 @@ static void check_libvirt(struct examination *examination)
 
 	if (watch)
 		check_watch(examination, watch,
-			    "See that libvirtd runs, and that --libvirt names it");
+			    "Check that libvirtd runs, and the URI in --libvirt");
 	else if (!file_exists(LIBVIRT_RUN_DIR))
-		finding_add(examination, "libvirt", FINDING_OK, NULL, "it does not run here");
+		finding_add(examination, "libvirt", FINDING_OK, NULL,
+			    "libvirt does not run on this host");
 	else if (!access(HOOK, X_OK))
-		finding_add(
-			examination, "libvirt", FINDING_NOTE, FOLLOW_LIBVIRT,
-			"the hook is installed, but it misses hot-plugged and moved interfaces, "
-			"and VMs that start while the daemon is down");
+		finding_add(examination, "libvirt", FINDING_NOTE, FOLLOW_LIBVIRT,
+			    "wiredns's libvirt hook is installed, but it misses hot-plugged and "
+			    "moved interfaces, and VMs that start while the daemon is down");
 	else
 		finding_add(examination, "libvirt", FINDING_WARNING, FOLLOW_LIBVIRT,
-			    "it runs here, but nothing tells wiredns of its VMs");
+			    "libvirt runs on this host, but nothing tells wiredns of its VMs");
 }
 
 static void check_lease_files(struct examination *examination, json_object *files)
 {
 	json_for_each (file, files) {
 		const char *path = json_get_text(file, "path");
+		size_t leases = json_get_number(file, "leases");
 
 		if (json_get(file, "error"))
 			finding_add(examination, "leases", FINDING_WARNING,
-				    "See that --leases names dnsmasq's lease file, or its folder",
+				    "Check that --leases names dnsmasq's lease file, or its folder",
 				    "%s", json_get_text(file, "error"));
 		else if (json_get_number(file, "without_mac"))
-			finding_add(
-				examination, "leases", FINDING_WARNING,
-				"Give those VMs their addresses: wirednsctl vm set NAME address "
-				"ADDR...",
-				"%s tells no MAC for %zu of its %zu leases", path,
-				json_get_number(file, "without_mac"),
-				json_get_number(file, "leases"));
+			finding_add(examination, "leases", FINDING_WARNING,
+				    "Give those VMs their addresses: " VM_SET_ADDRESS,
+				    "%s has no MAC address for %zu of its %zu leases, so they "
+				    "cannot be matched to VMs",
+				    path, json_get_number(file, "without_mac"), leases);
 		else
-			finding_add(examination, "leases", FINDING_OK, NULL, "leases in %s: %zu",
-				    path, json_get_number(file, "leases"));
+			finding_add(examination, "leases", FINDING_OK, NULL, "%s has %zu lease%s",
+				    path, leases, leases == 1 ? "" : "s");
 	}
 }
 
@@ -131,8 +133,9 @@ static void check_lease_files(struct examination *examination, json_object *file
 static bool count_finding(struct examination *examination, const char *check, size_t *count)
 {
 	if (++*count == FINDINGS_PER_CHECK + 1)
-		finding_add(examination, check, FINDING_WARNING, "See: wirednsctl vm show",
-			    "there are more like these");
+		finding_add(examination, check, FINDING_WARNING,
+			    "To see every VM, run: wirednsctl vm show",
+			    "there are more findings like these, which are not shown");
 	return *count <= FINDINGS_PER_CHECK;
 }
 
@@ -151,15 +154,18 @@ static void check_leases(struct examination *examination, json_object *vms)
 	check_lease_files(examination, files);
 	json_for_each (vm, vms) {
 		if (awaits_lease(vm) && count_finding(examination, "leases", &count))
-			finding_add(examination, "leases", FINDING_WARNING,
-				    has_source
-					    ? "See that the guest uses DHCP, or give it an address"
-					    : "Start wirednsd with --leases, or give it an address",
-				    "vm %s has no name, since no lease is known for %s",
-				    json_get_text(vm, "name"), json_get_text(vm, "mac"));
+			finding_add(
+				examination, "leases", FINDING_WARNING,
+				has_source
+					? "Check that the guest uses DHCP, or run: " VM_SET_ADDRESS
+					: "Start wirednsd with --leases, or run: " VM_SET_ADDRESS,
+				"vm %s has no DNS name, since no DHCP lease is known for its MAC "
+				"address %s",
+				json_get_text(vm, "name"), json_get_text(vm, "mac"));
 	}
 	if (!count && !json_length(files))
-		finding_add(examination, "leases", FINDING_OK, NULL, "no VM waits for one");
+		finding_add(examination, "leases", FINDING_OK, NULL,
+			    "no VM is waiting for a DHCP lease");
 }
 
 static bool is_bound_to(json_object *vms, const char *dev)
@@ -175,24 +181,26 @@ static bool is_bound_to(json_object *vms, const char *dev)
 static void report_unknown_tap(struct examination *examination, const char *tap, json_object *vms)
 {
 	const char *host = json_get_text(find_row(vms, "dev", tap), "host");
-	const char *advice = "If it is to be served: " VM_ADD;
+	const char *advice = "To serve the VM on this link, run: " VM_ADD;
 
 	if (host)
-		advice = "If a VM that has that dev runs here: wirednsctl vm set NAME dev IFACE";
+		advice = "If that VM now runs on this host, run: wirednsctl vm set NAME dev IFACE";
 	else if (vdns_watch(examination, "libvirt") || vdns_watch(examination, "openstack"))
-		advice = "See wirednsctl problem show. If that does not name its VM: " VM_ADD;
+		advice = "Look for its VM in `wirednsctl problem show`. If it is not there, "
+			 "run: " VM_ADD;
 	finding_add(examination, "taps", FINDING_WARNING, advice,
 		    "%s is not the link of any known VM%s%s", tap,
-		    host ? ", but for one of host " : "", host ? host : "");
+		    host ? "; a VM has a link of that name, but is registered on host " : "",
+		    host ? host : "");
 }
 
 static const char *advice_for(json_object *vm)
 {
 	if (text_equal(json_get_text(vm, "source"), "openstack"))
-		return "See: openstack port show ID";
+		return "Look at the VM's port: openstack port show ID";
 	if (text_equal(json_get_text(vm, "source"), "libvirt"))
-		return "Correct it in libvirt, or add what it lacks with wirednsctl";
-	return "Correct it with wirednsctl vm set, or remove it with vm del";
+		return "Correct the VM in libvirt, or use wirednsctl to add what is missing";
+	return "Correct the VM with `wirednsctl vm set`, or remove it with `wirednsctl vm del`";
 }
 
 /* A VM in tenant mode is bound, and has no program. */
@@ -204,7 +212,7 @@ static void check_taps(struct examination *examination, const struct host *host,
 
 	if (failure)
 		finding_add(examination, "taps", FINDING_FAILURE, NULL,
-			    "the daemon cannot serve any: %s", failure);
+			    "the daemon cannot serve any VM: %s", failure);
 	vector_for_each (tap, &host->links) {
 		json_object *link = find_row(links, "name", tap->name);
 
@@ -226,8 +234,8 @@ static void check_taps(struct examination *examination, const struct host *host,
 				    json_get_text(vm, "problem"));
 	}
 	if (!failure)
-		finding_add(examination, "taps", FINDING_OK, NULL,
-			    "VMs' links that are served: %zu", served);
+		finding_add(examination, "taps", FINDING_OK, NULL, "%zu VM link%s served", served,
+			    served == 1 ? " is" : "s are");
 }
 
 /* Of all problems, these two are not about one object. */
@@ -241,14 +249,16 @@ static void check_problems(struct examination *examination)
 
 		if (text_equal(json_get_text(row, "source"), "next server"))
 			finding_add(examination, "next", FINDING_WARNING,
-				    "See that it runs. wirednsctl vdns show tells whose it is",
+				    "Check that this server runs. `wirednsctl vdns show` tells "
+				    "which virtual DNS server forwards to it",
 				    "the next server %s is down: %s", json_get_text(row, "object"),
 				    reason);
 		has_clash |= reason && strstr(reason, "--host-name");
 	}
 	if (has_clash)
-		finding_add(examination, "etcd", FINDING_WARNING, "Give each its own --host-name",
-			    "another host has this one's name");
+		finding_add(examination, "etcd", FINDING_WARNING,
+			    "Give each host its own --host-name",
+			    "another host uses the same host name in etcd");
 }
 
 void examine_vms(struct examination *examination, const struct host *host)
@@ -256,16 +266,17 @@ void examine_vms(struct examination *examination, const struct host *host)
 	AUTO_PUT json_object *vms = NULL;
 
 	if (!examination->status) {
-		finding_add(examination, "daemon", FINDING_WARNING,
-			    "Start wirednsd, or name its socket with --socket",
-			    "none answers at %s, so libvirt, leases and taps are not examined",
-			    examination->socket);
+		finding_add(
+			examination, "daemon", FINDING_WARNING,
+			"Start wirednsd, or name its socket with --socket",
+			"no daemon answers at %s, so libvirt, leases and taps were not examined",
+			examination->socket);
 		return;
 	}
 	vms = list(examination, "taps", "vm show");
 	if (vdns_watch(examination, "openstack"))
 		check_watch(examination, vdns_watch(examination, "openstack"),
-			    "See that `openstack port list` works with that cloud, as an admin");
+			    "Check that `openstack port list` works with that cloud, as an admin");
 	/* Nova's libvirt need not be followed as well. */
 	if (!vdns_watch(examination, "openstack") || vdns_watch(examination, "libvirt"))
 		check_libvirt(examination);
