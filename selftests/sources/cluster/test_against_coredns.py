@@ -59,7 +59,7 @@ def target_of(line):
 
 
 class Manual:
-    """What docs/clusters/services.md makes of CoreDNS's answers. Each rule returns its row's name."""
+    """What docs/clusters/services.md makes of CoreDNS's answers. Each rule names its case there."""
 
     def __init__(self, model, endpoints, theirs, ours):
         self.domain, self.endpoints, self.theirs, self.ours = model.domain, endpoints, theirs, ours
@@ -167,7 +167,7 @@ def test_every_difference_is_in_the_manual(net, cluster, daemon, tmp_path, seed)
     assert not wrong, (len(wrong), wrong[:3])
     assert used.pop("same") > sum(used.values()) > 0
     for row in used:
-        assert f"| {row} |" in (TOP / "docs/clusters/services.md").read_text()
+        assert f"- **{row}.**" in (TOP / "docs/clusters/services.md").read_text()
     assert daemon.counters()["kernel"] > daemon.counters()["daemon"]
 
 

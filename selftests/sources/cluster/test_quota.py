@@ -3,6 +3,7 @@
 The API server is scripted, to make many objects quickly and to tell what it was asked.
 """
 import random
+import re
 
 import pytest
 
@@ -11,6 +12,7 @@ from support.externaldns import problems
 from support.net import NODE, eventually
 from support.objects import HEADLESS, endpointslice, service
 from support.scripted_api import ScriptedApi
+from support.wiredns import TOP
 
 
 @pytest.fixture
@@ -44,6 +46,50 @@ def test_ten_thousand_dual_stack_services_fit_with_their_endpoints(api, daemon):
     start(api, daemon, "--attach", "veth0", "--endpoints", "all")
     assert refused(daemon) == 0 and daemon.watch("endpointslices")["objects"] == 20000
     assert private_mb(daemon.process.pid) < 256
+
+
+def test_the_manual_says_how_much_fits(api, daemon):
+    """A 64th of each number fits in a 64th of the default, and not in a tenth less than that."""
+    pick = random.Random(1).randrange
+
+    def ipv4(first):
+        return f"10.{first + pick(16)}.{pick(256)}.{pick(256)}"
+
+    def ipv6(prefix, bits):
+        return ":".join(re.findall("....", f"{prefix << 64 | pick(1 << bits):032x}"))
+
+    def dual_stack(name, space, bits=20):
+        return service(name, ipv4(96), ipv6(0xfd00 << 48, bits), space=space)
+
+    def pod_ipv6():
+        return ipv6(0xfd01 << 48 | pick(1 << 20), 8)
+
+    def headless(name, space, address):
+        return [service(name, space=space),
+                endpointslice(name, *(address() for _ in range(100)), space=space)]
+
+    # How many of the row's objects each call makes, and the call.
+    rows = {
+        "IPv4 Services": (1, lambda name, space: [service(name, ipv4(96), space=space)]),
+        "Dual-stack Services": (1, lambda *names: [dual_stack(*names)]),
+        "Dual-stack Services, from a /64": (1, lambda *names: [dual_stack(*names, 64)]),
+        "Dual-stack Services with one pod each, under `--endpoints all`": (1, lambda name, space: [
+            dual_stack(name, space), slice_of(name, ipv4(128), space=space),
+            slice_of(name, ipv6(0xfd02 << 48 | pick(1000 // 64), 16), space=space)]),
+        "IPv4 endpoints that get names": (100, lambda *names: headless(*names, lambda: ipv4(128))),
+        "IPv6 endpoints that get names, each in a /64 of its own": (
+            100, lambda *names: headless(*names, pod_ipv6))}
+    manual = (TOP / "docs/clusters/services.md").read_text()
+    spaces = [f"space-{n}" for n in range(len(rows))]
+    for space, (row, (each, make)) in zip(spaces, rows.items()):
+        stated = int(re.search(rf"\| {re.escape(row)} \| ([\d,]+) \|", manual)[1].replace(",", ""))
+        for n in range(stated // 64 // each):
+            api.put(*make(f"service-number-{n:05}", space))
+    for size, is_full in (("4096K", False), ("3686K", True)):
+        start(api, daemon, "--endpoints", "all", "--namespace-memory", size)
+        listed = " ".join(each for each in problems(daemon) if each.startswith("forbidden"))
+        assert [f" {space}/" in listed for space in spaces] == [is_full] * len(spaces)
+        daemon.stop()
 
 
 def test_an_ipv6_prefix_counts_once_and_only_while_it_is_used(api, daemon):
