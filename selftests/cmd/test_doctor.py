@@ -212,6 +212,6 @@ def test_a_host_of_vms(net, daemon, doctor, tmp_path):
     for finding, words in zip(found, [
             "absent: No such file", "conf: line 1 is not a lease",
             "no MAC address for 1 of its 1", f"no DHCP lease is known for its MAC address {MAC}",
-            "tap1 is not the link of any known VM", "b: dev tap2: there is no such"], strict=True):
+            "tap1 is not the link of any known VM", "b: there is no link tap2"], strict=True):
         assert words in finding["finding"] and finding["advice"]
     assert "1 VM link is served" in [each["finding"] for each in findings]

@@ -170,7 +170,7 @@ def test_what_rests_on_a_hosts_libvirt_is_not_shared(site):
     run(host, "vdns set lab ttl 30", "vdns set lab order fixed", "network set lab dns 10.2.0.2",
         "record add own A 10.2.0.77 vdns lab", "vm add spare network lab address 10.2.0.78")
     assert "is not shared" in host.try_ctl(*"ipam add more mode virtual vdns lab".split()).stderr
-    assert "this host's libvirt: 5" in host.try_ctl("etcd", "import").stderr
+    assert "5 objects were not moved" in host.try_ctl("etcd", "import").stderr
     assert not [key for key in site.members[0].keys() if "vdns/" in key and key not in before]
     assert lab(other) == ["lab.test", "10.1.0.1", None]
 
@@ -181,7 +181,7 @@ def test_what_rests_on_a_hosts_libvirt_is_not_shared(site):
     host.stop()
 
     run(site.hosts[0], "vdns add lab domain shared.test")
-    eventually(lambda: "etcd has one of this name, which takes its place" in problems(other))
+    eventually(lambda: "of the same name from etcd is used instead" in problems(other))
     run(site.hosts[0], "vdns del lab")
     other.stop()
 
@@ -273,7 +273,7 @@ def test_a_state_folder_moves_in_and_a_copy_outlives_etcd(site):
         run(host, "ipam del early")
         assert "odd is in etcd already, with another domain" in host.error("etcd", "import")
         run(other, "vdns del odd", "record set www A 10.0.0.1 vdns green")
-        assert "www of vdns default-domain:green has another" in host.error("etcd", "import")
+        assert "www of vdns green has another" in host.error("etcd", "import")
         run(other, "record set www CNAME web vdns green")
         assert "odd.corp.test. is in etcd already" in host.error("etcd", "import")
         run(host, "record del odd.corp.test")

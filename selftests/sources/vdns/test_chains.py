@@ -65,25 +65,26 @@ def test_commands_refuse_loops_and_dangling_references(daemon):
     for command, reason in {
         "vdns set s0 next s0": "loop of 1", "vdns set s0 next s1": "loop of 2",
         "vdns set s0 next s8": "loop of 9", "vdns set s0 next nobody": "no vdns of that name",
-        "record add far NS other vdns s8": "delegating far.d8.test. to default-domain:other makes",
+        "record add far NS other vdns s8": "delegating far.d8.test. to other makes",
         "record add far NS nobody vdns s8": "there is no vdns nobody",
         "record add x A 10.0.0.1 vdns nobody": "there is no vdns nobody",
-        "record add x.other.test. A 10.0.0.1 vdns s0": "is outside corp.test.",
+        "record add x.other.test. A 10.0.0.1 vdns s0": "domain, corp.test.",
         "record add x A ::1 vdns s0": "::1", "record add sub CNAME x vdns s8": "can have no other",
         "ipam add i mode virtual vdns nobody": "there is no vdns nobody",
         "ipam add i mode virtual": "virtual mode needs a vdns",
         "network add n ipam nobody subnet 10.1.0.0/24": "there is no ipam nobody",
-        "network add n subnet 10.1.0.0/24 gateway 10.2.0.1": "10.2.0.1 is in no subnet",
-        "network set s0 subnet 10.7.0.0/24 gateway none": "for vm ",
+        "network add n subnet 10.1.0.0/24 gateway 10.2.0.1":
+            "gateway: 10.2.0.1 is in no subnet of network n, which has 10.1.0.0/24",
+        "network set s0 subnet 10.7.0.0/24 gateway none": "would break vm s0:a",
         "vm add b network nobody": "there is no network",
         "vm add b network s0 address 10.9.0.5": "10.9.0.5 is in no subnet",
-        "vm add b network s0 hostname *": "is not one host's name",
-        "vm add a network s0": "exists already", "vm del b": "there is no such vm",
-        "vdns add x domain a..b": "domain: ", "vdns add a:b:c domain x.test": "up to 2 parts",
-        "vdns del s3": "vdns default-domain:s4 still refers to it",
-        "vdns del sub": "record sub NS of vdns s8 still refers to it",
-        "ipam del s0": "network default-domain:default-project:s0 still refers to it",
-        "network del s0": "vm default-domain:default-project:s0:a still refers to it",
+        "vm add b network s0 hostname *": "cannot be a host name",
+        "vm add a network s0": "exists already", "vm del b": "there is no such vm: b",
+        "vdns add x domain a..b": "domain: ", "vdns add a:b:c domain x.test": "at most 2 colon",
+        "vdns del s3": "vdns s4 still refers to vdns s3",
+        "vdns del sub": "record sub NS of vdns s8 still refers to vdns sub",
+        "ipam del s0": "network s0 still refers to ipam s0",
+        "network del s0": "vm s0:a still refers to network s0",
     }.items():
         assert reason in daemon.error(*command.split()), command
     assert before == [daemon.ctl(word, "show")
@@ -140,8 +141,8 @@ def test_outside_clients_see_only_the_visible(net, daemon, upstream):
             assert flags(ask(net.pod, EXTERNAL, "red.corp.test")) == "QR AA RD"
         assert not upstream
         found = problems(daemon)
-        assert "not visible outside: default-domain:red shows corp.test there" in found
-        assert "names are not visible outside: default-domain:red shows 10.0.0.0/24" in found
+        assert "not visible outside: vdns red already serves corp.test" in found
+        assert "names are not visible outside: vdns red already serves those of 10.0.0.0" in found
         daemon.stop()
         daemon.start().settle()
     run(daemon, "vdns set red external off")

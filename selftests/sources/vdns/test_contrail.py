@@ -48,7 +48,7 @@ def test_with_no_nova_it_says_that_vms_have_no_names(net, daemon, host, tmp_path
           keystone(net.node, tmp_path) as cloud):
         daemon.start(*FLAGS, "--openstack", "test", wrapper=cloud.wrapper)
         vm.expect(contrail.VM, [ADDRESS[4]])
-        eventually(lambda: "VMs have no names but their UUIDs" in problems(daemon))
+        eventually(lambda: "VMs are named by their UUIDs" in problems(daemon))
 
 
 def test_addresses_name_servers_and_the_negative_ttl(daemon, host, tmp_path):

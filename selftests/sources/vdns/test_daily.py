@@ -135,7 +135,7 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             ("vm add www network red address 10.0.0.7", "record www CNAME had that name first"),
             ("record add off CNAME db vdns red", "once the VM is running"),
             ("record set db A 10.0.0.8 vdns red", "vm red:db adds its own addresses"),
-            ("record add db A 10.0.0.9 ttl 9 vdns red", "the lowest TTL of its set"),
+            ("record add db A 10.0.0.9 ttl 9 vdns red", "gets the lowest TTL"),
             ("record add x.lab A 10.0.0.1 vdns red", "record lab NS delegates", "x.lab"),
             ("record add sub NS blue vdns red", "record x.sub A is not served", "x.sub"),
             ("record add sub NS 10.0.0.53 vdns red", "leaves no room for other servers"),
@@ -149,7 +149,7 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             ("record add y A 10.0.0.1 external on vdns red", "vdns red is set to be external"),
             ("vm add bare network red mac 52:54:00:00:00:09", "until it has an address", "bare"),
             ("vm add p network plain address 10.1.0.5", "has an ipam in virtual mode"),
-            ("vm add waits network red dev tap9", "dev tap9: there is no such link"),
+            ("vm add waits network red dev tap9", "there is no link tap9 yet"),
             ("floating-ip add 10.0.0.99 network red vm off", "until vm red:off is running"),
             ("ipam add idle mode default vdns red", "makes no use of its vdns in default mode"),
             ("vdns add cl domain cluster.local external on", "it is not visible outside"),
@@ -190,7 +190,7 @@ def test_a_server_goes_with_its_records(daemon):
                         ("MX 10 mail vdns tmp", "quote it: MX '10 mail'")):
         assert said in daemon.error("record", "set", "t.tmp.test", *words.split())
     assert "still has 3 records" in daemon.error("vdns", "del", "tmp")
-    assert "ipam default-domain:default-project:i still refers to it" in daemon.error(
+    assert "ipam i still refers to vdns" in daemon.error(
         "vdns", "del", "tmp", "recursive")
     assert len(daemon.ctl("record", "s", "x", "vdns", "tmp")) == 2
     run(daemon, "ipam del i", "vdns del tmp recursive")
@@ -220,9 +220,9 @@ def test_next_addresses_are_asked_in_turn(net, daemon, host, upstream):
         eventually(lambda: vm.get(f"{uuid.uuid4()}.example") == ["192.0.2.1"])
     assert f"{closed}:53" not in problems(daemon)
     assert "no server's address" in warnings(daemon, "vdns set red next 0.0.0.0")
-    assert "asks wiredns itself" in warnings(daemon, f"vdns set red next {DNS[4]}")
+    assert "wiredns itself answers" in warnings(daemon, f"vdns set red next {DNS[4]}")
     assert "not served on lo: it is not an Ethernet" in warnings(daemon, "vm set a dev lo")
-    assert "only 8 addresses" in daemon.error("vdns", "set", "red", "next", *[good] * 9)
+    assert "most 8 addresses" in daemon.error("vdns", "set", "red", "next", *[good] * 9)
 
 
 def test_dump_shows_each_view(tmp_path):

@@ -45,10 +45,10 @@ def test_domains_and_networks_become_objects_that_the_operator_refines(net, host
     assert states(daemon) == {"red:My DB": "bound", "red:web": "running",
                               f"red:web/{mac(7).replace(':', '_')}": "bound",
                               "ovs0/vlan10:odd": "running"}
-    for cause in ("its tap is not in the daemon's namespace", "there is no network ovs0/vlan10",
+    for cause in ("its tap is not in the daemon's network", "has no network ovs0/vlan10",
                   "it is a VLAN trunk", "it is of type user"):
         eventually(lambda: cause in problems(daemon) and cause in daemon.log)
-    assert "no lease or <ip> gives its address" in problems(daemon)
+    assert "no DHCP lease, and no <ip>" in problems(daemon)
     assert daemon.findings("libvirt") == ["ok"] and "warning" in daemon.findings("taps")
     assert "tap2" not in str(daemon.ctl("link", "show"))
 
@@ -88,7 +88,7 @@ def test_a_libvirt_host_is_checked_and_tidied(net, daemon, tmp_path):
     net.node.ip("tuntap add tap1 mode tap")
     start(network("old", 0), domain("db", interface(5, "old", tap("tap1"))))
     assert (daemon.findings("leases"), daemon.findings("taps")) == (["warning"], ["ok"])
-    assert "but one in old" in daemon.error("vm", "set", "db", "network", "new", "hostname", "a")
+    assert "in network old" in daemon.error("vm", "set", "db", "network", "new", "hostname", "a")
     net.node.ip("link del tap1")
     eventually(lambda: states(daemon) == {"old:db": "waiting"})
     run(daemon, "record add x A 10.0.0.9 vdns old", "record set y TXT a b vdns old")
@@ -106,7 +106,7 @@ def test_a_libvirt_host_is_checked_and_tidied(net, daemon, tmp_path):
 
     start()
     assert "there is no vdns default-domain:old (record x A)" in problems(daemon)
-    assert "`problem show` names" in daemon.error("record", "del", "x", "TXT", "vdns", "old")
+    assert "leftover records" in daemon.error("record", "del", "x", "TXT", "vdns", "old")
     run(daemon, "record del x A 10.0.0.9 vdns old")
     assert problems(daemon).count("(record y TXT)") == len(problems(daemon).splitlines()) == 2
     assert "add `recursive`" in daemon.error("vdns", "del", "old")

@@ -169,7 +169,7 @@ def test_real_guests(net, host, libvirt, upstream):
     expect(db, "web.red.test", router.replace("/64", "%eth0"), ["10.1.0.21"])
 
     # Two VLANs of one bridge, whose networks come only now.
-    eventually(lambda: "there is no network ovs0/vlan10" in problems(daemon))
+    eventually(lambda: "has no network ovs0/vlan10" in problems(daemon))
     for tag, guest in ((10, db), (20, web)):
         run(daemon, f"vdns add v{tag} domain corp.test",
             f"ipam add v{tag} mode virtual vdns v{tag}",

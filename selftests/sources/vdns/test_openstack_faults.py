@@ -101,7 +101,7 @@ def test_tenants_get_only_their_own_names(net, daemon, host, clouds, tmp_path):
     assert networks == {"blue:web": ["10.0.0.1", "10.0.0.2"], "red:web": ["10.0.0.1", "10.0.0.2"],
                         "blue:physical": [], "blue:appliance": []}
     for reason in ("subnet physical, from openstack: it has no DHCP port", "subnet appliance",
-                   "dev tap00000006-00: there is no such link", "it has no fixed address"):
+                   "there is no link tap00000006-00", "it has no fixed address"):
         assert reason in problems(daemon)
     assert "invalid" not in problems(daemon)
 

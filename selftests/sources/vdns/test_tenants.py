@@ -8,7 +8,8 @@ from support.former import FORMER, former_server, outcome
 from support.net import NODE, eventually
 from support.queries import data, flags, lines, rcode
 from support.servers import reply_with, scripted
-from support.vms import ADDRESS, DNS, GATEWAY, MAC, add_network, add_tenant, run
+from support.vms import (ADDRESS, DNS, GATEWAY, MAC, add_network, add_tenant, documents, problems,
+                         run, vdns_object)
 from support.wiredns import dnsendpoint, endpoint
 
 pytestmark = pytest.mark.bpf
@@ -286,7 +287,11 @@ def test_a_vm_may_be_added_before_its_link(daemon, host):
     vm = host.boot("late0")
     eventually(lambda: [row for row in daemon.ctl("link", "show") if row["hook"] == "tc"])
     vm.expect("a.corp.test", [ADDRESS[4]])
-    assert "late0 is the link of" in daemon.error(*"vm add b network red dev late0".split())
+    taken = "late0 is already the link of vm red:a"
+    assert taken in daemon.error(*"vm add b network red dev late0".split())
+    daemon.write("b.yaml", documents(
+        vdns_object("VirtualInterface", "b", network="red", dev="late0")))
+    eventually(lambda: taken in problems(daemon))
     assert [(row["vm"], row["view"]) for row in daemon.ctl("link", "show")] == [
         ("default-domain:default-project:red:a", "default-domain:red")]
 

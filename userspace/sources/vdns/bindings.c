@@ -25,6 +25,7 @@ struct binding {
 struct named_link {
 	const char *name;
 	const struct host_link *link; /* NULL once a VM has it */
+	const struct vdns_object *holder;
 };
 
 struct binder {
@@ -80,7 +81,8 @@ void bindings_load(struct bindings *bindings, const char *folder)
 	if (!err) {
 		decode(bindings, json_get(stored, "bindings"));
 	} else if (err != -ENOENT) {
-		log_warning("%s; it is left as it is, and each VM's link must be set again",
+		log_warning("%s. The file is left as it is. To serve each VM again, run: "
+			    "wirednsctl vm set NAME dev IFACE",
 			    error.text);
 		bindings->are_lost = true;
 		free(bindings->path);
@@ -145,7 +147,9 @@ static void save(struct bindings *bindings)
 
 	if (digest != bindings->saved_digest &&
 	    file_replace(bindings->path, text, strlen(text), &error))
-		log_warning("VMs' links may be mistaken after a restart: %s", error.text);
+		log_warning("cannot save which link each VM has, so a restart may give a VM the "
+			    "wrong one: %s",
+			    error.text);
 	bindings->saved_digest = digest;
 }
 
@@ -159,8 +163,15 @@ static const struct host_link *find_free_link(const struct binder *binder, const
 static void set_link(const struct binder *binder, struct vdns_object *vm, enum link_lack lack,
 		     uint32_t ifindex)
 {
-	if (vm->link != lack)
+	const struct named_link *named =
+		lack == LINK_AWAITED ? sorted_find(&binder->by_name, vdns_text(vm, FIELD_DEV))
+				     : NULL;
+	const char *holder = named && named->holder ? vdns_short_name_of(named->holder) : NULL;
+
+	if (vm->link != lack || (holder ? !text_equal(holder, vm->link_holder) : !!vm->link_holder))
 		vdns_enqueue(binder->model, vm);
+	free(vm->link_holder);
+	vm->link_holder = holder ? xstrdup(holder) : NULL;
 	vm->link = lack;
 	vm->ifindex = ifindex;
 }
@@ -170,6 +181,7 @@ static void serve_link(struct binder *binder, struct vdns_object *vm, const stru
 	struct named_link *named = must(sorted_find(&binder->by_name, link->name));
 
 	named->link = NULL;
+	named->holder = vm;
 	set_link(binder, vm, LINK_NOT_MISSED, link->ifindex);
 	vector_push(binder->links, vm_link_of(vm, link));
 }
@@ -313,7 +325,7 @@ bool bindings_update(struct bindings *bindings, struct vdns_model *model, const 
 	AUTO_VECTOR vdns_objects here = { 0 }, waiting = { 0 };
 
 	vector_for_each (link, &host->links)
-		vector_push(&binder.by_name, (struct named_link){ link->name, link });
+		vector_push(&binder.by_name, (struct named_link){ link->name, link, NULL });
 	vector_sort(&binder.by_name, string_compare);
 	vector_for_each (vm, &vms) {
 		if (vdns_is_libvirts(*vm))

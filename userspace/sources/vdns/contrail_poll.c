@@ -56,7 +56,8 @@ static int get_page(struct reading *reading, const char *plural, char **marker)
 	if (page && !json_object_is_type(json_get(page, plural), json_type_array))
 		err = error_set(reading->error, "the reply is not a list");
 	else if (text_equal(next, *marker))
-		err = error_set(reading->error, "the list has no end");
+		err = error_set(reading->error,
+				"the list has no end: the server gave the same page marker twice");
 	contrail_collect(page, reading->found, &reading->memory);
 	if (reading->memory > CONTRAIL_MEMORY_MAX)
 		err = error_set(reading->error, "the objects take more than %d bytes of memory",
@@ -104,7 +105,8 @@ static int read_names(struct reading *reading, char **problem)
 	    !(poll->openstack && openstack_has_service(poll->openstack, OPENSTACK_COMPUTE))) {
 		if (has_vm_without_name(vms))
 			*problem = xformat(
-				"VMs have no names but their UUIDs, since only Nova knows them: %s",
+				"VMs are named by their UUIDs, since only Nova knows their names: "
+				"%s",
 				poll->openstack
 					? "Keystone's catalog has no endpoint of type compute"
 					: "add --openstack");
@@ -112,9 +114,9 @@ static int read_names(struct reading *reading, char **problem)
 	}
 	if (nova_read_servers(poll->openstack, vms, &poll->servers, &error)) {
 		reading->restored = poll->restored;
-		*problem =
-			xformat("VMs keep their last names, and new ones have only their UUIDs: %s",
-				error.text);
+		*problem = xformat("Nova cannot be read, so VMs keep their last names, and new "
+				   "ones are named by their UUIDs: %s",
+				   error.text);
 	} else {
 		json_object_put(poll->restored);
 		poll->restored = NULL;

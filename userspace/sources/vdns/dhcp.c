@@ -98,8 +98,9 @@ static void reload_dnsmasq(const char *pid_file)
 
 	if (!file_read_text(path, 64, &program, &ignored) && pid > 1 &&
 	    !strcmp(program, "dnsmasq\n") && kill((pid_t)pid, SIGHUP))
-		log_warning("cannot tell the dnsmasq of %s of its new options: %s", pid_file,
-			    strerror(errno));
+		log_warning("cannot signal the dnsmasq whose PID is in %s, so it keeps its old "
+			    "DHCP options: %s",
+			    pid_file, strerror(errno));
 }
 
 static char *render(const struct vdns_model *model)

@@ -102,16 +102,22 @@ static void add_times(struct edit *edit, const struct vdns_origin *origin)
 		json_set_text(edit->spec, "host", edit->model->settings->host_name);
 }
 
-/* The model's and the decoder's faults start with the key of their field, if they have one. */
+/*
+ * The model's and the decoder's faults start with the key of their field, if they have one. A
+ * command's user knows the field by its keyword.
+ */
 static int name_field(const struct edit *edit)
 {
-	const char *text = edit->error->text;
+	const struct error was = *edit->error;
 
 	for (enum vdns_field field = 0; field < SPEC_FIELD_COUNT; field++) {
-		const char *key = vdns_fields[field].key;
+		const char *key = vdns_fields[field].key, *keyword = vdns_fields[field].keyword;
 
-		if (!strncmp(text, key, strlen(key)) && text[strlen(key)] == ':')
-			return error_in_field(edit->error, vdns_fields[field].keyword);
+		if (strncmp(was.text, key, strlen(key)) != 0 || was.text[strlen(key)] != ':')
+			continue;
+		if (keyword && !edit->request->run)
+			error_format(edit->error, 0, "%s%s", keyword, was.text + strlen(key));
+		return error_in_field(edit->error, keyword);
 	}
 	return -EINVAL;
 }
@@ -126,15 +132,19 @@ static int refuse(const struct edit *edit, const char *fault)
 static int refuse_removal(const struct edit *edit, const struct vdns_object *broken, size_t records)
 {
 	const char *name = vdns_text(broken, FIELD_DNS_NAME), *type = vdns_text(broken, FIELD_TYPE);
+	const char *removed =
+		edit->old ? vdns_short_name_of(edit->old) : edit_argument(edit, "name");
 
 	if (broken->kind != VDNS_RECORD)
 		return error_set(edit->error,
-				 "%s %s still refers to it. Change or delete that first.",
-				 vdns_kinds[broken->kind].word, vdns_key(broken));
+				 "%s %s still refers to %s %s. Change or delete the %s first.",
+				 vdns_kinds[broken->kind].word, vdns_short_name_of(broken),
+				 word_of(edit), removed, vdns_kinds[broken->kind].word);
 	if (broken->parent)
-		return error_set(edit->error,
-				 "record %s %s of vdns %s still refers to it. Delete that first.",
-				 name, type, vdns_short_name(vdns_key(broken->parent)));
+		return error_set(
+			edit->error,
+			"record %s %s of vdns %s still refers to vdns %s. Delete the record first.",
+			name, type, vdns_short_name_of(broken->parent), removed);
 	return error_set(edit->error,
 			 "Server %s still has %zu record%s (%s %s%s). Delete %s first, or add "
 			 "`recursive`.",
@@ -161,12 +171,13 @@ static int check_for_new_errors(const struct edit *edit, const vdns_objects *cop
 	if (!copies->count && edit->request->kind != VDNS_RECORD)
 		return refuse_removal(edit, broken, records);
 	if (broken->kind == VDNS_RECORD)
-		return error_set(edit->error, "for record %s %s of vdns %s that would mean: %s",
+		return error_set(edit->error, "this change would break record %s %s of vdns %s: %s",
 				 vdns_text(broken, FIELD_DNS_NAME), vdns_text(broken, FIELD_TYPE),
 				 vdns_short_name(vdns_text(broken, FIELD_PARENT_KEY)),
 				 broken->diagnostic);
-	return error_set(edit->error, "for %s %s that would mean: %s",
-			 vdns_kinds[broken->kind].word, vdns_key(broken), broken->diagnostic);
+	return error_set(edit->error, "this change would break %s %s: %s",
+			 vdns_kinds[broken->kind].word, vdns_short_name_of(broken),
+			 broken->diagnostic);
 }
 
 /* The model is left as it was, but not resolved. */
@@ -198,12 +209,15 @@ static int dry_run(const struct edit *edit)
 
 struct vdns_storage *edit_storage_of(const struct edit *edit, const struct vdns_object *object)
 {
+	AUTO_FREE char *title = NULL;
+
 	vector_for_each (storage, edit->storages) {
 		if (storage->origin == object->origin && !object->is_from_kubevirt)
 			return storage;
 	}
-	error_format(edit->error, 0, "%s %s comes from %s; change it there",
-		     vdns_kinds[object->kind].word, vdns_key(object),
+	title = vdns_title(object);
+	/* Installed copies of the libvirt hook match "change it there". */
+	error_format(edit->error, 0, "%s comes from %s; change it there", title,
 		     object->is_from_kubevirt ? "KubeVirt" : object->origin->name);
 	return NULL;
 }
@@ -230,6 +244,15 @@ static bool yields(const struct edit *edit, const struct vdns_object *object)
 	       (vdns_is_openstacks(object) && object->kind != VDNS_VM);
 }
 
+static int refuse_taken_link(const struct edit *edit, const char *dev,
+			     const struct vdns_object *holder)
+{
+	return error_set(
+		edit->error,
+		"%s is already the link of vm %s. Give another dev, or change that VM first.", dev,
+		vdns_short_name_of(holder));
+}
+
 static int check_conflicts(const struct edit *edit, const struct vdns_object *candidate)
 {
 	const struct vdns_object *known =
@@ -241,13 +264,12 @@ static int check_conflicts(const struct edit *edit, const struct vdns_object *ca
 
 	if (known && known != edit->old && !yields(edit, known))
 		return error_set(edit->error, "%s %s exists already", word_of(edit),
-				 vdns_key(known));
+				 vdns_short_name_of(known));
 	if (ifindex)
 		vms = vdns_index_get(&edit->model->index, INDEX_NEEDS_LINK);
 	vector_for_each (vm, &vms) {
 		if ((*vm)->ifindex == ifindex && *vm != edit->old)
-			return error_set(edit->error, "%s is the link of %s",
-					 vdns_text(candidate, FIELD_DEV), vdns_key(*vm));
+			return refuse_taken_link(edit, vdns_text(candidate, FIELD_DEV), *vm);
 	}
 	return 0;
 }
@@ -342,8 +364,9 @@ static int write_changes(const struct edit *edit, const struct vdns_storage *sto
 	for (size_t i = 0; !err && i < own.count; i++)
 		vdns_log_change(&own.items[i], edit->request->caller);
 	if (err && own.count > 1 && !storage->replace_all)
-		log_warning("%zu changes by %s may be stored in part: %s", own.count,
-			    edit->request->caller, edit->error->text);
+		log_warning("storing %zu changes by %s failed, and only some of them may have been "
+			    "made: %s",
+			    own.count, edit->request->caller, edit->error->text);
 	return err;
 }
 
@@ -423,12 +446,14 @@ static int bind_vm_of_file(const struct edit *edit, const char *dev)
 	uint32_t ifindex = if_nametoindex(dev);
 
 	if (edit->old->nic)
-		return error_set(edit->error, "%s is bound through libvirt", vdns_key(edit->old));
+		return error_set(edit->error,
+				 "vm %s gets its link from libvirt, so its dev cannot be set",
+				 vdns_short_name_of(edit->old));
 	if (!ifindex)
-		return error_set(edit->error, "there is no link %s", dev);
+		return error_set(edit->error, "there is no link %s on this host", dev);
 	vdns_for_each (vm, edit->model, VDNS_VM) {
 		if (vm->ifindex == ifindex && vm != edit->old)
-			return error_set(edit->error, "%s is the link of %s", dev, vdns_key(vm));
+			return refuse_taken_link(edit, dev, vm);
 	}
 	edit->model->given_vm = edit->old;
 	edit->model->given_ifindex = ifindex;
@@ -461,24 +486,7 @@ static int add_object(struct edit *edit)
 	return err;
 }
 
-/* Records outlive a server that was libvirt's, or a file's. */
-static int remove_orphans(struct edit *edit)
-{
-	AUTO_VECTOR vdns_objects orphans = edit_find_orphans(edit, edit_argument(edit, "name"));
-
-	if (!orphans.count)
-		return error_set(edit->error, "there is no such vdns");
-	if (!json_get_bool(edit->request->arguments, "recursive"))
-		return error_set(edit->error,
-				 "there is no such vdns. To delete the records that it has left, "
-				 "add `recursive`.");
-	vector_for_each (record, &orphans) {
-		if (edit_delete(edit, *record))
-			return -EINVAL;
-	}
-	return 0;
-}
-
+/* Installed copies of the libvirt hook match "there is no such vm". */
 static int refuse_missing(const struct edit *edit)
 {
 	struct vdns_selector anywhere = edit->request->selector;
@@ -486,12 +494,35 @@ static int refuse_missing(const struct edit *edit)
 
 	anywhere.network = NULL;
 	if (vdns_select(edit->model, &anywhere, &other, edit->error) || !other)
-		return error_set(edit->error, "there is no such %s", word_of(edit));
-	return error_set(edit->error,
-			 "there is no such %s in network %s, but one in %s. `network` only tells "
-			 "namesakes apart, and moves none.",
-			 word_of(edit), edit->request->selector.network,
-			 vdns_short_name(vdns_text(other, FIELD_PARENT_KEY)));
+		return error_set(edit->error,
+				 "there is no such %s: %s%s%s. See `wirednsctl %s show`.",
+				 word_of(edit), anywhere.name, anywhere.mac ? " with mac " : "",
+				 anywhere.mac ? anywhere.mac : "", word_of(edit));
+	return error_set(
+		edit->error, "there is no such %s in network %s: %s is in network %s.%s",
+		word_of(edit), edit->request->selector.network, anywhere.name,
+		vdns_short_name(vdns_text(other, FIELD_PARENT_KEY)),
+		edit->request->verb == VERB_SET ? " To move it, delete it and add it again." : "");
+}
+
+/* Records outlive a server that was libvirt's, or a file's. */
+static int remove_orphans(struct edit *edit)
+{
+	const char *name = edit_argument(edit, "name");
+	AUTO_VECTOR vdns_objects orphans = edit_find_orphans(edit, name);
+
+	if (!orphans.count)
+		return refuse_missing(edit);
+	if (!json_get_bool(edit->request->arguments, "recursive"))
+		return error_set(edit->error,
+				 "vdns %s no longer exists, but its records do. To delete them, "
+				 "add `recursive`.",
+				 name);
+	vector_for_each (record, &orphans) {
+		if (edit_delete(edit, *record))
+			return -EINVAL;
+	}
+	return 0;
 }
 
 int edit_object(struct edit *edit)
@@ -506,13 +537,22 @@ int edit_object(struct edit *edit)
 		return edit_commit(edit, remove_orphans(edit));
 	if (!edit->old)
 		return refuse_missing(edit);
-	/* After a migration the VM is the other host's, and not for this one to delete. */
+	/*
+	 * After a migration the VM is the other host's, and not for this one to delete. Installed
+	 * copies of the libvirt hook match "of this host".
+	 */
 	if (edit->request->selector.mac && !vm_is_local(edit->model, edit->old))
-		return error_set(edit->error, "it is not a VM of this host");
+		return error_set(edit->error,
+				 "%s is not a VM of this host, so it was not deleted. Leave out "
+				 "`mac` to delete it anyway.",
+				 vdns_short_name_of(edit->old));
 	if (edit->request->verb == VERB_DEL)
 		return dev && (!vm_is_local(edit->model, edit->old) ||
 			       strcmp(dev, vdns_text(edit->old, FIELD_DEV)) != 0)
-			       ? error_set(edit->error, "it is not on %s of this host", dev)
+			       ? error_set(edit->error,
+					   "vm %s is not on %s of this host, so it was not "
+					   "deleted. Leave out `dev` to delete it anyway.",
+					   vdns_short_name_of(edit->old), dev)
 			       : edit_remove(edit);
 	if (dev && is_only_binding(edit))
 		return bind_vm_of_file(edit, dev);

@@ -98,7 +98,7 @@ static int check_beside(const struct record_set *set, const struct vdns_object *
 		name_text(set->wanted.name).text, type_text(type_of(other)).text,
 		type_replaces(set->wanted.type, type_of(other))
 			? "Replace that record, or delete it first."
-			: "Delete that first.");
+			: "Delete that record first.");
 }
 
 /* A CNAME that is there already may have come first, and so be served. */
@@ -112,9 +112,9 @@ static int check_hosts(const struct record_set *set)
 		return 0;
 	return error_set_in(set->edit->error, "name",
 			    "%s is the name of %s %s, and a name with a CNAME can have no other "
-			    "record. Rename or delete that first.",
+			    "record. Rename or delete the %s first.",
 			    name_text(set->wanted.name).text, vdns_kinds[host->kind].word,
-			    vdns_short_name(vdns_key(host)));
+			    vdns_short_name_of(host), vdns_kinds[host->kind].word);
 }
 
 /* Stores the item that was read last in place of `old`, with the settings of `like`. */
@@ -217,7 +217,8 @@ static int set_records(struct record_set *set)
 	if (count > 1 && set->wanted.type == DNS_CNAME)
 		return error_set_in(edit->error, "data", "a name can have only one CNAME");
 	if (count > FIELD_ITEMS_MAX)
-		return error_set_in(edit->error, "data", "a vdns's set is limited to %d records",
+		return error_set_in(edit->error, "data",
+				    "in a vdns, one name and type can have at most %d records",
 				    FIELD_ITEMS_MAX);
 	if (find_replaced(set, &replaced) || check_hosts(set) || delete_refused(set, true))
 		return -EINVAL;
@@ -280,7 +281,8 @@ static int delete_orphans(struct edit *edit, const char *vdns)
 	if (edit->changes.count)
 		return 0;
 	return error_set_in(edit->error, "vdns", "there is no vdns %s%s", vdns,
-			    orphans.count ? ". `problem show` names the records that it has left."
+			    orphans.count ? ", and none of its leftover records matches. "
+					    "`wirednsctl problem show` lists them."
 					  : "");
 }
 
@@ -307,7 +309,8 @@ int edit_records(struct edit *edit)
 
 	if ((set.data || verb != VERB_DEL) &&
 	    (!edit_argument(edit, "type") || !count || (count > 1 && verb != VERB_SET)))
-		return error_set(edit->error, "a record is a name, a type and data");
+		return error_set(edit->error,
+				 "a record needs a name, a type and data, as in: www A 192.0.2.1");
 	if (find_server(edit, vdns, &server))
 		return error_in_field(edit->error, "vdns");
 	if (!server && verb == VERB_DEL)

@@ -37,7 +37,9 @@ void host_id_load(const struct state *state, struct vdns_settings *settings)
 	AUTO_FREE char *stored = path ? load_or_make(path, &error) : NULL;
 
 	if (path && !stored)
-		log_warning("other hosts know this one only by its name: %s", error.text);
+		log_warning("this host has no stored ID, so other hosts know it only by its "
+			    "--host-name: %s",
+			    error.text);
 	both = xformat("%s %s", stored ? stored : settings->host_name,
 		       file_read_text("/etc/machine-id", FILE_MAX, &machine, &error) ? ""
 										     : machine);

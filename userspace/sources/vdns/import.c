@@ -33,9 +33,9 @@ static int check_namesake(const struct vdns_model *model, const struct vdns_orig
 		if (vdns_fields[field].keyword && field != FIELD_NAME && field != FIELD_TENANT &&
 		    strcmp(vdns_text(twin, field), vdns_text(object, field)) != 0)
 			return error_set(error,
-					 "%s %s is in %s already, with another %s: make them "
-					 "alike, or delete one",
-					 vdns_kinds[object->kind].word, vdns_key(object),
+					 "%s %s is in %s already, with another %s. Make the two "
+					 "alike or delete one, and import again.",
+					 vdns_kinds[object->kind].word, vdns_short_name_of(object),
 					 shared->name, vdns_fields[field].keyword);
 	}
 	return twin ? -EEXIST : 0;
@@ -78,10 +78,10 @@ static int check_record(const struct hashmap *records, const struct vdns_object 
 		if (ours.type == DNS_CNAME || theirs->type == DNS_CNAME)
 			return error_set(
 				error,
-				"%s of vdns %s has another record in %s, and a name with a "
-				"CNAME can have no other: delete one",
-				vdns_text(object, FIELD_DNS_NAME), vdns_key(object->parent),
-				theirs->object->origin->name);
+				"%s of vdns %s has another record in %s, and a name with a CNAME "
+				"can have no other. Delete one of the two, and import again.",
+				vdns_text(object, FIELD_DNS_NAME),
+				vdns_short_name_of(object->parent), theirs->object->origin->name);
 	}
 	return 0;
 }
@@ -94,9 +94,9 @@ static int plan(const struct vdns_model *model, const struct vdns_origin *shared
 	int err;
 
 	if (object->is_refused || vdns_is_invalid(object)) {
-		AUTO_FREE char *label = vdns_label(object);
+		AUTO_FREE char *title = vdns_title(object);
 
-		return error_set(error, "%s must be mended or deleted first: %s", label,
+		return error_set(error, "%s must be mended or deleted first: %s", title,
 				 object->diagnostic);
 	}
 	copy = make_shared(model, object);
@@ -166,9 +166,9 @@ int vdns_import(struct vdns_model *model, const struct vdns_storage *from,
 	if (!err)
 		err = vdns_storage_write(from, model, &removals, error);
 	if (!err && kept)
-		vector_push(warnings, xformat("objects that stay here, since they refer to this "
-					      "host's libvirt: %zu",
-					      kept));
+		vector_push(warnings, xformat("%zu object%s not moved to etcd: whatever refers to "
+					      "this host's libvirt stays in its state folder.",
+					      kept, kept == 1 ? " was" : "s were"));
 	vdns_changes_free(&removals);
 	return err;
 }

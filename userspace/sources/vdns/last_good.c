@@ -75,7 +75,9 @@ void vdns_last_good_load(const struct state *state, struct vdns_model *model,
 		is_valid = read_change(json, origin->name, &journal);
 	}
 	if (!is_valid && err != -ENOENT)
-		log_warning("%s cannot be read, so its objects wait for %s", path, origin->name);
+		log_warning("the saved copy %s cannot be read, so its objects are not served until "
+			    "%s has been read",
+			    path, origin->name);
 	if (!is_valid) {
 		vdns_objects_free(&objects);
 		vdns_batches_free(&journal);

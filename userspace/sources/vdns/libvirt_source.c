@@ -51,9 +51,9 @@ static void report_failure(struct libvirt_source *source, const struct error *er
 	report->failures++;
 	if (!strcmp(error->text, report->error.text))
 		return;
-	log_warning(
-		"libvirt: %s: %s; its last objects stay, and no name is denied until it is back",
-		source->uri, error->text);
+	log_warning("libvirt: %s: %s. Until libvirt is back, its last known VMs and networks are "
+		    "served, and unknown names get SERVFAIL instead of NXDOMAIN",
+		    source->uri, error->text);
 	report->state = WATCH_RETRYING;
 	report->error = *error;
 	report->stale_since_ms = report->heard_ms;

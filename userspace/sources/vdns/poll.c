@@ -46,7 +46,8 @@ static void on_done(void *context)
 	if (*poll->is_stopping)
 		return;
 	if (poll->err && strcmp(poll->error.text, report->error.text) != 0)
-		log_warning("%s: %s; its last objects stay", poll->poller.origin, poll->error.text);
+		log_warning("%s: %s; the objects that were last read are still served",
+			    poll->poller.origin, poll->error.text);
 	if (!poll->err && *report->error.text)
 		log_info("%s: up to date again", poll->poller.origin);
 	report->state = poll->err ? WATCH_RETRYING : WATCH_POLLING;

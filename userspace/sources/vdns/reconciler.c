@@ -305,8 +305,8 @@ static int open_libvirt(struct reconciler *reconciler, struct error *error)
 {
 	add_kept_origin(reconciler, LIBVIRT_ORIGIN);
 	if (reconciler->env->report) {
-		log_warning("--libvirt is not read here, so its VMs and networks are as the daemon "
-			    "last saw them");
+		log_warning("--libvirt is not read by --check or --dump, so its VMs and networks "
+			    "are as the daemon last saw them");
 		return 0;
 	}
 	if (libvirt_source_open(&reconciler->libvirt, reconciler->settings.libvirt_uri,

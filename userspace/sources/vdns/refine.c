@@ -97,7 +97,9 @@ bool vdns_follow_libvirt(struct vdns_model *model, const struct vdns_storage *fo
 			follow(copy, original, &changes);
 	}
 	if (vdns_storage_write(folder, model, &changes, &error))
-		log_warning("a changed network of libvirt's is served as it was: %s", error.text);
+		log_warning("a libvirt network has changed, but the copy that `set` made of it "
+			    "cannot be updated, and is served as it was: %s",
+			    error.text);
 	has_changes = changes.count;
 	vdns_changes_free(&changes);
 	return has_changes;

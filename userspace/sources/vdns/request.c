@@ -96,7 +96,8 @@ void vdns_request_run(struct vdns_request *request, struct vdns_model *model,
 	} else if (request->verb == VERB_IMPORT) {
 		import(request, model, storages);
 	} else if (!name) {
-		request->err = error_set(edit.error, "its name is missing");
+		request->err = error_set(edit.error, "the %s's name is missing",
+					 vdns_kinds[request->kind].word);
 	} else {
 		request->err =
 			request->kind == VDNS_RECORD ? edit_records(&edit) : edit_object(&edit);

@@ -81,7 +81,8 @@ int vdns_snapshot_find_view(void *context, const char *name, uint32_t *view, str
 	if (matches == 1)
 		return 0;
 	return error_set(error,
-			 matches ? "more than one vdns is called %s: give its domain too"
+			 matches ? "more than one vdns is called %s: give its whole name, as "
+				   "`wirednsctl vdns show` lists it"
 				 : "there is no vdns %s",
 			 name);
 }

@@ -74,11 +74,12 @@ int staged_write(const struct vdns_storage *storage, struct vdns_model *model,
 	for (size_t i = 0; !err && i < changes->count; i++)
 		err = stage(&staging, &changes->items[i]);
 	if (err || remove_staged(&staging, id, true))
-		return error_wrap(error, "the set is not replaced");
+		return error_wrap(error, "the records were not replaced");
 	vector_for_each (change, changes) {
 		if (change->old && remove_staged(&staging, change->id, false))
 			return error_wrap(error,
-					  "the set is replaced, but its old records are left");
+					  "the new records are served, but the old ones are still "
+					  "stored (run the command again to remove them)");
 	}
 	return 0;
 }

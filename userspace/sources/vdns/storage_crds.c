@@ -76,8 +76,8 @@ static int await_watch(struct crd_storage *crds, struct vdns_model *model, const
 		batches = vdns_inbox_take(crds->inbox, WATCH_TIMEOUT_MS / 100);
 		vdns_model_apply(model, &batches);
 	}
-	return error_set(error, "it is stored in the API, but our watch has not seen it yet: see "
-				"`wirednsctl status`");
+	return error_set(error, "the change is stored in the Kubernetes API, but this host does "
+				"not serve it yet: see `wirednsctl status`");
 }
 
 static int replace(void *context, struct vdns_model *model, const char *id,
@@ -90,7 +90,8 @@ static int replace(void *context, struct vdns_model *model, const char *id,
 	int err;
 
 	if (old && (old->is_restored || !crds->session))
-		err = error_set(error, "it comes from the API, which has not been read yet");
+		err = error_set(error, "the object is stored in the Kubernetes API, which has not "
+				       "been read yet: see `wirednsctl status`, and try again");
 	else if (!old)
 		err = send_object(crds, "POST", object, vdns_encode(object, name_in_id(id)), &reply,
 				  error);
@@ -142,8 +143,8 @@ static bool flush(void *context, const struct vdns_model *model)
 		if (vm->is_flushed)
 			continue;
 		log_write(crds->next_flush_ms ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING,
-			  "other hosts cannot be told of %s: %s; trying again", vdns_key(vm),
-			  error.text);
+			  "cannot store the state of vm %s for other hosts: %s; trying again",
+			  vdns_short_name_of(vm), error.text);
 		crds->next_flush_ms = clock_now_ms() + RETRY_MS;
 		return true;
 	}

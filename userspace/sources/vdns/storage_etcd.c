@@ -116,7 +116,8 @@ static int replace_all(void *context, struct vdns_model *model, const vdns_chang
 		       struct error *error)
 {
 	struct etcd_storage *etcd = context;
-	int err = etcd->is_behind ? error_set(error, "etcd has not been read")
+	int err = etcd->is_behind ? error_set(error, "etcd has not been read yet: see `wirednsctl "
+						     "status`, and try again")
 				  : commit(etcd, changes, error);
 
 	if (!err)
@@ -149,7 +150,7 @@ static bool flush(void *context, const struct vdns_model *model)
 	if (err == -EAGAIN)
 		return true;
 	if (err && !etcd->has_failed)
-		log_warning("other hosts cannot be told of this one's VMs: %s; trying again",
+		log_warning("cannot announce this host's VMs to other hosts: %s; trying again",
 			    error.text);
 	etcd->has_failed = err;
 	etcd->next_flush_ms = clock_now_ms() + (err ? RETRY_MS : PAUSE_MS);

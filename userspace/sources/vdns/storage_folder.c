@@ -18,7 +18,8 @@ static struct vdns_object *load_file(const char *path)
 	if (id && vdns_kind_named(kind) < VDNS_KIND_COUNT &&
 	    text_equal(json_get_text(json, "apiVersion"), VDNS_API_VERSION))
 		return vdns_decode(vdns_kind_named(kind), json, id);
-	return vdns_refused(VDNS_SERVER, path, err ? error.text : "it is not a stored object");
+	return vdns_refused(VDNS_SERVER, path,
+			    err ? error.text : "the file does not hold a virtual DNS object");
 }
 
 static void load_folder(const struct state *state, struct vdns_model *model,
@@ -40,10 +41,12 @@ static int probe(void *state, struct error *error)
 	const struct env *env = ((const struct state *)state)->env;
 
 	if (env->is_controller && env->has_admin)
-		return error_set(error, "the cluster has no CRDs to store it in, or the controller "
-					"may not use them: see the chart's vdns.installCrds");
+		return error_set(error,
+				 "the cluster has no CRDs to store the object in, or the "
+				 "controller may not use them: see the chart's vdns.installCrds");
 	if (!((const struct state *)state)->path)
-		return error_set(error, "there is no state folder to store it in: see --state-dir");
+		return error_set(
+			error, "there is no state folder to store the object in: see --state-dir");
 	return 0;
 }
 

@@ -62,7 +62,9 @@ static void identify(const struct link_provider *provider, const struct host_lin
 			.name = vm->vm,
 			.view = vm->view,
 			.view_name = vdns_snapshot_view_name(snapshot, vm->view),
-			.not_ours = vm->view ? NULL : "is in tenant mode: its queries are not ours"
+			.not_ours = vm->view ? NULL
+					     : "has an ipam in tenant mode, so wiredns does not "
+					       "answer its queries"
 		};
 }
 

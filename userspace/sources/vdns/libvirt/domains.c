@@ -55,11 +55,13 @@ static char *network_name_of(const struct nic *nic, struct error *why)
 	name = name ? name : xml_get(nic->xml, "source", "@bridge");
 	if (!name)
 		error_format(why, 0,
-			     "it is of type %s, and on no network or bridge; if it has a tap, "
-			     "give that to `wirednsctl vm add`",
+			     "it is not served, since it is of type %s, and on no network or "
+			     "bridge. If it has a tap, add it with `wirednsctl vm add`",
 			     nic->type);
 	else if (text_equal(json_get_text(vlan, "@trunk"), "yes"))
-		error_format(why, 0, "it is a VLAN trunk, so it is in no single network");
+		error_format(why, 0,
+			     "it is not served, since it is a VLAN trunk, and a tap can be in only "
+			     "one network");
 	else
 		return tag ? xformat("%s/vlan%s", name, tag) : xstrdup(name);
 	return NULL;
@@ -126,10 +128,14 @@ static void set_addresses(json_object *spec, const struct nic *nic)
 static bool has_tap(const struct nic *nic, struct error *why)
 {
 	if (!text_equal(nic->type, "network") && !text_equal(nic->type, "bridge"))
-		error_format(why, 0, "it has names, but type %s has no tap to serve it on",
+		error_format(why, 0,
+			     "it has DNS records, but its own queries do not reach wiredns, since "
+			     "type %s has no tap",
 			     nic->type);
 	else if (!json_get(nic->xml, "link()"))
-		error_format(why, 0, "it has names, but its tap is not in the daemon's namespace");
+		error_format(why, 0,
+			     "it has DNS records, but its own queries do not reach wiredns, since "
+			     "its tap is not in the daemon's network namespace");
 	return !*why->text;
 }
 

@@ -58,7 +58,7 @@ void vdns_find_next(struct vdns_model *model, struct vdns_object *server)
 		vdns_diagnostic(server, VERDICT_INVALID, "next: %s%s " HOST_SERVICE_REFUSAL,
 				addresses.count > 1 ? "one of " : "", next);
 	if (addresses.count > NEXT_ADDRESSES_MAX)
-		vdns_diagnostic(server, VERDICT_INVALID, "next: only %d addresses can be asked",
+		vdns_diagnostic(server, VERDICT_INVALID, "next: at most %d addresses can be given",
 				NEXT_ADDRESSES_MAX);
 	if (!*next || !strcmp(next, NEXT_HOST) || addresses.count)
 		return;
@@ -70,7 +70,8 @@ void vdns_find_next(struct vdns_model *model, struct vdns_object *server)
 				"next: %s is neither one vdns nor a list of addresses", next);
 	else
 		vdns_diagnostic(server, vdns_dangling_verdict(model),
-				"next: %s is no address, and there is no vdns of that name", next);
+				"next: %s is not an address, and there is no vdns of that name",
+				next);
 }
 
 static void cut_loop(struct vdns_object *start)
@@ -83,15 +84,16 @@ static void cut_loop(struct vdns_object *start)
 		newest = vdns_by_age(&at, &newest) > 0 ? at : newest;
 		length++;
 	} while ((at = at->parent) != start);
-	path = xstrdup(vdns_key(at = newest));
+	path = xstrdup(vdns_short_name_of(at = newest));
 	for (size_t i = 0; i < length && i < LOOP_NAMES_LISTED; i++) {
-		char *longer = xformat("%s, %s", path, vdns_key(at = at->parent));
+		char *longer = xformat("%s -> %s", path, vdns_short_name_of(at = at->parent));
 
 		free(path);
 		path = longer;
 	}
-	vdns_diagnostic(newest, VERDICT_INVALID, "next: it makes a loop of %zu: %s%s", length, path,
-			length > LOOP_NAMES_LISTED ? ", ..." : "");
+	vdns_diagnostic(newest, VERDICT_INVALID, "next: it makes a loop of %zu server%s: %s%s",
+			length, length == 1 ? "" : "s", path,
+			length > LOOP_NAMES_LISTED ? " -> ..." : "");
 	newest->parent = NULL;
 }
 
@@ -169,7 +171,7 @@ void vdns_cut_delegation_loops(struct vdns_model *model)
 		    !leads_into_loop(model, object->parent, name))
 			continue;
 		vdns_diagnostic(object, VERDICT_INVALID, "data: delegating %s to %s makes a loop",
-				name_text(name).text, vdns_key(object->target));
+				name_text(name).text, vdns_short_name_of(object->target));
 		object->is_in_loop = true;
 	}
 }

@@ -269,7 +269,8 @@ static void read_record(struct decoder *decoder, const char *id, json_object *so
 
 	if (class && strcmp(class, "IN") != 0) {
 		vector_push(decoder->objects,
-			    vdns_refused(VDNS_RECORD, id, "record_class: it is not IN"));
+			    vdns_refused(VDNS_RECORD, id,
+					 "record_class: only the class IN is supported"));
 		return;
 	}
 	spec = json_object_new_object();

@@ -110,7 +110,8 @@ static int read_address(struct decoder *decoder, enum vdns_field field, const ch
 	if (ip_parse(text, &ip, &decoder->error))
 		return -EINVAL;
 	if (ip_is_unspecified(&ip))
-		return error_set(&decoder->error, "%s is not one host's address", text);
+		return error_set(&decoder->error,
+				 "%s is the unspecified address, which no host can have", text);
 	return keep(decoder, field, ip_text(&ip).text);
 }
 
@@ -122,7 +123,9 @@ static int read_subnet(struct decoder *decoder, enum vdns_field field, const cha
 	if (prefix_parse(text, &prefix, &decoder->error))
 		return -EINVAL;
 	if (!strchr(text, '/') || prefix.length < 8)
-		return error_set(&decoder->error, "\"%s\" must have a length of at least /8", text);
+		return error_set(&decoder->error,
+				 "\"%s\" needs a prefix length of at least /8, as in 10.0.0.0/24",
+				 text);
 	snprintf(written, sizeof(written), "%s/%u", ip_text(&prefix.ip).text, prefix.length);
 	return keep(decoder, field, written);
 }
@@ -148,8 +151,10 @@ static int read_single(struct decoder *decoder, enum vdns_field field, const cha
 		return read_choice(decoder, field, text);
 	case FORM_LINK:
 		return strlen(text) >= IF_NAMESIZE || strpbrk(text, "/: ")
-			       ? error_set(&decoder->error, "\"%.40s\" is not an interface's name",
-					   text)
+			       ? error_set(&decoder->error,
+					   "\"%.40s\" is not an interface's name, which has at "
+					   "most %d characters and no slash, colon or space",
+					   text, IF_NAMESIZE - 1)
 			       : read_text(decoder, field, text);
 	case FORM_MAC:
 		return read_mac(decoder, field, text);
@@ -223,7 +228,8 @@ static int check_name(struct decoder *decoder, enum vdns_field field, unsigned p
 	if (!*name || *name == ':' || strstr(name, "::") || text_ends_with(name, ":") ||
 	    count > parts)
 		return error_set(&decoder->error,
-				 "%s: \"%s\" is not a name of up to %u part%s between colons",
+				 "%s: \"%s\" is not a valid name: it may have at most %u "
+				 "colon-separated part%s, and none may be empty",
 				 vdns_fields[field].key, name, parts, parts == 1 ? "" : "s");
 	return 0;
 }
@@ -242,7 +248,10 @@ static int read_scoped_key(struct decoder *decoder)
 	scope = xformat("%s:", project);
 	key = vdns_whole_name(text_of(decoder, FIELD_NAME), parts, scope);
 	if (*tenant && strstr(key, strchr(scope, ':')) != strchr(key, ':'))
-		return error_set(&decoder->error, "tenant: the name has another project");
+		return error_set(&decoder->error,
+				 "tenant: %s is not the project that is in the name %s. Give the "
+				 "project only once",
+				 tenant, text_of(decoder, FIELD_NAME));
 	return keep(decoder, FIELD_KEY, key);
 }
 

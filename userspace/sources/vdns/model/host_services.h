@@ -7,7 +7,8 @@
 #include "sources/vdns/model/model.h"
 
 #define HOST_SERVICE_REFUSAL \
-	"is the host's own, so an object from Contrail may not send queries there"
+	"is the host's own or a reserved address, so an object from Contrail may not send " \
+	"queries there"
 
 /* Every other source is the operator's. */
 bool vdns_is_tenants(const struct vdns_object *object);

@@ -102,7 +102,9 @@ static int read_lines(char *text, entry_vector *entries, struct error *error)
 		const char *words[5];
 
 		if (!text)
-			return error_set(error, "line %u has no end", number);
+			return error_set(error,
+					 "line %u has no end, so the file may be only half written",
+					 number);
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 			words[i] = strtok_r(i ? NULL : line, " \t\r", &line);
 		/* Other lines, such as the server's own DUID, start with a word. */
@@ -110,7 +112,7 @@ static int read_lines(char *text, entry_vector *entries, struct error *error)
 			vector_push(entries, (struct entry){ words[1], words[2], words[4],
 							     strtoull(words[0], NULL, 10) });
 		else if (number == 1 && words[0] && strcmp(words[0], "duid") != 0)
-			return error_set(error, "line 1 is not a lease of dnsmasq's");
+			return error_set(error, "line 1 is not a lease in dnsmasq's format");
 	}
 	return 0;
 }

@@ -314,7 +314,8 @@ int vdns_select(const struct vdns_model *model, const struct vdns_selector *sele
 		if (vdns_selects(selector, *object))
 			*(*found ? &another : found) = *object;
 	}
-	return another ? error_set(error, "that could be %s or %s: give more of its name",
+	return another ? error_set(error, "%s %s could be %s or %s: give more of its name",
+				   vdns_kinds[selector->kind].word, selector->name,
 				   vdns_key(*found), vdns_key(another))
 		       : 0;
 }

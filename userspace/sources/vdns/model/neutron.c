@@ -89,7 +89,7 @@ int neutron_collect(struct neutron *neutron, enum neutron_list list, json_object
 		    struct error *error)
 {
 	if (!is_id(text_of(item, "id")))
-		return error_set(error, "an item's id is no UUID");
+		return error_set(error, "the reply has an item whose id is not a UUID");
 	if ((neutron->memory += weigh(item)) > NEUTRON_MEMORY_MAX)
 		return error_set(error, "the objects take more than %d bytes of memory",
 				 NEUTRON_MEMORY_MAX);
@@ -247,13 +247,13 @@ static void check_name_servers(struct decoder *decoder, json_object *subnet, jso
 	AUTO_FREE char *why = NULL;
 
 	if (asked && !lists(served, asked))
-		why = xformat(
-			"its VMs ask %.50s first, which is left alone: to serve them, make "
-			"its first dns_nameserver a Neutron router's or a DHCP port's address",
-			asked);
+		why = xformat("its VMs ask %.50s first, and wiredns does not answer there. To "
+			      "serve them, put the address of a Neutron router or DHCP port first "
+			      "in the subnet's dns_nameservers",
+			      asked);
 	else if (!json_length(served))
-		why = xstrdup("it has no DHCP port and no gateway of Neutron's, so there is no "
-			      "address at which its VMs are served");
+		why = xstrdup("it has no DHCP port and no Neutron gateway, so wiredns has no "
+			      "address at which to answer its VMs");
 	if (why && is_first(decoder, text_of(subnet, "id")))
 		report(decoder, "subnet", subnet, why);
 }

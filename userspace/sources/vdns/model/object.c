@@ -92,6 +92,7 @@ enum vdns_kind vdns_kind_named(const char *kind)
 void vdns_object_free(struct vdns_object *object)
 {
 	free(object->diagnostic);
+	free(object->link_holder);
 	free(object);
 }
 
@@ -166,6 +167,16 @@ char *vm_binding_key(const struct vdns_object *vm)
 {
 	return xformat("%s %s %s%s", vdns_key(vm), vdns_text(vm, FIELD_DEV),
 		       vdns_text(vm, FIELD_ATTACHMENT), vdns_text(vm, FIELD_UID));
+}
+
+char *vdns_title(const struct vdns_object *object)
+{
+	if (object->is_refused)
+		return vdns_label(object);
+	if (object->kind == VDNS_RECORD)
+		return xformat("record %s %s", vdns_text(object, FIELD_DNS_NAME),
+			       vdns_text(object, FIELD_TYPE));
+	return xformat("%s %s", vdns_kinds[object->kind].word, vdns_short_name_of(object));
 }
 
 char *vdns_label(const struct vdns_object *object)

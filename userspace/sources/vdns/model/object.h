@@ -66,6 +66,7 @@ struct vdns_object {
 
 	/* What this host knows of a VM: */
 	enum link_lack link;
+	char *link_holder; /* the other VM that has the link which it awaits, or NULL */
 	bool is_flushed;
 	uint32_t ifindex;
 	const char *lease;
@@ -165,6 +166,11 @@ NEVER_NULL char *vdns_whole_name(const char *name, unsigned parts, const char *s
 /* A key without the default domain and project, as people type it. */
 NEVER_NULL const char *vdns_short_name(const char *key);
 
+static inline const char *vdns_short_name_of(const struct vdns_object *object)
+{
+	return vdns_short_name(vdns_key(object));
+}
+
 /* Whether the key is the name, or ends in it after a colon. */
 bool key_ends_with(const char *key, const char *name);
 
@@ -187,6 +193,9 @@ NEVER_NULL char *vdns_make_id(const struct vdns_object *object);
 
 /* It changes whenever the VM is given a link anew. */
 NEVER_NULL char *vm_binding_key(const struct vdns_object *vm);
+
+/* As a command would name it, or else its ID. */
+NEVER_NULL char *vdns_title(const struct vdns_object *object);
 
 /* Its kind and whole name, or else its ID. */
 NEVER_NULL char *vdns_label(const struct vdns_object *object);

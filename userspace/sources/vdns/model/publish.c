@@ -122,7 +122,7 @@ static void publish_diagnostic(struct diff *diff, const struct vdns_object *obje
 {
 	AUTO_VECTOR vdns_objects found =
 		vdns_index_get(&diff->model->index, vdns_diagnostic_key(object));
-	AUTO_FREE char *name = vdns_label(object);
+	AUTO_FREE char *name = vdns_label(object), *title = vdns_title(object);
 	AUTO_FREE char *label = xformat("%s, from %s", name, object->origin->name);
 	struct changeset *changeset = changeset_new(label, VIEW_HOST);
 	const struct vdns_object *newest = NULL;
@@ -138,9 +138,11 @@ static void publish_diagnostic(struct diff *diff, const struct vdns_object *obje
 		diagnostics_add(&changeset->diagnostics, newest->verdict, "%s", newest->diagnostic);
 	/* Nobody asked for this object, so nobody would look for its problem. */
 	if (newest == object && vdns_is_libvirts(object) && object->verdict == VERDICT_FILTERED)
-		log_info("%s: %s", label, object->diagnostic);
+		log_info("libvirt: %s: %s", title, object->diagnostic);
 	if (newest == object && diff->model->is_partial && object->verdict == VERDICT_PENDING)
-		log_warning("%s: %s, as far as is known here", label, object->diagnostic);
+		log_warning("%s, from %s: %s, unless it is in a source that --check and --dump do "
+			    "not read",
+			    title, object->origin->name, object->diagnostic);
 	update_replace_object(get_update(diff), DIAGNOSTICS_ORIGIN, changeset);
 }
 

@@ -36,12 +36,13 @@ static void reset(struct vdns_model *model, struct vdns_object *object)
 									  : VERDICT_INVALID,
 				"%s", vdns_text(object, FIELD_FAULT));
 	else if (first && first != object && object->created < CREATED_BY_OPENSTACK)
-		vdns_diagnostic(object, VERDICT_OUTRANKED, "%s has an older one of this name",
-				first->origin->name);
+		vdns_diagnostic(object, VERDICT_OUTRANKED,
+				"an older %s of the same name, from %s, is used instead",
+				vdns_kinds[object->kind].word, first->origin->name);
 	else if (first && first->origin->is_remote && is_libvirts && object->kind != VDNS_VM)
 		vdns_diagnostic(object, VERDICT_FILTERED,
-				"%s has one of this name, which takes its place on every host",
-				first->origin->name);
+				"the %s of the same name from %s is used instead, on every host",
+				vdns_kinds[object->kind].word, first->origin->name);
 }
 
 static void check_announcer(const struct vdns_model *model, struct vdns_object *object)
@@ -49,10 +50,10 @@ static void check_announcer(const struct vdns_model *model, struct vdns_object *
 	if (vdns_is_announced(object) && *model->settings->host_id && vm_is_local(model, object) &&
 	    !vdns_is_announced_here(model, object))
 		vdns_diagnostic(object, VERDICT_OUTRANKED,
-				"another host that is also called %s has announced it: give each "
-				"its own --host-name. If that was this host with another state "
-				"folder, run: wirednsctl vm del %s",
-				model->settings->host_name, vdns_short_name(vdns_key(object)));
+				"another host that is also called %s has announced this VM: give "
+				"each host its own --host-name. If that was this host with another "
+				"state folder, run: wirednsctl vm del %s",
+				model->settings->host_name, vdns_short_name_of(object));
 }
 
 static void assign_view(const struct vdns_model *model, struct vdns_object *object)
@@ -65,8 +66,9 @@ static void assign_view(const struct vdns_model *model, struct vdns_object *obje
 
 		if (vdns_find(model, older->kind, vdns_key(older)) == older) {
 			vdns_diagnostic(object, VERDICT_INVALID,
-					"its name has the same hash as %s: choose another",
-					vdns_key(older));
+					"its name has the same hash as %s, so their views cannot "
+					"be told apart: choose another name",
+					vdns_short_name_of(older));
 			return;
 		}
 	}
@@ -143,9 +145,13 @@ static struct vdns_object *resolve_ipam(struct vdns_model *model, struct vdns_ob
 	else if (mode == DNS_MODE_VIRTUAL && vdns_has(ipam, FIELD_VDNS))
 		ipam->parent = follow(model, ipam, FIELD_VDNS, VDNS_SERVER);
 	else if (mode == DNS_MODE_VIRTUAL)
-		vdns_diagnostic(ipam, VERDICT_INVALID, "virtual mode needs a vdns");
+		vdns_diagnostic(
+			ipam, VERDICT_INVALID,
+			"virtual mode needs a vdns: name the server that holds the VMs' names");
 	else if (mode == DNS_MODE_TENANT && !vdns_has(ipam, FIELD_SERVERS))
-		vdns_diagnostic(ipam, VERDICT_PENDING, "it has no servers for DHCP to tell of");
+		vdns_diagnostic(ipam, VERDICT_PENDING,
+				"it is in tenant mode but lists no servers, so DHCP gives its VMs "
+				"no DNS server");
 	return NULL;
 }
 
@@ -159,8 +165,12 @@ static bool check_within(struct vdns_object *object, enum vdns_field field,
 		if (vdns_list_covers(vdns_text(network, FIELD_SUBNETS), ip) ||
 		    (field == FIELD_GATEWAYS && ip_is_link_local(ip)))
 			continue;
-		vdns_diagnostic(object, VERDICT_INVALID, "%s: %s is in no subnet of %s",
-				vdns_fields[field].key, ip_text(ip).text, vdns_key(network));
+		vdns_diagnostic(object, VERDICT_INVALID,
+				"%s: %s is in no subnet of network %s, which has %s",
+				vdns_fields[field].key, ip_text(ip).text,
+				vdns_short_name_of(network),
+				vdns_has(network, FIELD_SUBNETS) ? vdns_text(network, FIELD_SUBNETS)
+								 : "none");
 		return false;
 	}
 	return true;
@@ -186,9 +196,12 @@ static bool check_host_name(struct vdns_object *object, const char *text)
 	struct error error;
 
 	if (name_parse(text, NULL, name, &error))
-		vdns_diagnostic(object, VERDICT_INVALID, "it can have no DNS name: %s", error.text);
+		vdns_diagnostic(object, VERDICT_INVALID,
+				"its host name is not a valid DNS name: %s", error.text);
 	else if (!*name || name_is_wildcard(name))
-		vdns_diagnostic(object, VERDICT_INVALID, "\"%s\" is not one host's name", text);
+		vdns_diagnostic(object, VERDICT_INVALID,
+				"\"%s\" cannot be a host name, since it is empty or a wildcard",
+				text);
 	return !object->diagnostic;
 }
 
@@ -201,15 +214,16 @@ static struct vdns_object *find_network(struct vdns_model *model, struct vdns_ob
 		network =
 			vdns_look_up_for(model, object, VDNS_NETWORK, strrchr(key, ':') + 1, NULL);
 	if (!network && vdns_is_libvirts(object))
-		vdns_diagnostic(object, VERDICT_FILTERED,
-				"there is no network %s: add it with `wirednsctl network add`, or "
-				"give libvirt's network a <domain>",
-				vdns_text(object, FIELD_NETWORK));
+		vdns_diagnostic(
+			object, VERDICT_FILTERED,
+			"it is not served, since wiredns has no network %s. Give libvirt's network "
+			"a <domain>, or add the network with `wirednsctl network add`",
+			vdns_text(object, FIELD_NETWORK));
 	else if (!network)
 		vdns_diagnostic(object,
 				object->is_from_kubevirt ? VERDICT_FILTERED
 							 : vdns_dangling_verdict(model),
-				"network: there is no network %s", key);
+				"network: there is no network %s", vdns_short_name(key));
 	return network;
 }
 
@@ -240,6 +254,38 @@ static void inherit_lease(const struct vdns_model *model, struct vdns_object *vm
 	vm->lease = newest ? vdns_text(newest, FIELD_LEASED) : NULL;
 }
 
+static void explain_missing_link(struct vdns_object *vm)
+{
+	const char *dev = vdns_text(vm, FIELD_DEV);
+
+	if (vm->link == LINK_LOST)
+		vdns_diagnostic(vm, VERDICT_PENDING,
+				"its link %s was deleted, or the host has rebooted. To use a new "
+				"%s, run: wirednsctl vm set %s dev %s",
+				dev, dev, vdns_short_name_of(vm), dev);
+	else if (vdns_is_libvirts(vm))
+		vdns_diagnostic(vm, VERDICT_PENDING,
+				"its tap %s, which libvirt last reported, is gone", dev);
+	else if (vm->link_holder)
+		vdns_diagnostic(vm, VERDICT_PENDING,
+				"%s is already the link of vm %s. Give one of the two another dev",
+				dev, vm->link_holder);
+	else if (vdns_is_openstacks(vm))
+		vdns_diagnostic(vm, VERDICT_PENDING,
+				"Neutron has this port on this host, but there is no link %s. An "
+				"SR-IOV or vhost-user port has no tap, and cannot be served",
+				dev);
+	else if (vm->is_restored)
+		vdns_diagnostic(vm, VERDICT_PENDING,
+				"it is not served on %s until %s has been read again", dev,
+				vm->origin->name);
+	else
+		vdns_diagnostic(
+			vm, VERDICT_PENDING,
+			"there is no link %s yet. The VM is served as soon as that link appears",
+			dev);
+}
+
 static struct vdns_object *resolve_vm(struct vdns_model *model, struct vdns_object *vm)
 {
 	const struct vdns_object *network = vm->parent = find_network(model, vm);
@@ -247,11 +293,7 @@ static struct vdns_object *resolve_vm(struct vdns_model *model, struct vdns_obje
 	if (network && check_host_name(vm, vm_host_name(vm)) && !vm->is_from_kubevirt)
 		check_within(vm, FIELD_ADDRESSES, network);
 	if (vm->link != LINK_NOT_MISSED)
-		vdns_diagnostic(vm, VERDICT_PENDING, "dev %s: %s", vdns_text(vm, FIELD_DEV),
-				vm->link == LINK_LOST
-					? "its link is gone, and a new one of that name is not its "
-					  "own until it is set again"
-					: "there is no such link yet that is not another VM's");
+		explain_missing_link(vm);
 	if (!vdns_has(vm, FIELD_ADDRESSES) &&
 	    (vm->nic || (vdns_has(vm, FIELD_MAC) && vm_is_local(model, vm))))
 		find_lease(model, vm);
@@ -259,12 +301,13 @@ static struct vdns_object *resolve_vm(struct vdns_model *model, struct vdns_obje
 		inherit_lease(model, vm);
 	if (vdns_is_libvirts(vm) && !*vm_addresses(vm))
 		vdns_diagnostic(vm, VERDICT_PENDING,
-				"it has no name yet, since no lease or <ip> gives its address");
+				"it has no DNS records yet, since it has no DHCP lease, and no "
+				"<ip> in its XML");
 	if (vm_has_former_host_name(model, vm))
 		vdns_diagnostic(vm, VERDICT_PENDING,
 				"host: %s is this host's former name. Run: wirednsctl vm set %s "
 				"host %s",
-				vdns_text(vm, FIELD_HOST), vdns_short_name(vdns_key(vm)),
+				vdns_text(vm, FIELD_HOST), vdns_short_name_of(vm),
 				model->settings->host_name);
 	if (vm->origin->is_remote && (vm->link == LINK_LOST || vm_has_new_lease(vm)))
 		vdns_index_add(&model->index, vm, INDEX_HAS_NEWS);

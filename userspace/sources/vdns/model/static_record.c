@@ -26,9 +26,11 @@ int vdns_name_in(const char *text, const uint8_t *domain, uint8_t name[DNS_NAME_
 		return 0;
 	length = name_length(name) - 1;
 	if (text_ends_with(text, "."))
-		return error_set(error, "%s is outside %s", text, name_text(domain).text);
+		return error_set(error, "%s is outside the server's domain, %s", text,
+				 name_text(domain).text);
 	if (length + name_length(domain) > DNS_NAME_MAX)
-		return error_set(error, "%s is too long for its domain", text);
+		return error_set(error, "%s is too long once the domain %s is added", text,
+				 name_text(domain).text);
 	memcpy(name + length, domain, name_length(domain));
 	return 0;
 }
@@ -67,7 +69,10 @@ static int read_name(struct static_record *record, const char *text, const uint8
 		return 0;
 	}
 	if (record->type == DNS_PTR)
-		return error_set(error, "a PTR's name is an address, or a reverse name");
+		return error_set(
+			error,
+			"the name of a PTR record must be an address or a reverse name, not \"%s\"",
+			text);
 	/* ExternalDNS records who owns *.example.com in a TXT record called a-*.example.com. */
 	if (record->type == DNS_TXT && is_whole && strchr(text, '*') &&
 	    !name_parse(text, NAME_ROOT, record->name, error) &&
@@ -100,7 +105,8 @@ static int parse(struct static_record *record, const uint8_t *domain, const char
 	if (read_name(record, name, domain, error))
 		return error_in_field(error, "name");
 	if (record->type == DNS_SOA || record->type == DNS_DNAME || record->type >= PRIVATE_TYPES)
-		return error_set_in(error, "type", "a virtual DNS server has no %s records", type);
+		return error_set_in(error, "type",
+				    "%s records cannot be added to a virtual DNS server", type);
 	if (!data)
 		return 0;
 	if (record->type == DNS_NS) {
@@ -111,7 +117,8 @@ static int parse(struct static_record *record, const uint8_t *domain, const char
 	if (name_equal(record->name, domain) &&
 	    (record->type == DNS_CNAME || record->is_to_address || record->is_to_server))
 		return error_set_in(error, "name",
-				    "the domain itself can be neither an alias nor delegated");
+				    "the server's domain itself cannot be a CNAME or be delegated: "
+				    "use a name below it");
 	if (!record->is_to_address && !record->is_to_server &&
 	    read_data(record, data, domain, error))
 		return error_in_field(error, "data");

@@ -23,34 +23,21 @@ struct review {
 	string_vector *warnings;
 };
 
-static const char *name_of(const struct vdns_object *object)
-{
-	return vdns_short_name(vdns_key(object));
-}
-
-/* As a command would name it. */
-static char *title_of(const struct vdns_object *object)
-{
-	if (object->kind == VDNS_RECORD)
-		return xformat("record %s %s", vdns_text(object, FIELD_DNS_NAME),
-			       vdns_text(object, FIELD_TYPE));
-	return xformat("%s %s", vdns_kinds[object->kind].word, name_of(object));
-}
-
 /* The text follows the object's title. */
 PRINTF_LIKE(3)
 static void warn(const struct review *review, const struct vdns_object *object, const char *format,
 		 ...)
 {
-	AUTO_FREE char *title = title_of(object), *rest = NULL, *text = NULL;
+	AUTO_FREE char *title = vdns_title(object), *rest = NULL, *text = NULL;
 	string_vector *warnings = review->warnings;
 	va_list arguments;
 
 	va_start(arguments, format);
 	rest = xvformat(format, arguments);
 	va_end(arguments);
-	text = warnings->count < WARNINGS_MAX ? xformat("%s%s", title, rest)
-					      : xstrdup("there is more that is not served.");
+	text = warnings->count < WARNINGS_MAX
+		       ? xformat("%s%s", title, rest)
+		       : xstrdup("further warnings are left out. See `wirednsctl problem show`.");
 	vector_for_each (known, warnings) {
 		if (!strcmp(*known, text))
 			return;
@@ -151,7 +138,9 @@ static const char *how_it_hides(const entries *all, const struct entry *winner,
 	if (is_same_name && winner->object->kind == VDNS_LINK_LOCAL)
 		return "has that name in every tenant";
 	if (is_same_name && (own->type == DNS_CNAME || other->type == DNS_CNAME))
-		return is_older ? "had that name first, and a CNAME cannot share one" : NULL;
+		return is_older ? "had that name first, and a name with a CNAME can have no other "
+				  "record"
+				: NULL;
 	if (!delegates(winner) || !name_is_within(other->name, own->name))
 		return NULL;
 	if (is_same_name && other->type == DNS_NS)
@@ -166,11 +155,12 @@ static void check_pair(const struct review *review, const entries *all, const st
 		       const struct entry *loser)
 {
 	const char *how = how_it_hides(all, winner, loser);
-	AUTO_FREE char *title = how ? title_of(winner->object) : NULL;
+	AUTO_FREE char *title = how ? vdns_title(winner->object) : NULL;
 	bool is_later = is_host(winner->object) && !host_is_up(winner->object);
 
 	if (how)
-		warn(review, loser->object, " is not served as %s%s: %s %s. Rename or delete one.",
+		warn(review, loser->object,
+		     " is not served as %s%s: %s %s. Rename or delete one of them.",
 		     name_text(loser->record.name).text,
 		     is_later ? " once the VM is running with an address" : "", title, how);
 }
@@ -181,7 +171,7 @@ static void check_ptr(const struct review *review, const struct entry *ptr)
 
 	if (!vdns_is_on(server, FIELD_REVERSE)) {
 		warn(review, ptr->object, " is not served until vdns %s has reverse resolution on.",
-		     name_of(server));
+		     vdns_short_name_of(server));
 		return;
 	}
 	vdns_for_each_in (member, &server->members, of_view) {
@@ -190,7 +180,7 @@ static void check_ptr(const struct review *review, const struct entry *ptr)
 			return;
 	}
 	warn(review, ptr->object, " is not served until a network of vdns %s has that address.",
-	     name_of(server));
+	     vdns_short_name_of(server));
 }
 
 static uint64_t ttl_of(const struct review *review, const struct vdns_object *object)
@@ -229,7 +219,8 @@ static void check_set(const struct review *review, const struct entry *own,
 	    own->record.type == other->record.type &&
 	    ttl_of(review, other->object) < ttl_of(review, own->object))
 		warn(review, own->object,
-		     " gets the lowest TTL of its set. To raise that, raise it for all of them.");
+		     " gets the lowest TTL of the records with its name and type. To raise the TTL "
+		     "of all of them, use `record set`.");
 }
 
 /* The name in a record's data, or NULL. */
@@ -270,7 +261,8 @@ static void check_delegation(const struct review *review, const struct vdns_obje
 	warn(review, object,
 	     " delegates %s to vdns %s, which has no such names, since its domain is %s. Give it "
 	     "the delegated name as its domain, or choose another server.",
-	     name_text(record.name).text, name_of(target), vdns_text(target, FIELD_DOMAIN));
+	     name_text(record.name).text, vdns_short_name_of(target),
+	     vdns_text(target, FIELD_DOMAIN));
 }
 
 static void check_subject(const struct review *review, const entries *all, const struct entry *own)
@@ -288,9 +280,8 @@ static void check_subject(const struct review *review, const entries *all, const
 	}
 	if (lacks_glue)
 		warn(review, own->object,
-		     " does not lead to %s, which has no address in this vdns. Add one, or give "
-		     "the "
-		     "address as the data.",
+		     " cannot reach %s, which has no address in this vdns. Add an A or AAAA record "
+		     "for it, or give its address as the NS record's data.",
 		     vdns_text(own->object, FIELD_DATA));
 }
 
@@ -336,19 +327,21 @@ static void check_host(const struct review *review, const struct vdns_object *ho
 
 	if (!server)
 		warn(review, host, " gets no name until network %s has an ipam in virtual mode.",
-		     name_of(host->parent));
+		     vdns_short_name_of(host->parent));
 	else if (!vdns_is_on(server, FIELD_DYNAMIC))
 		warn(review, host, " gets no name until vdns %s has dynamic records on.",
-		     name_of(server));
+		     vdns_short_name_of(server));
 	else if (!read_entry(server, host, &entry))
 		warn(review, host,
-		     " gets no name: it does not fit in %s. Give the VM another hostname.",
+		     " gets no name: its hostname is too long for the domain %s, or outside it. "
+		     "Give the VM another hostname.",
 		     vdns_text(server, FIELD_DOMAIN));
 	else if (is_vm && !*vm_addresses(host) && !awaits_lease)
 		warn(review, host,
 		     " gets no name until it has an address, or a mac with a lease: see --leases.");
 	else if (!is_vm && !host_is_up(host))
-		warn(review, host, " gets no name until vm %s is running.", name_of(host->target));
+		warn(review, host, " gets no name until vm %s is running.",
+		     vdns_short_name_of(host->target));
 }
 
 static void check_ipam(const struct review *review, const struct vdns_object *ipam)
@@ -391,15 +384,15 @@ static void check_next(const struct review *review, const struct vdns_object *se
 
 		if (ip_is_unspecified(&ip))
 			warn(review, server,
-			     " has %s for next, which is no server's address. For the host's "
-			     "upstreams, give it no next server.",
+			     " has %s as its next server, which is no server's address. For the "
+			     "host's upstreams, give it no next server.",
 			     ip_text(&ip).text);
 		vdns_for_each_in (member, &server->members, of_view) {
 			if (is_ours_alone(review, member, &ip))
 				warn(review, server,
-				     " has %s for next, which is where network %s asks wiredns "
-				     "itself. Give another server's address.",
-				     ip_text(&ip).text, name_of(member));
+				     " has %s as its next server, but wiredns itself answers "
+				     "network %s at that address. Give another server's address.",
+				     ip_text(&ip).text, vdns_short_name_of(member));
 		}
 	}
 }
@@ -454,17 +447,17 @@ void vdns_find_unserved(const struct vdns_model *model, const struct vdns_object
 	    (!strcmp(object->parent->origin->name, FOLDER_ORIGIN) ||
 	     vdns_is_libvirts(object->parent)))
 		warn(&review, object, " is shared, but only this host has %s %s. %s",
-		     vdns_kinds[object->parent->kind].word, name_of(object->parent),
+		     vdns_kinds[object->parent->kind].word, vdns_short_name_of(object->parent),
 		     vdns_is_libvirts(object->parent) || vdns_has(object->parent, FIELD_REFINES)
-			     ? "Other hosts look for that in their own libvirt."
-			     : "Share that too, as etcd import does.");
+			     ? "Each other host needs one of that name from its own libvirt."
+			     : "Share that too, for example with `wirednsctl etcd import`.");
 	if (server && (json_get(given, "next") || json_get(given, "dns")))
 		check_next(&review, server);
 	if (object->server && json_get(given, "external") && vdns_is_on(object, FIELD_EXTERNAL) &&
 	    !vdns_is_on(server, FIELD_VISIBLE))
 		warn(&review, object,
-		     " is not seen outside until vdns %s is set to be external too.",
-		     name_of(server));
+		     " is not visible to outside clients until vdns %s is set to be external too.",
+		     vdns_short_name_of(server));
 	if (is_host(object) && wants_name(&review, object))
 		check_host(&review, object);
 	if (object->kind == VDNS_IPAM)

@@ -243,8 +243,8 @@ static void add_static(struct builder *builder, const struct vdns_object *object
 		add_record(builder, object, &record, ttl);
 	else if (!builder->job->is_for_outside)
 		diagnostics_add(&builder->changeset->diagnostics, VERDICT_PENDING,
-				"%s %s is not served: it needs reverse on, and a network with that "
-				"address",
+				"%s %s is not served: its vdns needs `reverse on`, and a network "
+				"with that address",
 				name_text(record.name).text, type_text(record.type).text);
 }
 

@@ -42,12 +42,14 @@ static void choose_servers(const struct vdns_settings *settings, const vdns_obje
 
 		if (chosen && !strcmp(vdns_text(chosen, FIELD_DOMAIN), domain)) {
 			vdns_diagnostic(*server, VERDICT_OUTRANKED,
-					"it is not visible outside: %s shows %s there",
-					vdns_key(chosen), domain);
+					"it is not visible outside: vdns %s already serves %s to "
+					"outside clients",
+					vdns_short_name_of(chosen), domain);
 		} else if (settings->visible_view == VIEW_HOST &&
 			   name_is_within(vdns_domain(*server, name), settings->cluster_domain)) {
 			vdns_diagnostic(*server, VERDICT_FORBIDDEN,
-					"it is not visible outside: it is in the cluster domain");
+					"it is not visible outside: its domain is within the "
+					"cluster domain");
 		} else {
 			chosen = *server;
 			(*server)->is_visible = true;
@@ -84,11 +86,11 @@ static void choose_networks(const vdns_objects *networks)
 		const struct visible_subnet *first = find_overlap(&visible, *network);
 
 		if (first) {
-			vdns_diagnostic(
-				*network, VERDICT_OUTRANKED,
-				"its reverse names are not visible outside: %s shows %s/%u there",
-				vdns_key(vdns_view_owner(first->network)),
-				ip_text(&first->subnet.ip).text, first->subnet.length);
+			vdns_diagnostic(*network, VERDICT_OUTRANKED,
+					"its reverse names are not visible outside: vdns %s "
+					"already serves those of %s/%u to outside clients",
+					vdns_short_name_of(vdns_view_owner(first->network)),
+					ip_text(&first->subnet.ip).text, first->subnet.length);
 			continue;
 		}
 		(*network)->is_visible = true;
