@@ -56,6 +56,18 @@ def test_a_link_that_comes_back_with_its_index_is_attached_anew(net, zone, hook)
     assert data(ask(net.pod, INTERCEPTED[4], "a.wild.z.test")) == ["192.0.2.2"]
 
 
+def test_an_absent_interface_is_a_problem_until_it_appears_or_is_detached(net, zone):
+    def absent():
+        return [each["reason"].split(" yet")[0] for each in zone.ctl("problem", "show")]
+
+    zone.start(*SERVE, *(f"--attach={name}" for name in ("veth0", "tap*", "va", "vb")))
+    assert absent() == [f"--attach: there is no interface {name}" for name in ("va", "vb")]
+    eventually(lambda: "there is no interface va" in zone.log)
+    zone.ctl("link", "detach", "vb")
+    net.node.ip("link add va type veth peer name vc")
+    eventually(lambda: not absent())
+
+
 def test_attach_and_detach_are_stored(net, zone):
     zone.start(*SERVE)
     assert zone.ctl("status")["kernel"]["state"] == "off" and not zone.pins.exists()

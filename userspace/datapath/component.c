@@ -114,6 +114,7 @@ static void close_datapath(void *self)
 	vector_free(&datapath->attach.rules.configured);
 	vector_free(&datapath->attach.providers);
 	vector_free(&datapath->attach.rules.overrides);
+	problems_clear(&datapath->attach.rules.absent);
 	free(datapath->overrides_path);
 	free(datapath->failure);
 }
@@ -144,6 +145,16 @@ static int check_ready(void *self, string_vector *notes UNUSED, struct error *wh
 	    find_failure(datapath, why))
 		return error_wrap(why, NOT_INTERCEPTING);
 	return 0;
+}
+
+static void list_problems(void *self, problem_lists *lists)
+{
+	struct datapath *datapath = self;
+	const struct watcher *watcher = datapath->env->watcher; /* --check has none */
+
+	if (watcher)
+		vector_push(lists, rule_provider_find_absent(&datapath->attach.rules,
+							     watcher_host(watcher)));
 }
 
 /* Into the env, since the sockets' default depends on it. */
@@ -210,4 +221,5 @@ const struct component datapath_component = {
 	.is_busy = is_busy,
 	.check_ready = check_ready,
 	.status = datapath_describe,
+	.problems = list_problems,
 };

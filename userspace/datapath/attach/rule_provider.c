@@ -1,7 +1,5 @@
 #include "datapath/attach/rule_provider.h"
 
-#include "lib/base/log.h"
-
 #define rules_of(base) container_of(base, struct rule_provider, provider)
 
 static bool needs_programs(const struct link_provider *provider)
@@ -34,25 +32,33 @@ static void describe(struct link_provider *provider, const struct link_plan *pla
 		spec->is_listed = false;
 }
 
-static void warn_of_absent_links(const rule_vector *rules, const struct host *host)
+const struct problems *rule_provider_find_absent(struct rule_provider *rules,
+						 const struct host *host)
 {
-	vector_for_each (rule, rules) {
-		bool present = rule_is_glob(rule);
+	problems_clear(&rules->absent);
+	rules->absent.origin = "--attach";
+	vector_for_each (rule, &rules->configured) {
+		const struct link_rule *chosen =
+			rules_choose(&rules->configured, &rules->overrides, rule->pattern);
+		bool is_absent = !rule_is_glob(rule) && chosen->hook != HOOK_NONE;
 
 		vector_for_each (link, &host->links)
-			present |= rule_matches(rule, link->name);
-		if (!present)
-			log_warning("there is no interface %s yet; wiredns will attach to it when "
-				    "it appears",
-				    rule->pattern);
+			is_absent &= !rule_matches(rule, link->name);
+		if (is_absent)
+			problems_warn(
+				&rules->absent, 0,
+				"there is no interface %s yet; wiredns will attach to it when "
+				"it appears. `ip link` lists the interfaces of this host",
+				rule->pattern);
 	}
+	return &rules->absent;
 }
 
 static void finish(struct link_provider *provider, struct link_plan *plan,
 		   const link_states *links UNUSED)
 {
 	if (plan->is_first)
-		warn_of_absent_links(&rules_of(provider)->configured, plan->host);
+		problems_log(rule_provider_find_absent(rules_of(provider), plan->host));
 	vector_free(&rules_of(provider)->planned_overrides);
 }
 
