@@ -9,6 +9,7 @@ from support.net import eventually
 from support.wiredns import TOP, UPSTREAM
 
 CHECKOUT = "/root/wiredns"
+EXPORTS = "/run/exports"
 
 
 class System:
@@ -33,7 +34,8 @@ class System:
         self.sh(f"chmod +x {CHECKOUT}/scripts/package")
 
     def shell(self, commands):
-        """Runs a guide's block in the checkout, for `guide.follow`. It keeps no variables."""
+        """Runs a guide's block in the checkout, for `guide.follow`. What it exports is kept."""
+        commands = f"touch {EXPORTS}; . {EXPORTS}; trap 'export -p >{EXPORTS}' EXIT\n{commands}"
         done = subprocess.run([*self.prefix, "env", f"--chdir={CHECKOUT}", "bash", "-ec", commands],
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT, text=True, timeout=120,
