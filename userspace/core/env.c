@@ -158,7 +158,9 @@ void env_set_ready(void *context)
 	env_start_serving(env);
 	env->is_ready = true;
 	env_notify(env, EVENT_READY);
-	log_info("ready: %zu records, %zu zones", env->store.record_count, env->store.zone_count);
+	log_info("ready: %zu record%s, %zu zone%s", env->store.record_count,
+		 env->store.record_count == 1 ? "" : "s", env->store.zone_count,
+		 env->store.zone_count == 1 ? "" : "s");
 }
 
 int env_check_ready(const struct env *env, string_vector *notes, struct error *why)

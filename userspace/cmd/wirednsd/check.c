@@ -143,7 +143,9 @@ int report_check(struct env *env)
 	tell_of_webhook(env);
 	if (report_problems(env))
 		return EXIT_FAILURE;
-	printf("ok: %zu records, %zu zones\n", env->store.record_count, env->store.zone_count);
+	printf("ok: %zu record%s, %zu zone%s\n", env->store.record_count,
+	       env->store.record_count == 1 ? "" : "s", env->store.zone_count,
+	       env->store.zone_count == 1 ? "" : "s");
 	return EXIT_SUCCESS;
 }
 
