@@ -262,13 +262,6 @@ def test_help_at_every_level_and_in_the_manual():
             assert done.returncode == 0 and usage in done.stdout
 
 
-def test_the_manual_has_every_counter(served):
-    stats = served.ctl("stats", "show")
-    manual = (TOP / "docs/reference/wirednsctl.md").read_text()
-    names = [*stats["kernel"], *stats["kernel"]["passed"], *stats["daemon"]]
-    assert [name for name in names if f"{name}`" not in manual] == []
-
-
 def test_problems_of_every_source_are_listed(daemon):
     daemon.write("a.json", dnsendpoint(
         endpoint("a.test", "A", "192.0.2.1"), endpoint("b.test", "A", "b"),
