@@ -1,4 +1,4 @@
-"""The networks that are tested. docs/clusters/pods.md shows this table."""
+"""The networks that are tested. docs/contributing/development.md shows this table."""
 import dataclasses
 
 from node.networks import firewalls, links, ovs, policies, services

@@ -17,13 +17,13 @@ def test_case(sites, network, phase, case):
 
 
 def test_the_manual_has_this_table():
-    rows = [["Network", "Real", "Rebuilt from parts", "Policy objects", "Runs on", "Cases"]]
+    rows = [["Network", "Real", "Rebuilt from parts", "Policy objects", "Runs on"]]
     rows += [[each.title, each.real, each.rebuilt, each.policies.title,
-              f"Linux {each.guest}, in QEMU" if each.guest else "The host",
-              f"All {len(CASES)}"] for each in NETWORKS.values()]
+              f"Linux {each.guest}, in QEMU" if each.guest else "The host"]
+             for each in NETWORKS.values()]
     expected = [f"| {' | '.join(row)} |" for row in rows]
     expected.insert(1, "|---" * len(rows[0]) + "|")
     table = "\n".join(expected)
-    page = (TOP / "docs/clusters/pods.md").read_text()
+    page = (TOP / "docs/contributing/development.md").read_text()
     assert f"\n\n{table}\n\n" in page + "\n", table
     assert f"The {len(CASES)} cases are {', '.join(CASES)}." in " ".join(page.split())
