@@ -220,8 +220,9 @@ def test_it_starts_before_libvirtd_and_again_for_an_address_that_libvirtd_brings
 
 def test_the_manuals_stricter_sandbox(host):
     system = host.system
+    manual = (TOP / "docs/operating/running.md").read_text()
     system.write("/etc/systemd/system/wirednsd.service.d/test.conf",
-                 (TOP / "docs/operating/running.md").read_text().split("```ini\n")[1].split("```")[0])
+                 manual.split("```ini\n")[1].split("```")[0])
     system.sh("systemctl daemon-reload; systemctl restart wirednsd")
     system.ctl("unload")
     system.sh("systemctl restart wirednsd")
