@@ -19,7 +19,7 @@ FORCE:
 
 def test_the_examples(net, daemon, tmp_path):
     source, command, metric = re.findall(r"```c\n(.*?)```",
-                                         (TOP / "docs/contributing/development.md").read_text(), re.S)
+                                         PAGE.read_text(), re.S)
     head = "const struct component hello_component = {"
     (tmp_path / "hello.c").write_text(
         source.replace(head, f"{command}{metric}{head} .commands = commands, .metrics = metrics,"))
