@@ -9,6 +9,7 @@ from support.queries import ask, data
 from support.wiredns import BUILD, HTTP, SERVE, TOP, run
 
 pytestmark = [pytest.mark.long, pytest.mark.as_built]
+PAGE = TOP / "docs/contributing/development.md"
 RULE = """
 example/%: FORCE
 \t$(CC) $(SOURCE_FLAGS) -o {0}/$* {0}/*.c $(if $(filter wirednsd,$*),$(DAEMON),$(CLI)) \\
@@ -18,8 +19,7 @@ FORCE:
 
 
 def test_the_examples(net, daemon, tmp_path):
-    source, command, metric = re.findall(r"```c\n(.*?)```",
-                                         PAGE.read_text(), re.S)
+    source, command, metric = re.findall(r"```c\n(.*?)```", PAGE.read_text(), re.S)
     head = "const struct component hello_component = {"
     (tmp_path / "hello.c").write_text(
         source.replace(head, f"{command}{metric}{head} .commands = commands, .metrics = metrics,"))
