@@ -49,7 +49,7 @@ def test_domains_and_networks_become_objects_that_the_operator_refines(net, host
                   "it is a VLAN trunk", "it is of type user"):
         eventually(lambda: cause in problems(daemon) and cause in daemon.log)
     assert "no DHCP lease, and no <ip>" in problems(daemon)
-    assert daemon.findings("libvirt") == ["ok"] and "warning" in daemon.findings("taps")
+    assert (daemon.findings("libvirt"), daemon.findings("taps")) == (["ok"], ["warning", "ok"])
     assert "tap2" not in str(daemon.ctl("link", "show"))
 
     run(daemon, "network add ovs0/vlan10 subnet 10.0.0.0/24", "vm set web hostname www",

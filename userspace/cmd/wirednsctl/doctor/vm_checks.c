@@ -168,11 +168,13 @@ static void check_leases(struct examination *examination, json_object *vms)
 			    "no VM is waiting for a DHCP lease");
 }
 
-static bool is_bound_to(json_object *vms, const char *dev)
+/* libvirt names its guests' taps, also those that are not served. */
+static bool has_known_vm(json_object *vms, const char *dev)
 {
 	json_for_each (vm, vms) {
 		if (text_equal(json_get_text(vm, "dev"), dev) &&
-		    text_equal(json_get_text(vm, "state"), "bound"))
+		    (text_equal(json_get_text(vm, "state"), "bound") ||
+		     text_equal(json_get_text(vm, "source"), "libvirt")))
 			return true;
 	}
 	return false;
@@ -222,7 +224,7 @@ static void check_taps(struct examination *examination, const struct host *host,
 				    json_get_text(link, "error"));
 		else if (json_get(link, "vm"))
 			served += json_get_bool(link, "attached");
-		else if (is_tap(tap) && !link && !is_bound_to(vms, tap->name) &&
+		else if (is_tap(tap) && !link && !has_known_vm(vms, tap->name) &&
 			 count_finding(examination, "taps", &count))
 			report_unknown_tap(examination, tap->name, vms);
 	}
