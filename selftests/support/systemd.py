@@ -32,6 +32,8 @@ class System:
         self.write(f"{CHECKOUT}/scripts/package",
                    f"#!/bin/sh\ninstall -D -m 644 -t build /root/{package.name}\n")
         self.sh(f"chmod +x {CHECKOUT}/scripts/package")
+        # apt would spend seconds on these lists, and on indexing the machine's man pages.
+        self.sh("rm -rf /var/lib/apt/lists/* /var/lib/man-db/auto-update")
 
     def shell(self, commands):
         """Runs a guide's block in the checkout, for `guide.follow`. What it exports is kept."""
