@@ -12,7 +12,6 @@ import pytest
 
 from support.etcd import Site
 from support.former import outcome
-from support.libvirt import Libvirt, network
 from support.net import NODE, Network, eventually
 from support.queries import new_name
 from support.servers import dnsmasq, failing, reply_with, scripted
@@ -35,8 +34,7 @@ def serving(folder, package):
             stack.enter_context(scripted(net.node, address, lambda asked, _: [reply_with(asked)]))
         leaked = stack.enter_context(scripted(net.node, OUTSIDE, failing("NXDOMAIN")))
         stack.enter_context(dnsmasq(net.node, GATEWAY[4], f"--server={OUTSIDE}"))
-        libvirt = stack.enter_context(contextlib.closing(Libvirt(net.node)))
-        system = stack.enter_context(booted(net.node, folder / "root", libvirt.folder))
+        system = stack.enter_context(booted(net.node, folder / "root"))
         shutil.copy(package, system.root / "wiredns.deb")
         assert system.sh("dpkg --install wiredns.deb >&2; systemctl is-active wirednsd || true"
                          ) == "inactive"
@@ -49,7 +47,7 @@ def serving(folder, package):
                         f"dns {DNS[4]}", f"vm add a network red address {ADDRESS[4]} dev tap0",
                         "record add '*.apps' A 203.0.113.1 vdns red"):
             system.ctl(command)
-        yield types.SimpleNamespace(net=net, vm=vm, system=system, leaked=leaked, libvirt=libvirt)
+        yield types.SimpleNamespace(net=net, vm=vm, system=system, leaked=leaked)
 
 
 @pytest.fixture(scope="module")
@@ -186,19 +184,15 @@ attach: veth0:generic
     assert float(exposure) < 5
 
 
-def test_the_sandbox_allows_libvirt_and_etcd(host, tmp_path):
+def test_the_sandbox_allows_etcd(host, tmp_path):
     system = host.system
-    host.libvirt.start()
-    host.libvirt.virsh("net-create", network("green", 1))
     with Site(tmp_path, 1) as site:
         site.switch.ip("link add host up master bridge0 type veth peer name etcd0 netns "
                        f"{host.net.node.name}")
         host.net.node.ip("address add 192.0.2.100/24 dev etcd0", "link set etcd0 up")
         member = site.leader()
-        system.write("/etc/wiredns/wirednsd.conf",
-                     f"{CONFIG}libvirt: {host.libvirt.uri}\netcd: {member.url}\n")
+        system.write("/etc/wiredns/wirednsd.conf", f"{CONFIG}etcd: {member.url}\n")
         system.sh("systemctl restart wirednsd")
-        eventually(lambda: "green" in system.ctl("network show"), 30, 0.1)
         eventually(lambda: not system.try_sh("wirednsctl record add b.test A 10.0.0.9").returncode,
                    30, 0.1)
         assert "10.0.0.9" in str(member.keys())

@@ -1,4 +1,4 @@
-"""A real libvirtd in a network namespace, with a throw-away /etc, /var and /run."""
+"""A real libvirtd and its guests."""
 import pathlib
 import re
 import signal
@@ -39,10 +39,50 @@ ETC = {
                          'namespaces = []\ncgroup_controllers = []\nstdio_handler = "file"\n'
                          "dynamic_ownership = 0\nremember_owner = 0\n",
 }
+GETENT = "/usr/bin/getent"
 MACHINES = {"amd64": ("x86_64", "pc", "ttyS0"), "arm64": ("aarch64", "virt", "ttyAMA0")}
 
 
-class Libvirt:
+class Virsh:
+    """`prefix` runs a command beside libvirtd, and `folder` has one path on both sides."""
+
+    def run(self, *command, **options):
+        done = subprocess.run([*self.prefix, *map(str, command)], text=True, capture_output=True,
+                              timeout=120, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def virsh(self, command, xml=None):
+        """The XML is the file that the command ends with."""
+        return self.run("virsh", "-q", "-c", "qemu:///system", *command.split(),
+                        *["/dev/stdin"] * bool(xml), input=xml)
+
+    def domain(self, name, interfaces, boots=False):
+        """Its XML. One that boots has a stock kernel, glibc's getent, and a shell on its console."""
+        arch, machine, console = MACHINES[NATIVE]
+        kernel, initrd, guest = Kernel("6.1"), self.folder / "initrd", ""
+        if boots and not initrd.exists():
+            copy("/bin/busybox", self.folder / "guest/bin/busybox")
+            copy(pathlib.Path(__file__).with_suffix(".sh"), self.folder / "guest/init")
+            for path in [GETENT, *re.findall(r"/\S+", self.run("ldd", GETENT))]:
+                copy(path, self.folder / f"guest{path}")
+            initrd.write_bytes(kernel.pack(self.folder / "guest", ["virtio_pci", "virtio_net"]))
+            copy(kernel.image, self.folder / "kernel")
+        if boots:
+            guest = (f"<kernel>{self.folder}/kernel</kernel><initrd>{initrd}</initrd><cmdline>"
+                     f"console={console} quiet panic=-1 mitigations=off</cmdline>")
+        return f"""<domain type='qemu'><name>{name}</name><memory unit='MiB'>192</memory>
+            <uuid>{uuid.uuid5(uuid.NAMESPACE_DNS, name)}</uuid>
+            <os><type arch='{arch}' machine='{machine}'>hvm</type>{guest}</os>
+            {"<features><acpi/></features>" if NATIVE == "amd64" else ""}
+            <devices>{interfaces}<memballoon model='none'/><controller type='usb' model='none'/>
+              <serial type='unix'><source mode='bind' path='{self.folder}/{name}.console'/></serial>
+            </devices></domain>"""
+
+
+class Libvirt(Virsh):
+    """In a network namespace, with a throw-away /etc, /var and /run."""
+
     def __init__(self, namespace):
         self.temporary = tempfile.TemporaryDirectory()
         self.folder = pathlib.Path(self.temporary.name)
@@ -66,17 +106,6 @@ class Libvirt:
         self.root.communicate()
         self.temporary.cleanup()
 
-    def run(self, *command, **options):
-        done = subprocess.run([*self.prefix, *map(str, command)], text=True, capture_output=True,
-                              timeout=120, **options)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    def virsh(self, command, xml=None):
-        """The XML is the file that the command ends with."""
-        return self.run("virsh", "-q", "-c", "qemu:///system", *command.split(),
-                        *["/dev/stdin"] * bool(xml), input=xml)
-
     def start(self):
         self.run("libvirtd", "--daemon")
         self.virsh("list")
@@ -98,25 +127,27 @@ class Libvirt:
             ovs-vswitchd --detach --disable-system-route
             ovs-vsctl add-br $1 -- set bridge $1 datapath_type=netdev""", "-", bridge)
 
-    def domain(self, name, interfaces, boots=False):
-        """Its XML. One that boots has a stock kernel, and a shell on its console."""
-        arch, machine, console = MACHINES[NATIVE]
-        kernel, initrd, guest = Kernel("6.1"), self.folder / "initrd", ""
-        if boots and not initrd.exists():
-            copy("/bin/busybox", self.folder / "guest/bin/busybox")
-            copy(pathlib.Path(__file__).with_suffix(".sh"), self.folder / "guest/init")
-            initrd.write_bytes(kernel.pack(self.folder / "guest", ["virtio_pci", "virtio_net"]))
-            copy(kernel.image, self.folder / "kernel")
-        if boots:
-            guest = (f"<kernel>{self.folder}/kernel</kernel><initrd>{initrd}</initrd><cmdline>"
-                     f"console={console} quiet panic=-1 mitigations=off</cmdline>")
-        return f"""<domain type='qemu'><name>{name}</name><memory unit='MiB'>192</memory>
-            <uuid>{uuid.uuid5(uuid.NAMESPACE_DNS, name)}</uuid>
-            <os><type arch='{arch}' machine='{machine}'>hvm</type>{guest}</os>
-            {"<features><acpi/></features>" if NATIVE == "amd64" else ""}
-            <devices>{interfaces}<memballoon model='none'/><controller type='usb' model='none'/>
-              <serial type='unix'><source mode='bind' path='{self.folder}/{name}.console'/></serial>
-            </devices></domain>"""
+
+class StockLibvirt(Virsh):
+    """Debian's libvirt-daemon-system in a booted root, with its units and its `default` network.
+    Only qemu.conf differs, since the root has no AppArmor, udev or machined."""
+
+    def __init__(self, system, folder):
+        self.prefix, self.folder = system.prefix, folder
+        for name in ("libvirt", "libvirt-system"):
+            subprocess.run(["cp", "-a", bundle(name) / "usr", bundle(name) / "etc", system.root],
+                           check=True)
+        system.write("/etc/libvirt/qemu.conf", ETC["libvirt/qemu.conf"])
+        system.sh(f"""
+            mount -o remount,bind,rw {folder}
+            # libvirt turns forwarding on. These settings are the test's network namespace's.
+            mount --bind /proc/sys/net /proc/sys/net
+            mount -o remount,bind,rw /proc/sys/net
+            find /usr/bin -name 'qemu-system-*' ! -name qemu-system-$(uname -m) -delete
+            groupadd --force kvm; id libvirt-qemu || useradd --system --user-group libvirt-qemu
+            systemctl daemon-reload; systemctl start libvirtd""")
+        self.virsh("net-define /usr/share/libvirt/networks/default.xml")
+        self.virsh("net-start default")
 
 
 class Console:
@@ -146,6 +177,20 @@ class Console:
         self.has_booted = self.has_booted or self.read()
         self.socket.sendall(command.encode() + b"\n")
         return self.read()
+
+    def shell(self, commands):
+        """As `bash -e` would: their status, and all that they printed."""
+        said = self.run(f"(set -e; {'; '.join(commands.splitlines())}); echo $?")
+        *printed, status, _ = said.splitlines()
+        return int(status), "\n".join(printed)
+
+    def configure(self, link, name=""):
+        """By DHCP. Returns the address in a list, as an answer has it."""
+        eventually(lambda: link in self.run("ls /sys/class/net"), 60, 0.1)
+        command = (f"ip link set {link} up; udhcpc -nqB -t 30 -T 1 -s /init -i {link} " +
+                   (name and f"-x hostname:{name}"))
+        # udhcpc may give up while dnsmasq pings the address that it is to offer another guest.
+        return eventually(lambda: re.findall(r"lease of (\S+)", self.run(command)), 120)
 
     def get(self, name, server, kind="A"):
         """The answer's data, or else its rcode; None if there is no reply in time."""

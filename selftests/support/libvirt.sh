@@ -3,7 +3,10 @@
 # Process 1 of a libvirt guest. It runs each line that comes on the console. udhcpc calls it too.
 if [ $$ != 1 ]; then
 	# shellcheck disable=SC2154
-	[ "$1" != bound ] || ifconfig "$interface" "$ip" netmask "$subnet"
+	if [ "$1" = bound ]; then
+		ifconfig "$interface" "$ip" netmask "$subnet"
+		printf '%s\n' ${domain:+"search $domain"} "nameserver $dns" >/etc/resolv.conf
+	fi
 	exit 0
 fi
 /bin/busybox --install -s /bin

@@ -127,14 +127,6 @@ def expect(guest, name, server, wanted, kind="A"):
     eventually(lambda: guest.get(name, server, kind) == wanted, 40, 0.05)
 
 
-def configure(guest, link, name=""):
-    """By DHCP. Returns the address in a list, as an answer has it."""
-    eventually(lambda: link in guest.run("ls /sys/class/net"), 60, 0.1)
-    said = guest.run(f"ip link set {link} up; udhcpc -nqB -t 30 -T 1 -s /init -i {link} " +
-                     (name and f"-x hostname:{name}"))
-    return [said.split("lease of ")[1].split()[0]]
-
-
 @pytest.mark.guest
 @pytest.mark.as_built
 def test_real_guests(net, host, libvirt, upstream):
@@ -153,8 +145,8 @@ def test_real_guests(net, host, libvirt, upstream):
     libvirt.virsh("define", libvirt.domain("web", interface(21, "red") + on_vlan(22, 20), True))
     libvirt.virsh("start --paused web")
     web = host.enter_context(Console(libvirt, "web"))
-    assert configure(db, "eth0", "postgres") == ["10.1.0.11"]
-    assert configure(web, "eth0", "db") == ["10.1.0.21"]
+    assert db.configure("eth0", "postgres") == ["10.1.0.11"]
+    assert web.configure("eth0", "db") == ["10.1.0.21"]
     expect(web, "postgres.red.test", RED, ["10.1.0.11"])
     expect(db, "web.red.test", RED, ["10.1.0.21"])
     expect(db, "21.0.1.10.in-addr.arpa", RED, ["web.red.test"], "PTR")
@@ -183,13 +175,13 @@ def test_real_guests(net, host, libvirt, upstream):
     # A NIC is plugged into a new, isolated network, and unplugged. Then another is moved there.
     add_network(libvirt, "blue", 2, hosts=f"<host mac='{mac(21)}' ip='10.2.0.21'/>")
     libvirt.virsh("attach-device db --live", interface(13, "blue"))
-    leased = configure(db, "eth2")
+    leased = db.configure("eth2")
     expect(db, "db.blue.test", BLUE, leased)
     eventually(lambda: db.get("isolated.example.org", BLUE) in ("SERVFAIL", "REFUSED"), 40)
     assert "isolated" not in str([asked.question for asked, _ in upstream])
     libvirt.virsh("update-device web --live", interface(21, "blue"))
     expect(db, "web.red.test", RED, "NXDOMAIN")
-    assert configure(web, "eth0") == ["10.2.0.21"]
+    assert web.configure("eth0") == ["10.2.0.21"]
     expect(web, "db.blue.test", BLUE, leased)
     eventually(lambda: web.get("db.red.test", BLUE) in ("SERVFAIL", "REFUSED"), 40)
     libvirt.virsh("detach-device db --live", interface(13, "blue"))
