@@ -67,4 +67,4 @@ def test_the_guide(net, tmp_path, package):
 
         guide.follow(guide.steps("libvirt"), shell, VARYING, patience=60)
         assert libvirt.virsh("net-dumpxml --inactive default") == stock
-        assert not system.sh("find /sys/fs/bpf /etc/systemd -name wiredns -o -name wirednsd.service")
+        assert not system.sh("find /sys/fs/bpf /etc/systemd -name 'wiredns*' ! -name '*.d'")

@@ -58,7 +58,7 @@ class Virsh:
                         *["/dev/stdin"] * bool(xml), input=xml)
 
     def domain(self, name, interfaces, boots=False):
-        """Its XML. One that boots has a stock kernel, glibc's getent, and a shell on its console."""
+        """Its XML. One that boots has a stock kernel, getent, and a shell on its console."""
         arch, machine, console = MACHINES[NATIVE]
         kernel, initrd, guest = Kernel("6.1"), self.folder / "initrd", ""
         if boots and not initrd.exists():
