@@ -102,7 +102,7 @@ def test_a_libvirt_host_is_checked_and_tidied(net, daemon, tmp_path):
     done = run_program("wirednsd", "--dump", *flags, "--records", tmp_path / "a.yaml",
                        "--state-dir", tmp_path / "none")
     assert not done.returncode and "there is no vdns old" in done.stderr, done.stderr
-    assert f"there is no {tmp_path}/none" in done.stderr and not (tmp_path / "none").exists()
+    assert f"no folder {tmp_path}/none" in done.stderr and not (tmp_path / "none").exists()
 
     start()
     assert "there is no vdns default-domain:old (record x A)" in problems(daemon)
