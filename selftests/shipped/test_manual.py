@@ -14,8 +14,8 @@ PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 
 
 def examples(program):
-    """Each one's words after the program's name."""
-    for page in PAGES:
+    """Each one's words after the program's name. A guide has a test of its own."""
+    for page in (each for each in PAGES if each.parent.name != "guides"):
         for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S):
             for words in re.findall(rf"^ *(?:sudo )?(?:build/)?{program} ([^&\n]*)",
                                     block.replace("\\\n", ""), re.M):
