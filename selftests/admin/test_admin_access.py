@@ -179,7 +179,7 @@ def test_keystones_tokens(net, daemon, tmp_path):
 @pytest.mark.parametrize("token, flags, reason", [
     (None, "", "--admin needs --admin-token-file"), ("\n", "", "has no token"),
     ("ab" * 20, "", "too weak"), (f"{TOKEN}\n{OTHER}\n", "", "one word"),
-    (TOKEN, "--admin-tls-cert a", "need each other"),
+    (TOKEN, "--admin-tls-cert a", "given together"),
     (TOKEN, "--admin-tls-cert {0} --admin-tls-key {0}", "no usable PEM certificate"),
     (TOKEN, "--admin :8082", "is not on loopback")])
 def test_what_does_not_start(tmp_path, token, flags, reason):

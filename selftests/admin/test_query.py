@@ -85,7 +85,7 @@ def test_special_use_names_spliced_chains_and_dead_upstreams(net, daemon):
         owners, notes = compare("out.z.test")
         assert compare("plain.example") == (["cache"], "")
     assert owners == ["z.test.zone", "cache", "z.test.zone"]
-    assert "our alias leads to back.example." in notes and "alias leads to web.z.test." in notes
+    assert "local CNAME leads to back.example." in notes and "CNAME leads to web.z.test." in notes
 
     assert rcode(ask(net.pod, NODE[4], "dead.test")) == "SERVFAIL"
     eventually(lambda: daemon.ctl("query", "a.dead.test")["forward"]["down"] == ["127.0.0.54:53"])

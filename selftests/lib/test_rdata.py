@@ -184,7 +184,7 @@ def test_what_is_printed_and_why_the_rest_is_refused():
         r"A \# 4 c00002": r"\# has 3 bytes, but its length says 4",
         "LOC 52 22 E 4 N 0m": 'the latitude ends in N or S, not "E"',
         "DS 1 8 2 abcd": "bad DS data: the digest has the wrong length for its type",
-        "SRV 1 2 a.": "SRV data is PRIORITY WEIGHT PORT HOST, not 3 words",
+        "SRV 1 2 a.": "SRV data must be PRIORITY WEIGHT PORT HOST, not 3 words",
         "WKS 192.0.2.1 tcp 8080 smtp": "WKS 192.0.2.1 6 25 8080",
         "WKS 0.0.0.0 6 " + " ".join(map(str, range(1032))): r"WKS \# 134 0000000006" + "ff" * 129,
         r"NULL \# 64001 " + "00" * 64001: "the data is longer than 64000 bytes"}

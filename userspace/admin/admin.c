@@ -35,7 +35,8 @@ static int configure(void *self, struct error *error)
 	if (!settings->token_file && !admin->env->openstack_cloud)
 		return error_set(error, "--admin needs --admin-token-file, or --openstack");
 	if (!settings->certificate != !settings->key)
-		return error_set(error, "--admin-tls-cert and --admin-tls-key need each other");
+		return error_set(error,
+				 "--admin-tls-cert and --admin-tls-key must be given together");
 	if (!settings->certificate && !settings->is_insecure && !ip_is_loopback(&ip))
 		return error_set(
 			error,
@@ -122,13 +123,14 @@ static int set_address(void *self, const char *value, struct error *error)
 #define SETTINGS struct admin
 static const struct setting settings[] = {
 	{ "admin", "ADDR:PORT", "Where to serve the console and the API", .set = set_address },
-	{ "admin-token-file", "FILE", "The token that callers need there",
+	{ "admin-token-file", "FILE", "A file with the token that callers of --admin must give",
 	  SET_TEXT(settings.token_file) },
-	{ "admin-tls-cert", "FILE", "Its certificate chain", SET_TEXT(settings.certificate) },
-	{ "admin-tls-key", "FILE", "That certificate's key", SET_TEXT(settings.key) },
-	{ "admin-insecure", ON_BY_ITSELF, "Listen beyond loopback without TLS", "off",
+	{ "admin-tls-cert", "FILE", "The certificate chain with which --admin serves HTTPS",
+	  SET_TEXT(settings.certificate) },
+	{ "admin-tls-key", "FILE", "The private key of --admin-tls-cert", SET_TEXT(settings.key) },
+	{ "admin-insecure", ON_BY_ITSELF, "Let --admin listen beyond loopback without TLS", "off",
 	  SET_SWITCH(settings.is_insecure) },
-	{ "admin-host", "NAME", "A name by which it is reached without TLS",
+	{ "admin-host", "NAME", "A host name by which --admin may be reached without TLS",
 	  ADD_TEXT(settings.hosts, HOSTS_MAX) },
 	{ 0 },
 };

@@ -33,7 +33,9 @@ static int open_socket(void *self, struct error *error)
 		return 0;
 	if (socket->path)
 		return error_wrap(error, "--socket");
-	log_warning("there is no control socket: %s", error->text);
+	log_warning("there is no control socket, so wirednsctl cannot reach this daemon (see "
+		    "--socket): %s",
+		    error->text);
 	return 0;
 }
 

@@ -120,7 +120,8 @@ static int set_address(void *self, const char *value, struct error *error)
 static const struct setting settings[] = {
 	{ "http", "ADDR:PORT", "Where to serve health, metrics and the status page",
 	  .set = set_address },
-	{ "http-trust", "CIDR", "Who sees queries there, besides root and our user",
+	{ "http-trust", "CIDR",
+	  "Clients that may see queries and names at --http, besides root and the daemon's user",
 	  ADD_PREFIX(trusted) },
 	{ 0 },
 };

@@ -190,11 +190,11 @@ static const char *explain_unknown(const struct answer *answer, bool has_live, b
 		return has_stale ? "no upstream is up, so a stale answer is likely"
 				 : "no upstream is up, so SERVFAIL is likely";
 	if (answer->is_pass_through)
-		return "it is passed on, so only another server can tell";
+		return "the name is passed on, so only another server can tell the answer";
 	if (answer->target == TO_CLUSTER_DNS)
 		return answer->incomplete ? "its zone has not been read yet"
-					  : "only the cluster's DNS can tell";
-	return "only another server can tell: no answer is cached";
+					  : "only the cluster's DNS can tell the answer";
+	return "only another server can tell the answer, and none is cached";
 }
 
 /* Returns false if the chain has ended. Otherwise it goes on at `target`. */
@@ -224,7 +224,8 @@ static bool follow_forward(struct chain *chain, const struct resolver_options *o
 		    (entry->expires_ms - now) / 1000, "cache");
 	if (count) {
 		add_note(chain,
-			 "an upstream's alias leads to %s, which is not taken from that upstream",
+			 "an upstream's CNAME leads to %s, which wiredns resolves separately "
+			 "instead of trusting that upstream",
 			 name_text(target).text);
 		return true;
 	}
@@ -292,7 +293,8 @@ struct chain chain_follow(const struct env *env, const struct question *asked)
 			return chain;
 		}
 		if (answer.step_count)
-			add_note(&chain, "our alias leads to %s, and an upstream gives the rest",
+			add_note(&chain,
+				 "a local CNAME leads to %s, and an upstream gives the rest",
 				 name_text(answer.forward_name).text);
 		if (!follow_forward(&chain, options, &question, &answer, target))
 			return chain;
@@ -301,7 +303,7 @@ struct chain chain_follow(const struct env *env, const struct question *asked)
 	}
 	chain.is_known = true;
 	chain.rcode = DNS_SERVFAIL;
-	chain.because = xstrdup("the aliases do not end");
+	chain.because = xstrdup("the chain of CNAMEs loops, or is too long");
 	return chain;
 }
 

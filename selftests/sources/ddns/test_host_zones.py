@@ -59,7 +59,7 @@ def test_nsupdate_registers_and_removes_names(net, daemon, send, tmp_path):
     with live(daemon, "-j", "trace") as trace:
         assert run_nsupdate("update delete db.z.test", options=()) == "update failed: REFUSED"
         eventually(lambda: trace.count_lines() >= 2)
-    assert "it is not signed" in str(trace.rows)
+    assert "the update is not signed" in str(trace.rows)
     assert "NOTAUTH(BADSIG)" in run_nsupdate("zone z.test", "update delete db.z.test",
                                              options=("-y", Key("ddns", seed="x").option))
     assert run_nsupdate("zone z.test", "update delete db.z.test",
@@ -70,7 +70,7 @@ def test_nsupdate_registers_and_removes_names(net, daemon, send, tmp_path):
     sender = "UPDATE of z.test. from 10.244.0.2"
     for line in (f"{sender} with the key ddns.: added db.z.test. A 192.0.2.7, added db.z.test. DHC",
                  "got YXDOMAIN for a prerequisite: db.z.test. has records",
-                 f"warning: {sender} got REFUSED: it is not signed"):
+                 f"warning: {sender} got REFUSED: the update is not signed"):
         eventually(lambda: line in daemon.log)
     metrics = daemon.metrics()
     assert [metrics[f'ddns_updates_total{{rcode="{code}"}}'] for code in (
@@ -101,7 +101,7 @@ def test_the_rules_and_who_may_change_what(net, daemon, send):
     assert "--allow-update later.test has no effect" in str(daemon.ctl("problem", "show"))
     assert send.cause("add a.child A 10.0.0.1").startswith("NOTZONE: a.child.z.test. is in the")
     assert "REFUSED: x.ads.z.test. is blocked" in send.cause("add x.ads A 10.0.0.1")
-    assert send.cause(r"add a\032b TXT x").startswith("REFUSED: cannot store it")
+    assert send.cause(r"add a\032b TXT x").startswith("REFUSED: cannot store the")
     assert "cannot point at itself" in send.cause("add self CNAME self")
     assert "e.yaml" in send.cause("add e A 10.0.0.1")
 
@@ -241,4 +241,4 @@ def test_it_is_off_unless_a_zone_allows_it(net, daemon, tmp_path):
     done = run("wirednsd", "--check", "--allow-update", f"z.test={KEY.base64}",
                "--tsig-key-file", key_file(tmp_path / "keys", KEY, OTHER))
     assert "the keys are ddns., other." in done.stderr
-    assert done.returncode and "name of a key" in done.stderr and KEY.base64 not in done.stderr
+    assert done.returncode and "must name a key" in done.stderr and KEY.base64 not in done.stderr

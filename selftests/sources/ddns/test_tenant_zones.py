@@ -85,7 +85,7 @@ def test_a_vm_registers_its_own_name(net, daemon, host):
                           (f"add wiredns-ns {mine}", "a host name"), (f"add www {mine}", "taken"),
                           (f"add other {mine}", "comes from"), ("del www", "comes from elsewhere"),
                           (";".join(f"add n{n} {mine}" for n in range(14)), "only 16 records"),
-                          ("nx me TXT" + ";nx me TXT" * 99, "longer than 1024")):
+                          ("nx me TXT" + ";nx me TXT" * 99, "at most 1024")):
         assert (said := ask(script)).startswith("REFUSED") and cause in said
     assert ask("del 6 PTR", REVERSE).startswith("REFUSED") and ask("", "test").startswith("NOTAUTH")
     # The link says who it is, though this one uses the first VM's address.
@@ -104,7 +104,7 @@ def test_a_vm_registers_its_own_name(net, daemon, host):
         run(daemon, change)
         assert other.get("me.corp.test") == meanwhile
         if "dynamic" in change:
-            assert ask(f"add new {mine}").endswith("the server is not dynamic")
+            assert ask(f"add new {mine}").endswith("the vdns has dynamic off")
         run(daemon, back)
         assert other.get("me.corp.test") == [ADDRESS[4]]
     run(daemon, "vm del vm")

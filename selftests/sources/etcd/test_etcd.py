@@ -311,11 +311,11 @@ def test_a_report_says_what_it_leaves_out(tmp_path, report, flag, value):
 
 
 @pytest.mark.parametrize("flags, said", [
-    ("--etcd 192.0.2.1:2379", "is not like https://"),
+    ("--etcd 192.0.2.1:2379", "is not a URL such as"),
     ("--etcd https://me:secret@192.0.2.1", "see --etcd-user-file"),
     ("--etcd-ca /dev/null", "--etcd-ca needs --etcd"),
     ("--etcd http://192.0.2.1 --etcd-ca /dev/null", "has no TLS"),
-    ("--etcd https://192.0.2.1 --etcd-key /dev/null", "need each other"),
+    ("--etcd https://192.0.2.1 --etcd-key /dev/null", "given together"),
     ("--etcd https://192.0.2.1 --etcd-ca /missing", "--etcd-ca: "),
     ("--etcd https://192.0.2.1 --etcd-user-file /dev/null", "--etcd-user-file: "),
 ])

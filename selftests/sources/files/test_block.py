@@ -133,6 +133,6 @@ def test_bad_input(net, daemon):
     daemon.start(*SERVE)
     assert 'list.block:2: "b..test" is not a DNS name' in daemon.log
     daemon.write("list.block", "# hosts\n127.0.0.1 local\n0.0.0.0 d.test\n")
-    eventually(lambda: 'list.block:2: "127.0.0.1 local" is more than a domain (its last good'
-               in daemon.log)
+    eventually(lambda: 'list.block:2: "127.0.0.1 local" is more than one word: give one domain at '
+               'a time (its last good' in daemon.log)
     assert [outcome(net.pod, NODE[4], name) for name in ("a.test", "c.test")] == ["NXDOMAIN"] * 2

@@ -73,7 +73,7 @@ def test_a_zones_name_is_found_and_said(dump, name, text, expected):
     ("db.192", REVERSE, "numbers"), ("db.203.0.113", REVERSE, "numbers"),
     ("db.10.168.192", REVERSE, "numbers"), ("db.example.com.rev", REVERSE, "PTR records"),
     ("forward.db", OWN_SERVER, "top-level"),
-    ("db.example.com.internal", OWN_SERVER, "goes on after"),
+    ("db.example.com.internal", OWN_SERVER, "with a suffix"),
     ("db.my.site", zone(rest="www.example.com. A 192.0.2.1\n"), "most of its records"),
     ("db.a+b", PLAIN, "not a domain"),
     ("fwd.example.com.db", zone("localhost.", " NS ns.example.com.\nns A 192.0.2.1\n"), "above"),
@@ -201,7 +201,7 @@ def test_a_file_is_read_once_however_many_links_lead_to_it(dump, folder):
                 "--records", folder.parent / "again")
     assert (done.status, done.zones) == (0, ["example.com.", "example.org."])
     assert len(done.skipped) == 2 * 8 - 3 and "conflicts" not in done.log
-    assert all(reason.startswith("it is read as ") for reason in done.skipped.values())
+    assert all("is already read as " in reason for reason in done.skipped.values())
 
 
 def test_links_to_a_file_that_names_no_zone_are_a_zone_each(dump):

@@ -123,7 +123,7 @@ def test_a_signed_alias_is_served_and_the_rest_is_reported(read):
     ("$GENERATE 0-2147483647 a TXT a\n", "$GENERATE makes more than 1048576 records"),
     (f"$GENERATE 1-2 a TXT {'${0,127}' * 600}\n", "it makes more than 65535 characters"),
     ("$INCLUDE 0\n", "$INCLUDE is nested more than 16 deep"),
-    ("$INCLUDE 17\n" * 4097, "$INCLUDE comes more than 4096 times"),
+    ("$INCLUDE 17\n" * 4097, "$INCLUDE is used more than 4096 times"),
     ("$INCLUDE long\n" * 300, "add more than 268435456 bytes"),
 ], ids=["records", "characters", "depth", "count", "bytes"])
 def test_limits(tmp_path, text, cause):

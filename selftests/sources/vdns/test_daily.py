@@ -160,7 +160,7 @@ def test_what_is_not_served_is_refused_or_told(daemon):
             ("record add x.lab.host.test A 10.1.1.1", "lab.host.test. is delegated"),
             ("record set x.old.host.test A 10.1.1.1", "under the DNAME at old.host.test."),
             ("record add x.ads.test A 10.1.1.1", "ads.test. is blocked"),
-            ("record add x.passed.test A 10.1.1.1", "--pass leaves it"),
+            ("record add x.passed.test A 10.1.1.1", "--pass leaves the"),
             ("record add x.overlay.test NS ns.test", "delegates nothing"),
             ("record add 10.1.1.1 PTR x.test", "Name the PTR 1.1.1.10.in-addr.arpa.")):
         assert said in warnings(daemon, command), command

@@ -15,7 +15,7 @@ static int fail_edit(struct api_request *api, int err, int status)
 	if (err == -EBUSY) {
 		api->request.is_storage_at_fault = false;
 		api->status = api->if_match ? API_PRECONDITION_FAILED : API_CONFLICT;
-		error_prepend(&api->request.error, "it has just been changed elsewhere");
+		error_prepend(&api->request.error, "the object has just been changed elsewhere");
 	}
 	api_name_property(api);
 	return err;

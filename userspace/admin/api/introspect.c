@@ -90,9 +90,10 @@ int introspect_servers(struct api_request *api)
 		if (!server->is_active)
 			continue;
 		if (json_length(rows) == API_LIST_MAX)
-			return api_refuse(api, NULL,
-					  "there are more than %d: ask /virtual-DNSs in pages",
-					  API_LIST_MAX);
+			return api_refuse(
+				api, NULL,
+				"there are more than %d servers: ask /virtual-DNSs in pages",
+				API_LIST_MAX);
 		row = sandesh_struct(json_append_object(rows), "VirtualDnsServersSandesh");
 		describe_server(
 			api, server,
@@ -124,9 +125,10 @@ int introspect_records(struct api_request *api)
 		return api_fail(api, HTTP_NOTFOUND, NULL, "there is no virtual-DNS %.300s", name);
 	json_set_text(start_reply(api, "VirtualDnsRecordsResponse"), "virtual_dns_server", name);
 	if (add_records(api, server.object, json_set_array(api->reply, "records")) > API_LIST_MAX)
-		return api_refuse(api, NULL,
-				  "there are more than %d: ask /virtual-DNS-records in pages",
-				  API_LIST_MAX);
+		return api_refuse(
+			api, NULL,
+			"there are more than %d records: ask /virtual-DNS-records in pages",
+			API_LIST_MAX);
 	return 0;
 }
 

@@ -19,7 +19,8 @@ int api_read_page(struct api_request *api, const char *marker_name, const char *
 				  limit_name, API_LIST_MAX);
 	*page = (struct api_page){ .limit = number, .is_paged = marker || limit };
 	if (marker && strcmp(marker, "None") != 0 && !uuid_parse(marker, &page->after))
-		return api_refuse(api, marker_name, "%s: it is not one that a page has given",
+		return api_refuse(api, marker_name,
+				  "%s: it must be the marker that the previous page gave",
 				  marker_name);
 	return 0;
 }
@@ -36,7 +37,8 @@ size_t api_page_start(const struct api_page *page, const uuid_entries *entries)
 int api_end_page(struct api_request *api, const struct api_page *page)
 {
 	if (!page->is_paged)
-		return api_refuse(api, NULL, "there are more than %d: ask for them in pages",
+		return api_refuse(api, NULL,
+				  "there are more than %d objects: ask for them in pages",
 				  API_LIST_MAX);
 	json_set_text(api->reply, "marker", uuid_text(&page->after).text);
 	return 0;
@@ -64,8 +66,8 @@ static int read_choice(struct api_request *api, struct choice *choice)
 		if (!strstr(*filter, "==") || strpbrk(*filter, "{[") ||
 		    choice->filters.count > FILTERS_MAX)
 			return api_refuse(api, "filters",
-					  "filters: there may be %d, each KEY==VALUE with a single "
-					  "value in JSON",
+					  "filters: there may be up to %d, each KEY==VALUE with a "
+					  "single value in JSON",
 					  FILTERS_MAX);
 	}
 	return 0;
@@ -203,11 +205,14 @@ int api_list_bulk(struct api_request *api)
 	const struct api_type *type = api_type_named(json_get_text(api->body, "type"));
 
 	if (!type)
-		return api_refuse(api, "type", "type: it is not one that GET / lists");
+		return api_refuse(api, "type",
+				  "type: it must be one of the types that GET / lists");
 	json_object_object_foreach (api->body, name, value) {
 		if (value && !json_text(value))
-			return api_refuse(api, NULL, "%.80s: it must be one text, with commas",
-					  name);
+			return api_refuse(
+				api, NULL,
+				"%.80s: it must be one string, with commas between its items",
+				name);
 		json_share(api->query, name, value);
 	}
 	api->type = type;

@@ -61,7 +61,8 @@ int api_name_to_id(struct api_request *api)
 	struct api_object found;
 
 	if (!type)
-		return api_fail(api, HTTP_NOTFOUND, "type", "type: it is not one that GET / lists");
+		return api_fail(api, HTTP_NOTFOUND, "type",
+				"type: it must be one of the types that GET / lists");
 	if (!key || !api_find_key(api, type, key, &found))
 		return api_fail(api, HTTP_NOTFOUND, "fq_name", "there is no %s %.300s", type->name,
 				key ? key : json_format(fq_name, false));

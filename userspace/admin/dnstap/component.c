@@ -126,9 +126,10 @@ static void from_stats(void *self, struct samples *samples)
 static const struct metric metrics[] = {
 	{ "dnstap_down", "1 while the socket or file of --dnstap cannot be written.",
 	  STAT(is_down) },
-	{ "dnstap_messages_total", "Queries and replies that were written there.", STAT(written) },
-	{ "dnstap_dropped_queries_total", "Queries that were left out, with their replies.",
-	  STAT(dropped) },
+	{ "dnstap_messages_total", "Queries and replies that were written to --dnstap.",
+	  STAT(written) },
+	{ "dnstap_dropped_queries_total",
+	  "Queries that were left out of --dnstap, with their replies.", STAT(dropped) },
 	{ 0 },
 };
 
@@ -158,9 +159,11 @@ static int set_file_size(void *self, const char *value, struct error *error)
 }
 
 static const struct setting settings[] = {
-	{ "dnstap", "PATH", "A Unix socket or a file for every query and reply", .set = set_path },
-	{ "dnstap-file-size", "SIZE", "At which that file becomes PATH.1", "100M",
-	  .set = set_file_size },
+	{ "dnstap", "PATH",
+	  "Log every query and reply in dnstap format, to this Unix socket or file",
+	  .set = set_path },
+	{ "dnstap-file-size", "SIZE", "The size at which the --dnstap file is rotated to PATH.1",
+	  "100M", .set = set_file_size },
 	{ 0 },
 };
 

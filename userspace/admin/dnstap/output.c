@@ -119,7 +119,9 @@ void dnstap_output_stop(struct dnstap_output *output)
 	pthread_mutex_unlock(&output->lock);
 	/* A write to a disk that hangs cannot be ended, so the thread keeps its memory. */
 	if (pthread_timedjoin_np(output->thread, NULL, &until)) {
-		log_warning("dnstap: a write to %s does not end", output->stream.path);
+		log_warning("dnstap: a write to %s is stuck, so the daemon stops without waiting "
+			    "for it",
+			    output->stream.path);
 		return;
 	}
 	if (output->batch.count || output->queue.count)

@@ -58,7 +58,8 @@ static int compare_with_file(const struct admin_access *access, const struct tok
 	if (!access->token_file)
 		return -EACCES;
 	if (token_read(access->token_file, &ours, &error)) {
-		log_warning("--admin-token-file lets nobody in: %s", error.text);
+		log_warning("--admin-token-file cannot be used, so nobody can log in with it: %s",
+			    error.text);
 		return -EIO;
 	}
 	return token_equal(&ours, token) ? 0 : -EACCES;
@@ -124,7 +125,8 @@ void access_check(void *context, struct admin_call *call)
 	else if (verdict)
 		follow_verdict(access, call, verdict);
 	else if (!keystone_ask(access->keystone, text, call))
-		admin_reply_text(call, HTTP_SERVUNAVAIL, "too many wait for Keystone: try again");
+		admin_reply_text(call, HTTP_SERVUNAVAIL,
+				 "too many requests are waiting for Keystone: try again");
 }
 
 bool access_is_login(const struct admin_call *call)

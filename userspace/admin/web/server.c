@@ -103,7 +103,8 @@ static void take_request(struct admin_server *server, const struct http_call *fr
 	} else if (route && route->is_public) {
 		route->respond(call);
 	} else if (is_from_other_site(call, host)) {
-		admin_reply_text(call, HTTP_FORBIDDEN, "another site's page may not call this");
+		admin_reply_text(call, HTTP_FORBIDDEN,
+				 "requests from another site's pages are refused");
 	} else if (access_is_login(call)) {
 		access_log_in(&server->access, call);
 	} else {

@@ -23,7 +23,8 @@ static void run_command(struct admin_call *call)
 	const struct evkeyval *pair;
 
 	if (!found.command || found.command->page == PAGE_NOBODY) {
-		admin_reply_text(call, HTTP_NOTFOUND, "that is none of the status page's commands");
+		admin_reply_text(call, HTTP_NOTFOUND,
+				 "there is no such command among those that the console may run");
 		return;
 	}
 	request = json_object_new_object();

@@ -44,8 +44,8 @@ int token_read(const char *path, struct token_digest *token, struct error *error
 	}
 	if (strlen(text) < LENGTH_MIN || distinct < DISTINCT_MIN)
 		return error_set(error,
-				 "the token in %s is too weak, since it needs %d characters and %d "
-				 "different ones" ADVICE,
+				 "the token in %s is too weak, since it needs at least %d "
+				 "characters, %d of them different" ADVICE,
 				 path, LENGTH_MIN, DISTINCT_MIN);
 	*token = token_of(text);
 	return 0;

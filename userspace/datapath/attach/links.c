@@ -138,8 +138,8 @@ static bool is_in_place(const struct programs *programs, const struct link_state
 		return true;
 	if (!if_indextoname(ifindex, name))
 		return true; /* it has gone, which the next plan will say */
-	log_warning("wiredns's program was detached from %s%s, and is put back",
-		    state->link.name, is_filter ? " or lost first place there" : "");
+	log_warning("wiredns's program was detached from %s%s, and is put back", state->link.name,
+		    is_filter ? " or lost first place there" : "");
 	/* Whoever deleted a tap's qdisc is about to add their own, and would fail on ours. */
 	if (is_filter && link_is(&state->link, "tun"))
 		usleep(QDISC_PAUSE_US);

@@ -206,7 +206,7 @@ static void dispatch(struct call *call)
 	} else if (!call->bound.command) {
 		call_fail(call,
 			  "wirednsd " WIREDNS_VERSION " has no command \"%.64s\". If it is older "
-						      "than wirednsctl, upgrade or restart it",
+			  "than wirednsctl, upgrade or restart it",
 			  name);
 	} else if (call->bound.command->changes_state) {
 		list_append(&control->queue, &call->of_queue);

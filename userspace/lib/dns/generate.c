@@ -113,7 +113,10 @@ int generate_expand(const char *template, uint64_t number, byte_vector *text, st
 				template, WIDTH_MAX);
 		value = (long long)number + modifier.offset;
 		if (value > INT32_MAX)
-			return error_set(error, "%lld is more than %d", value, INT32_MAX);
+			return error_set(
+				error,
+				"with its offset the counter reaches %lld, which is more than %d",
+				value, INT32_MAX);
 		if (tolower(modifier.base) == 'n')
 			append_nibbles(text, (uint32_t)value, &modifier);
 		else

@@ -137,7 +137,8 @@ static int read_include(struct reader *reader, const struct token *words, size_t
 	struct source *source;
 
 	if (++reader->include_count > INCLUDES_MAX)
-		return error_set(reader->error, "$INCLUDE comes more than %d times", INCLUDES_MAX);
+		return error_set(reader->error, "$INCLUDE is used more than %d times",
+				 INCLUDES_MAX);
 	if (reader->depth == INCLUDE_DEPTH_MAX)
 		return error_set(reader->error, "$INCLUDE is nested more than %d deep",
 				 INCLUDE_DEPTH_MAX);

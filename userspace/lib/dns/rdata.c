@@ -73,7 +73,7 @@ static int parse_fields(struct field_parser *parser)
 		err = parser->kind->parse(parser);
 	}
 	if (parser->lacks_words || (!err && field_has_words(parser)))
-		return error_set(parser->error, "%s data is %s, not %zu word%s",
+		return error_set(parser->error, "%s data must be %s, not %zu word%s",
 				 type_text(parser->type).text, rrtype->form, count,
 				 count == 1 ? "" : "s");
 	return err;
@@ -97,7 +97,7 @@ static int parse_generic(struct field_parser *parser)
 	uint32_t length;
 
 	if (++parser->at == parser->end)
-		return error_set(parser->error, "\\# is followed by a length and hex digits");
+		return error_set(parser->error, "\\# must be followed by a length and hex digits");
 	if (field_take_number(parser, UINT16_MAX, &length) || field_parse_hex(parser))
 		return -EINVAL;
 	if (parser->rdata->count != length)
@@ -133,7 +133,10 @@ static int split_target(const char *text, struct tokens *tokens, struct error *e
 	for (const char *at = text; *at; at += 1 + (at[0] == '\\' && at[1])) {
 		quoted ^= *at == '"';
 		if (!quoted && (*at == ';' || *at == '\n'))
-			return error_set(error, "\"%s\" is not one record's data", text);
+			return error_set(error,
+					 "\"%s\" is not one record's data, since it has a ; or a "
+					 "line break outside quotes",
+					 text);
 	}
 	return tokens_read(tokens, &rest, &line, error);
 }
@@ -161,7 +164,7 @@ int rdata_parse_target(uint16_t type, const char *target, size_t length, byte_ve
 		strings_append(rdata, target, length);
 		err = check_length(rdata->count, error);
 	} else if (!err && rdata_names(type).count && inet_pton(AF_INET, text, &address) == 1) {
-		err = error_set(error, "%s is an address, but %s data is %s", text,
+		err = error_set(error, "%s is an address, but %s data must be %s", text,
 				type_text(type).text, rrtype_of(type)->form);
 	} else if (!err) {
 		err = rdata_parse(type, tokens.list.items, tokens.list.count, NULL, rdata, error);

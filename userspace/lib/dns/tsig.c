@@ -71,11 +71,11 @@ const char *tsig_error_text(enum tsig_error error)
 {
 	switch (error) {
 	case TSIG_BADSIG:
-		return "BADSIG: the secret is not ours";
+		return "BADSIG: the signature does not match this server's secret for that key";
 	case TSIG_BADKEY:
-		return "BADKEY: we have no key of that name and algorithm";
+		return "BADKEY: this server has no key of that name and algorithm";
 	case TSIG_BADTIME:
-		return "BADTIME: the client's clock is too far from ours";
+		return "BADTIME: the client's clock is too far from this server's";
 	default:
 		return "BADTRUNC: the MAC is truncated";
 	}

@@ -71,11 +71,11 @@ unsigned update_message_parse(struct update_message *message, const struct query
 	*message = (struct update_message){ .storage = reader_start(&reader, wire, size) };
 	name_copy(message->zone, query->name);
 	if (query->type != DNS_SOA) {
-		error_format(error, 0, "its zone section must have the type SOA");
+		error_format(error, 0, "the update's zone section must have the type SOA");
 		return DNS_FORMERR;
 	}
 	if (query->class != DNS_CLASS_IN) {
-		error_format(error, 0, "our zones are of class IN");
+		error_format(error, 0, "only zones of class IN are served");
 		return DNS_NOTAUTH;
 	}
 	reader.at += query->name_length + 4U;

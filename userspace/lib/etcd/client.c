@@ -103,7 +103,8 @@ static void note_failure(struct etcd_client *client, struct error *error)
 	is_newly_cut_off = !client->report.is_cut_off &&
 			   clock_now_ms() >= client->failing_since_ms + CUT_OFF_MS;
 	if (is_newly_cut_off) {
-		log_warning("etcd: %s; this host serves its last copy, and denies no name",
+		log_warning("etcd: %s. Until etcd is back, this host serves its last copy, and "
+			    "unknown names get SERVFAIL instead of NXDOMAIN",
 			    error->text);
 		vector_for_each (listener, &client->listeners)
 			listener->cut_off(listener->context);
@@ -133,7 +134,8 @@ static void give_up(struct etcd_client *client, struct job *job, const char *why
 	static const char *const outcomes[] = {
 		[UNSENT] = "nothing was changed, since etcd cannot be used",
 		[REFUSED] = "etcd refused the change",
-		[MAYBE_MADE] = "it is unknown whether etcd has made the change, so check it",
+		[MAYBE_MADE] = "it is unknown whether etcd has made the change, so check with "
+			       "`show` before you repeat it",
 		[MADE] = "etcd has made the change, but this host does not serve it yet",
 	};
 
@@ -207,7 +209,7 @@ static int advance(struct etcd_client *client, struct job *job, struct error *er
 	else if (job->progress == REFUSED)
 		give_up(client, job, job->refusal.text);
 	else
-		give_up(client, job, "its reply was lost, and other hosts have written since");
+		give_up(client, job, "etcd's reply was lost, and other hosts have written since");
 	pthread_mutex_unlock(&client->lock);
 	return 0;
 }
@@ -295,7 +297,9 @@ int etcd_commit(struct etcd_client *client, struct etcd_edit *edit, const etcd_c
 	int err;
 
 	if (changes->count > ETCD_CHANGES_MAX)
-		return error_set(error, "that would change %zu keys in etcd, and the limit is %d",
+		return error_set(error,
+				 "this would change %zu keys in etcd, and the limit is %d: make it "
+				 "in smaller steps",
 				 changes->count, ETCD_CHANGES_MAX);
 	err = run_job(client, (struct job){ .edit = edit, .changes = changes, .error = error });
 	if (err == -EAGAIN && ++edit->conflicts < CONFLICTS_MAX) {

@@ -41,8 +41,9 @@ static int read_head(struct etcd_session *session, const struct etcd_change *hea
 
 	if (head->value && json_get_number(json, "format") != FORMAT)
 		return error_set(error,
-				 "%s" HEAD_KEY " does not have format %d, which is all that this "
-				 "release reads: upgrade it, or choose another prefix",
+				 "%s" HEAD_KEY
+				 " does not have format %d, which is all that this release reads: "
+				 "upgrade wiredns on this host, or choose another --etcd-prefix",
 				 session->options->prefix, FORMAT);
 	session->head_digest = digest_of(head);
 	session->head_revision = head->value ? head->revision : 0;
@@ -187,7 +188,7 @@ static int authenticate(struct etcd_session *session, struct error *error)
 	if (call.status == GRPC_FAILED_PRECONDITION) /* authentication is off */
 		return 0;
 	if (err || kube_identity_check(&(struct kube_identity){ .token = reply.text }, error))
-		return error_wrap(error, "as %s", user);
+		return error_wrap(error, "cannot log in as %s", user);
 	session->token_header = xformat("token: %s", reply.text);
 	return 0;
 }
@@ -228,7 +229,9 @@ static int list(struct etcd_session *session, uint64_t revision, struct error *e
 		if (call_member(session, &call, &page, error))
 			return -EINVAL;
 		if (page.next_key && strcmp(page.next_key, key) <= 0)
-			return error_set(error, "its list has no end");
+			return error_set(
+				error,
+				"its list has no end: a page did not go past the one before");
 		vector_for_each (change, &page.changes)
 			vector_push(&all, *change);
 		vector_free(&page.changes);
@@ -257,7 +260,8 @@ static int start_watch(struct etcd_session *session, struct error *error)
 
 	open_stream(session, &session->watch, ETCD_WATCH, &request);
 	while (!err && !session->is_watching)
-		err = await(session, since_ms, timeouts_ms[ETCD_WATCH], "no watch", error);
+		err = await(session, since_ms, timeouts_ms[ETCD_WATCH], "the watch did not start",
+			    error);
 	return err;
 }
 

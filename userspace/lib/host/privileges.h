@@ -1,4 +1,5 @@
-/* Gives up what the settings can never need. docs/operating/security.md has each capability's use. */
+/* Gives up what the settings can never need. docs/operating/security.md has each capability's use.
+ */
 #pragma once
 
 #include <linux/capability.h>

@@ -55,7 +55,7 @@ static void read_cloud_again(struct openstack *client)
 	struct error error;
 
 	if (cloud_read(&newer, client->name, &error))
-		log_warning("%s; the former login is used", error.text);
+		log_warning("%s; logging in with the settings that were read before", error.text);
 	else
 		SWAP(client->cloud, newer);
 	cloud_free(&newer);
@@ -168,8 +168,8 @@ int openstack_check_own_role(struct openstack *client, struct error *error)
 		err = openstack_check_token(client, client->token, &identity, error);
 	if (!err && !identity.has_admin_role)
 		err = error_set(error,
-				"user %s sees only project %s, so nothing is taken or removed: "
-				"give it the admin role there",
+				"user %s sees only project %s, so its incomplete lists are not "
+				"used: give the user the admin role in that project",
 				identity.user, identity.project);
 	/* A service may remember for minutes what a token lacked. */
 	if (err)
@@ -253,7 +253,7 @@ static int get_page(struct openstack *client, const struct openstack_list *list,
 		return error_set(error, "the reply is not a list");
 	json_for_each (item, json_get(page, plural)) {
 		if (!(last = json_get_text(item, "id")))
-			return error_set(error, "an item has no id");
+			return error_set(error, "the reply has an item with no id");
 		if (list->visit(item, list->context, error))
 			return -EINVAL;
 	}
@@ -263,7 +263,9 @@ static int get_page(struct openstack *client, const struct openstack_list *list,
 					   "the list is cut short: raise Keystone's list_limit")
 			       : 0;
 	if (!last || text_equal(last, former))
-		return error_set(error, "the list has no end");
+		return error_set(
+			error,
+			"the list has no end: it links to a next page, but brings no new items");
 	*marker = xstrdup(last);
 	return 0;
 }

@@ -134,7 +134,8 @@ static int check_wait(struct queued *queued)
 	struct draft *draft = &queued->transaction.draft;
 
 	if (clock_now_ns() - queued->pending->task.asked_ns > WAIT_MAX_MS * NS_PER_MS)
-		return draft_fail(draft, DNS_SERVFAIL, "it has waited too long for the storage");
+		return draft_fail(draft, DNS_SERVFAIL,
+				  "the update waited too long to be stored: send it again");
 	return check_stopping(queued->ddns->env, draft);
 }
 
@@ -204,10 +205,11 @@ static int check_room(struct ddns *ddns, struct queued *queued)
 	uint32_t link = queued->transaction.vm_link;
 
 	if (link && queued->size > VM_MESSAGE_MAX)
-		return draft_fail(draft, DNS_REFUSED, "it is not signed, and longer than %d bytes",
+		return draft_fail(draft, DNS_REFUSED,
+				  "an update that is not signed may have at most %d bytes",
 				  VM_MESSAGE_MAX);
 	if (link && !take_vms_turn(ddns, link))
-		return draft_fail(draft, DNS_SERVFAIL, "a VM may send only %d a second",
+		return draft_fail(draft, DNS_SERVFAIL, "a VM may send only %d updates a second",
 				  VM_UPDATES_PER_SECOND);
 	if (ddns->pending >= (link ? VM_PENDING_MAX : PENDING_MAX) ||
 	    ddns->pending_bytes + queued->size > PENDING_BYTES_MAX)
@@ -328,7 +330,8 @@ static const struct metric metrics[] = {
 
 #define SETTINGS struct ddns
 static const struct setting settings[] = {
-	{ "allow-update", "ZONE=KEY", "Who may change a zone; a tenant's is DOMAIN@SERVER",
+	{ "allow-update", "ZONE=KEY",
+	  "Let this TSIG key change the zone with UPDATE; a tenant's zone is DOMAIN@SERVER",
 	  ADD_ZONE_RULE(allowed) },
 	{ 0 },
 };

@@ -46,7 +46,7 @@ int draft_start(struct draft *draft, const struct update_message *message)
 	}
 	draft->names.count = count;
 	if (count > DRAFT_NAMES_MAX)
-		return draft_fail(draft, DNS_REFUSED, "it has more than %d names: split it",
+		return draft_fail(draft, DNS_REFUSED, "the update has more than %d names: split it",
 				  DRAFT_NAMES_MAX);
 	vector_for_each (each, &message->updates) {
 		struct draft_name *name = draft_find(draft, each->record.owner);
@@ -364,7 +364,7 @@ char *draft_describe_ignored(const struct draft *draft)
 		return xstrdup("");
 	return xformat("; %s %s is ignored, since %s", name_text(record->owner).text,
 		       type_text(record->type).text,
-		       record->type == DNS_SOA     ? "that is not the top of the zone"
+		       record->type == DNS_SOA     ? "the name is not the zone's apex"
 		       : record->type == DNS_CNAME ? "the name has other records"
 						   : "the name has a CNAME");
 }

@@ -62,7 +62,7 @@ static int check_location(struct draft *draft, const struct location *at, const 
 	if (at->incomplete)
 		return draft_fail(draft, DNS_SERVFAIL, "the zone has not been read yet");
 	if (!at->zone || at->zone->name_length < name_length(draft->message->zone))
-		return draft_fail(draft, DNS_NOTAUTH, "the zone is gone");
+		return draft_fail(draft, DNS_NOTAUTH, "the zone is no longer served");
 	if (at->zone->name_length > name_length(draft->message->zone))
 		return draft_fail(draft, DNS_NOTZONE, "%s is in the zone %s", name_text(name).text,
 				  name_text(node_name(at->zone).wire).text);
@@ -108,7 +108,7 @@ static void copy_refused(struct job *job, struct draft_name *name)
 static int encode_name(struct job *job, const struct draft_name *name)
 {
 	struct changeset *changeset = changeset_new("", VIEW_HOST);
-	struct problems problems = { .origin = "cannot store it" };
+	struct problems problems = { .origin = "cannot store the update" };
 	struct added_change change = { .name = xstrdup(name_text(name->name).text) };
 	struct error *cause = &job->draft->cause;
 	AUTO_VECTOR refused_records kept = { 0 };
@@ -234,9 +234,10 @@ static int choose_storage(struct job *job)
 		if (!name->is_updated)
 			continue;
 		if (write->changes.count && storage != write->storage)
-			return draft_fail(job->draft, DNS_REFUSED,
-					  "some of its names are in the state folder, and not in "
-					  "etcd: run `wirednsctl etcd import`");
+			return draft_fail(
+				job->draft, DNS_REFUSED,
+				"some of the update's names are stored in the state folder, and "
+				"others in etcd: run `wirednsctl etcd import`");
 		write->storage = storage;
 		vector_push(&write->changes,
 			    (struct added_change){ .name = xstrdup(name_text(name->name).text) });

@@ -18,8 +18,8 @@ int permissions_build(permissions *all, const zone_rules *rules, const tsig_keys
 			AUTO_FREE char *known = key_names_text(keys);
 
 			return error_set(error,
-					 "--allow-update %s: after the = must come the name of a "
-					 "key that a --tsig-key-file has; %s",
+					 "--allow-update %s: the part after the = must name a key "
+					 "from a --tsig-key-file; %s",
 					 rule->zone, known);
 		}
 		vector_push(all, (struct permission){ rule, key });
@@ -52,8 +52,8 @@ static int check_key(const permissions *all, const struct task *task, const stru
 	}
 	if (is_ambiguous)
 		return draft_fail(draft, DNS_REFUSED,
-				  "the key is for several servers' zones of that name: give each "
-				  "its own");
+				  "the key may update several servers' zones of that name, so it "
+				  "is unclear which is meant: give each zone its own key");
 	if (is_found)
 		return 0;
 	if (has_rule) {
@@ -61,7 +61,7 @@ static int check_key(const permissions *all, const struct task *task, const stru
 		return -EINVAL;
 	}
 	return seen ? draft_fail(draft, DNS_REFUSED, "no --allow-update gives the zone to that key")
-		    : draft_fail(draft, DNS_NOTAUTH, "it is not a zone of ours");
+		    : draft_fail(draft, DNS_NOTAUTH, "this server has no such zone");
 }
 
 /* Prerequisites would miss the file's names, and what is added would displace them later. */
@@ -85,9 +85,10 @@ int permission_check(const permissions *all, const struct task *task,
 			       ? -EINVAL
 			       : check_file(transaction, task->query.name);
 	if (!seen)
-		return draft_fail(&transaction->draft, DNS_NOTAUTH, "it is not a zone of ours");
+		return draft_fail(&transaction->draft, DNS_NOTAUTH, "this server has no such zone");
 	if (!view_is_tenant(task->view) || !task->link)
-		return draft_fail(&transaction->draft, DNS_REFUSED, "it is not signed");
+		return draft_fail(&transaction->draft, DNS_REFUSED,
+				  "the update is not signed with a TSIG key");
 	transaction->view = task->view;
 	transaction->vm_link = task->link;
 	return 0;

@@ -195,5 +195,5 @@ int tenant_copy_fill(struct tenant_copy *copy)
 	name_set_free(&stored_names);
 	changeset_free(view.records);
 	changeset_free(view.zones);
-	return is_there ? 0 : draft_fail(copy->draft, DNS_NOTAUTH, "the zone is gone");
+	return is_there ? 0 : draft_fail(copy->draft, DNS_NOTAUTH, "the zone is no longer served");
 }

@@ -23,17 +23,20 @@ static int find_server(struct tenant_copy *copy, const struct transaction *trans
 			copy->server = server;
 	}
 	if (!copy->server)
-		return draft_fail(copy->draft, DNS_NOTAUTH, "the zone is gone");
+		return draft_fail(copy->draft, DNS_NOTAUTH, "the zone is no longer served");
 	if (!transaction->vm_link)
 		return 0;
 	if (!vdns_is_on(copy->server, FIELD_DYNAMIC))
 		return draft_fail(copy->draft, DNS_REFUSED,
-				  "it is not signed, and the server is not dynamic");
+				  "the update is not signed, and the vdns has dynamic off");
 	vdns_for_each_in (member, &copy->server->members, of_view) {
 		if (member->kind == VDNS_VM && member->ifindex == transaction->vm_link)
 			copy->vm = member;
 	}
-	return copy->vm ? 0 : draft_fail(copy->draft, DNS_REFUSED, "its link has no VM");
+	return copy->vm ? 0
+			: draft_fail(copy->draft, DNS_REFUSED,
+				     "the update is not signed, and did not come from a VM of this "
+				     "vdns");
 }
 
 static int check_registration(const struct tenant_copy *copy, const struct draft_name *name,
@@ -58,7 +61,8 @@ static int check_registration(const struct tenant_copy *copy, const struct draft
 				  text.text, type_text(record->type).text);
 	vector_for_each (other, &name->records) {
 		if (other->holder != HELD_BY_US)
-			return draft_fail(draft, DNS_REFUSED, "%s is taken", text.text);
+			return draft_fail(draft, DNS_REFUSED, "%s is taken by another VM or record",
+					  text.text);
 	}
 	return 0;
 }
@@ -79,7 +83,7 @@ static int check_registrations(const struct tenant_copy *copy)
 		}
 	}
 	if (has_new && count > REGISTERED_MAX)
-		return draft_fail(copy->draft, DNS_REFUSED, "a VM may have only %d records",
+		return draft_fail(copy->draft, DNS_REFUSED, "a VM may register only %d records",
 				  REGISTERED_MAX);
 	return 0;
 }
@@ -90,8 +94,9 @@ static int delete_object(struct edit *edit, struct vdns_object *object)
 	struct vdns_storage *storage = edit_storage_of(edit, object);
 
 	if (edit->storage && storage != edit->storage)
-		return error_set(edit->error, "its records are in two storages: run `wirednsctl "
-					      "etcd import`, or send them apart");
+		return error_set(edit->error,
+				 "the update's records are stored in two places: run `wirednsctl "
+				 "etcd import`, or send a separate update for each");
 	edit->storage = storage;
 	return edit_delete(edit, object);
 }

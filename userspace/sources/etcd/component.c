@@ -25,7 +25,8 @@ static int add_url(void *self, const char *value, struct error *error)
 	if (host && strchr(host, '@'))
 		return error_set(error, "a user does not go in the URL: see --etcd-user-file");
 	if (!host || !*host || strpbrk(host, "/?# "))
-		return error_set(error, "\"%s\" is not like https://192.0.2.1:2379", value);
+		return error_set(error, "\"%s\" is not a URL such as https://192.0.2.1:2379",
+				 value);
 	return setting_add_text(&((struct etcd *)self)->options.urls, MEMBERS_MAX, url, error);
 }
 
@@ -58,7 +59,7 @@ static int configure(void *self, struct error *error)
 	options->prefix = xformat("%s%s", prefix, text_ends_with(prefix, "/") ? "" : "/");
 	free(prefix);
 	if (!options->tls.certificate != !options->tls.key)
-		return error_set(error, "--etcd-cert and --etcd-key need each other");
+		return error_set(error, "--etcd-cert and --etcd-key must be given together");
 	vector_for_each (url, &options->urls) {
 		if (key_within(*url, "https:"))
 			continue;
@@ -80,8 +81,8 @@ static int open_etcd(void *self, struct error *error)
 	if (check_files(&etcd->options, error))
 		return -EINVAL;
 	if (etcd->options.urls.count && etcd->env->report)
-		log_warning("--etcd is not read here, so its records and objects are left out: "
-			    "ask the daemon, with `wirednsctl record show`");
+		log_warning("--etcd is not read by --check or --dump, so its records and objects "
+			    "are left out: ask the daemon, with `wirednsctl record show`");
 	else if (etcd->options.urls.count)
 		etcd->client = etcd_client_new(&etcd->options);
 	return 0;
@@ -156,25 +157,30 @@ static void from_report(void *self, struct samples *samples)
 }
 
 static const struct metric metrics[] = {
-	{ "etcd_revision", "Of the last list or change that it has from etcd.", from_report,
-	  METRIC_FIELD(struct etcd_report, revision) },
-	{ "etcd_writes_total", "Transactions that this host has made.", from_report,
+	{ "etcd_revision", "The etcd revision of the last list or change that this host received.",
+	  from_report, METRIC_FIELD(struct etcd_report, revision) },
+	{ "etcd_writes_total", "Transactions that this host has made in etcd.", from_report,
 	  METRIC_FIELD(struct etcd_report, writes) },
-	{ "etcd_conflicts_total", "Those that were checked again, since another write came first.",
+	{ "etcd_conflicts_total",
+	  "Transactions that were tried again, since another write to etcd came first.",
 	  from_report, METRIC_FIELD(struct etcd_report, conflicts) },
 	{ 0 },
 };
 
 #define SETTINGS struct etcd
 static const struct setting settings[] = {
-	{ "etcd", "URL", "A member of the etcd that has added records and virtual DNS",
+	{ "etcd", "URL",
+	  "Share added records and virtual DNS objects with other hosts, through this etcd member",
 	  .repeats = true, .splits_at_commas = true, .set = add_url },
-	{ "etcd-prefix", "KEY", "Of all our keys there", "/wiredns/", SET_TEXT(options.prefix) },
-	{ "etcd-ca", "FILE", "Who vouches for it (default the system's)",
+	{ "etcd-prefix", "KEY", "The prefix of all of wiredns's keys in etcd", "/wiredns/",
+	  SET_TEXT(options.prefix) },
+	{ "etcd-ca", "FILE", "The CA certificates that verify etcd (default the system's)",
 	  SET_TEXT(options.tls.ca) },
-	{ "etcd-cert", "FILE", "This host's certificate", SET_TEXT(options.tls.certificate) },
-	{ "etcd-key", "FILE", "That certificate's key", SET_TEXT(options.tls.key) },
-	{ "etcd-user-file", "FILE", "With USER:PASSWORD", SET_TEXT(options.user_file) },
+	{ "etcd-cert", "FILE", "The client certificate with which to log in to etcd",
+	  SET_TEXT(options.tls.certificate) },
+	{ "etcd-key", "FILE", "The private key of --etcd-cert", SET_TEXT(options.tls.key) },
+	{ "etcd-user-file", "FILE", "A file with the USER:PASSWORD with which to log in to etcd",
+	  SET_TEXT(options.user_file) },
 	{ 0 },
 };
 

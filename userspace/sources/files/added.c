@@ -94,7 +94,8 @@ static int parse_edit(struct job *job, const struct record_edit *edit)
 	record->owner = job->name;
 	if (!edit->name || (count ? !edit->type : edit->verb != RECORD_DEL) ||
 	    (count > 1 && edit->verb != RECORD_SET))
-		return error_set(&job->error, "a record is a name, a type and data");
+		return error_set(&job->error, "a record needs a name, a type and data, as in: "
+					      "www.example.test A 192.0.2.1");
 	if (name_parse(edit->name, NULL, job->name, &job->error))
 		return error_in_field(&job->error, "name");
 	if (edit->type && type_parse(edit->type, &record->type, &job->error))
@@ -230,8 +231,9 @@ static int add_records(struct job *job, const struct node *node)
 static int build_changeset(struct job *job)
 {
 	const struct node *node = store_find(&job->added->env->store, VIEW_HOST, job->name);
-	struct problems problems = { .origin = job->edit.verb == RECORD_SET ? "cannot set it"
-									    : "cannot add it" };
+	struct problems problems = { .origin = job->edit.verb == RECORD_SET
+						       ? "cannot set the records"
+						       : "cannot add the record" };
 	size_t removed = find_refused(job);
 	int err = 0;
 

@@ -186,7 +186,9 @@ static void load(const char *path, added_changes *restored)
 	}
 	if (is_valid || err == -ENOENT)
 		return;
-	log_warning("%s cannot be read, so its records wait for etcd", path);
+	log_warning("the saved copy %s cannot be read, so its records are not served until etcd "
+		    "has been read",
+		    path);
 	added_changes_free(restored);
 }
 

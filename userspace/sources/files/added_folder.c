@@ -148,7 +148,8 @@ static int check_name(const struct added_folder *folder, const char *name, struc
 	AUTO_FREE char *path = NULL;
 
 	if (!folder->state->path)
-		return error_set(error, "there is no state folder to store it in: see --state-dir");
+		return error_set(
+			error, "there is no state folder to store the record in: see --state-dir");
 	path = state_file_for(folder->state, STATE_OBJECTS, name, ".json");
 	vector_for_each (damaged, &folder->damaged) {
 		if (!strcmp(*damaged, path) && file_exists(path))

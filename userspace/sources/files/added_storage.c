@@ -73,7 +73,7 @@ static json_object *to_object(const char *label, const struct changeset *changes
 
 static int check_decoding(json_object *object, const char *label, struct error *error)
 {
-	struct problems problems = { .origin = "cannot store it" };
+	struct problems problems = { .origin = "cannot store the records" };
 	AUTO_PUT json_object *read = json_parse(json_format(object, false), NULL, NULL);
 	int err = 0;
 

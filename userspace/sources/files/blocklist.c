@@ -8,13 +8,18 @@ int blocklist_add(struct changeset *changeset, const char *domain, struct error 
 	uint8_t name[DNS_NAME_MAX];
 
 	if (strpbrk(domain, " \t"))
-		return error_set(error, "\"%.100s\" is more than a domain", domain);
+		return error_set(error,
+				 "\"%.100s\" is more than one word: give one domain at a time",
+				 domain);
 	if (name_parse(suffix_name_text(domain), NULL, name, error))
 		return -EINVAL;
 	if (!*name || (name_is_wildcard(name) && !*name_parent(name)))
 		return error_set(error, "\"%s\" would block every name", domain);
 	if (name_is_wildcard(name))
-		return error_set(error, "\"%.100s\" has a wildcard after its start", domain);
+		return error_set(
+			error,
+			"\"%.100s\" has a wildcard after its start: only one leading *. is allowed",
+			domain);
 	changeset_mark(changeset, name, CLAIM_BLOCKED);
 	return 0;
 }

@@ -328,7 +328,8 @@ static void count_troubled(void *self, struct samples *samples)
 static const struct setting settings[] = {
 	{ "records", "PATH", "A file or folder of objects, zone files, hosts files and blocklists",
 	  ADD_TEXT(paths, UINT32_MAX) },
-	{ "zone-file", "ZONE=PATH", "The file of this zone; ZONE@SERVER fills a tenant's server",
+	{ "zone-file", "ZONE=PATH",
+	  "Serve this zone from this zone file; with ZONE@SERVER, in a tenant's virtual DNS server",
 	  ADD_ZONE_RULE(zone_files) },
 	{ 0 },
 };

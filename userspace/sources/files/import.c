@@ -44,8 +44,8 @@ static int choose_batch(struct import *import)
 
 		if (stored && strcmp(stored, change->text) != 0)
 			return error_set(&write->error,
-					 "%s is in etcd already, with other records: make them "
-					 "alike, or delete this host's",
+					 "%s is in etcd already, with other records. Make the two "
+					 "alike or delete this host's, and import again.",
 					 change->name);
 		if (stored || bytes >= ETCD_BATCH_BYTES || write->changes.count == ETCD_CHANGES_MAX)
 			continue;

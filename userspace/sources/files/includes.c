@@ -48,8 +48,8 @@ static int read_text(struct includes *includes, struct include *include, byte_ve
 	struct stat opened;
 
 	if (!is_allowed(includes, real_path))
-		return error_set(error,
-				 "it is outside the zone's folder, and every --records folder");
+		return error_set(error, "it is outside the zone's folder and every --records "
+					"folder, so it may not be included");
 	if (err)
 		return error_system(error, err, "cannot open it");
 	if (!S_ISREG(include->seen.st_mode))
@@ -80,7 +80,7 @@ static int get_text(void *context, const char *name, const char **text, struct e
 	struct include *include = find(includes, name);
 
 	if (!include && includes->is_copy)
-		return error_set(error, "the copy lacks it");
+		return error_set(error, "it is not in the zone's last-good copy");
 	if (!include && strlen(name) >= PATH_MAX)
 		return error_set(error, "the name is too long");
 	if (!include)

@@ -119,9 +119,10 @@ static int read_dns_resource(struct reading *reading, json_object *object, struc
 	const char *name = json_text(document_get(document_get(object, "metadata"), "name"));
 
 	if (name && strcmp(name, DNS_RESOURCE_NAME) != 0)
-		return error_set(error, "only the one called " DNS_RESOURCE_NAME " counts");
+		return error_set(error,
+				 "only the DNS resource called " DNS_RESOURCE_NAME " is used");
 	if (reading->contents->dns)
-		return error_set(error, "there can be only one");
+		return error_set(error, "there can be only one DNS resource");
 	reading->contents->dns = dns_resource_decode(object, error);
 	return reading->contents->dns ? 0 : -EINVAL;
 }
@@ -239,8 +240,8 @@ static int read_object(struct reading *reading, json_object *object, const char 
 		return read_items(reading, object, implied_kind, error);
 	if (!json_object_is_type(object, json_type_object))
 		return error_set(error,
-				 "%u: this is not an object; a zone file's name must end in .zone, "
-				 "or else be given with --zone-file",
+				 "%u: this is not a YAML or JSON object; a zone file's name must "
+				 "end in .zone, or else be given with --zone-file",
 				 document_line(object));
 	if (!json_object_object_length(object) ||
 	    (!written && !implied_kind && read_contrail_reply(reading, object)))

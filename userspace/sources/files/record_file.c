@@ -257,7 +257,8 @@ static int take_text(struct parsing *parsing, byte_vector *text, bool has_writer
 	if ((has_writer || file->includes.has_writer) && has_shrunk(file, text->count, options)) {
 		contents_free(&parsing->contents);
 		return error_set(&parsing->error,
-				 "%s: %s is open for writing, and shorter than it was",
+				 "%s: %s is open for writing, and shorter than it was, so it may "
+				 "be half written",
 				 file->origin, has_writer ? "it" : "a file that it includes");
 	}
 	if (err)

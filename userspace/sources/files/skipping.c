@@ -122,7 +122,7 @@ static char *why_unread(const struct hashmap *taken, const struct record_file *f
 		other = rival_of(taken, named_key(file), file);
 	if (!other && file->rank == RANK_TENTATIVE)
 		other = rival_of(taken, inode_key(&file->status, STAKE_LINKS, 0), file);
-	return other ? xformat("it is read as %s", other->origin) : NULL;
+	return other ? xformat("the same file is already read as %s", other->origin) : NULL;
 }
 
 /* Unless its text names a zone, it would be served as one that is named for the backup. */

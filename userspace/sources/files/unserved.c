@@ -29,7 +29,9 @@ static char *why_outranked(const struct node *node, const char *origin, uint16_t
 			    strcmp(owner->origin->name, origin) != 0) {
 				AUTO_FREE char *text = store_owner_text(owner);
 
-				return xformat("it conflicts with %s. Remove it there", text);
+				return xformat("it conflicts with a record from %s. Remove the "
+					       "other record there",
+					       text);
 			}
 		}
 	}
@@ -42,12 +44,14 @@ static char *why_hidden(const struct location *at, const char *origin, const str
 		return xformat("%s is blocked. Take it out of --block or its list",
 			       name_text(node_name(at->blocked).wire).text);
 	if (at->is_pass_through)
-		return xstrdup("--pass leaves it to the cluster's DNS. Add it there");
+		return xstrdup("--pass leaves the name to the cluster's DNS. Add the record there");
 	if (at->redirect && !(at->is_delegated && is_in_referral(at, record)))
-		return xformat(at->is_delegated
-				       ? "%s is delegated. Add it to that zone's own servers"
-				       : "it is under the DNAME at %s. Add it below its target",
-			       name_text(node_name(at->redirect).wire).text);
+		return xformat(
+			at->is_delegated
+				? "%s is delegated. Add the record on that zone's own servers"
+				: "it is under the DNAME at %s. Add the record below the DNAME's "
+				  "target",
+			name_text(node_name(at->redirect).wire).text);
 	return why_outranked(at->node, origin, record->type);
 }
 
@@ -80,9 +84,9 @@ static char *why_mistaken(const struct location *at, const struct record *record
 
 	name.text[strlen(name.text) - 1] = '\0';
 	if (record->type == DNS_NS && !at->zone)
-		return xformat(
-			"%s NS delegates nothing, since it is in no zone of ours. See --zone.",
-			name.text);
+		return xformat("%s NS delegates nothing, since it is in no zone that wiredns "
+			       "serves. Declare its parent zone with --zone.",
+			       name.text);
 	if (names.count && record->rdata && name_spells_address(record->rdata + names.offset, &ip))
 		return xformat("%s %s leads to the name \"%s.\", and not to that address. Give a "
 			       "host's name.",

@@ -39,9 +39,9 @@ static int place_record(struct zone_reader *reader, const struct record *record,
 		name_copy(apex, record->type == DNS_SOA ? record->owner : origin);
 		reader->has_apex = true;
 		if (!*apex && record->type != DNS_SOA)
-			return error_set(error,
-					 "with no SOA first, this zone would be the root and "
-					 "deny every other name");
+			return error_set(error, "with no SOA first, this zone would be the root, "
+						"and every other name would get NXDOMAIN: start "
+						"the file with the zone's SOA record");
 	}
 	if (record->type == DNS_SOA && !name_equal(record->owner, apex))
 		return error_set(error, "a SOA for %s in the zone %s: a file holds one zone",

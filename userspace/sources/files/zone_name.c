@@ -192,7 +192,7 @@ static const char *find_doubt(const struct survey *survey, const uint8_t *name, 
 	const uint8_t *domain = *survey->server ? name_parent(survey->server) : NAME_ROOT;
 
 	if (label_is_number(last_label(name)))
-		return "the numbers in its name could be more than one network";
+		return "the numbers in the file's name could stand for more than one network";
 	if (ptr_label_count(survey) && !name_equal(last_label(name), (const uint8_t *)"\004arpa"))
 		return "it has PTR records for addresses, but is not named for a reverse zone";
 	if (has_mostly_other_names(survey, name))
@@ -208,7 +208,8 @@ static const char *find_doubt(const struct survey *survey, const uint8_t *name, 
 		       "for";
 	/* Two more letters are a country, as in example.com.au. */
 	if (starts_with_domain(name, domain) && *last_label(name) != 2)
-		return "its name goes on after the domain of its name server";
+		return "the file's name is its name server's domain with a suffix, which may not "
+		       "be a part of the zone's name";
 	return NULL;
 }
 
@@ -225,7 +226,7 @@ static const char *settle_db_label(const struct survey *survey, const char *path
 	if (label_is_number(last_label(name)) || has_records_in(survey, shorter) ||
 	    (zone_name_of_path(real, real_name) && name_equal(real_name, shorter)))
 		name_copy(name, shorter);
-	return "the db. in its name may or may not be a part of the zone's";
+	return "the db. in the file's name may or may not be a part of the zone's name";
 }
 
 static const char *name_by_path(const struct survey *survey, const char *path,
@@ -236,11 +237,11 @@ static const char *name_by_path(const struct survey *survey, const char *path,
 	const char *doubt = NULL, *other;
 
 	if (!zone_name_of_path(path, name))
-		return "its name is not a domain";
+		return "the file's name is not a domain";
 	if (name_label_count(name) > 1 && !memcmp(name, "\002db", 3))
 		doubt = settle_db_label(survey, path, name);
 	if (name_reverse_zone(survey, name))
-		return is_tentative ? NULL : "its name is a network's, and not a zone's";
+		return is_tentative ? NULL : "the file is named for a network, and not for a zone";
 	/* db.example, with the address of ns1.example.com under "ns1". */
 	if (is_tentative && name_label_count(name) == 1 && starts_with_domain(domain, name) &&
 	    !is_relative(domain) && has_records_in(survey, domain))

@@ -126,7 +126,7 @@ export class Editor {
           [draft, resource] = [await kind.draft(), undefined];
           form.show(draft.fields, values);
           form.say("warn", `Someone else has deleted this ${kind.noun}, so nothing was saved. `,
-            "To add it anew, save again.");
+            "To add it again, save once more.");
           return;
         }
         const before = draft.values, latest = await read(kind.type, resource.uuid);

@@ -11,8 +11,8 @@ const DOMAIN_OPTION = "15";
 
 /** @type {Record<string, string>} */
 const HINTS = {
-  [DEFAULT]: "VMs get link-local names, and then this host's upstreams.",
-  [VIRTUAL]: "VMs get a virtual server's names, and then its forwarder.",
+  [DEFAULT]: "VMs resolve link-local services here, and other names through this host's upstreams.",
+  [VIRTUAL]: "VMs resolve a virtual server's names here, and other names through its forwarder.",
   [TENANT]: "VMs ask the tenant's own servers. wiredns leaves their queries alone.",
   none: "VMs get no DNS: their queries fail.",
 };
@@ -24,19 +24,19 @@ const HINTS = {
  */
 const fields = (servers, exists) => [
   {name: "fq_name", label: "Name", required: true, fixed: exists, placeholder: "blue",
-    hint: exists ? "" : "For a project's own, write PROJECT:NAME."},
+    hint: exists ? "" : "To put it in a project, write PROJECT:NAME."},
   {name: "ipam_dns_method", label: "DNS method", kind: "select",
     choices: [[DEFAULT, "Default"], [VIRTUAL, "Virtual DNS"], [TENANT, "Tenant"], ["none", "None"]],
     follow: values => ({hint: HINTS[values.ipam_dns_method]})},
   {name: "virtual_dns_server_name", label: "Virtual DNS server", kind: "select", required: true,
-    hint: servers.length ? "" : "There is none yet. Add one under Servers.",
+    hint: servers.length ? "" : "There is no server yet. Add one under Servers.",
     choices: [["", "Choose one…"], ...servers.map(({name, domain}) =>
       /** @type {[string, string]} */ ([name, `${shortName(name)} (${domain})`]))],
     follow: values => ({hidden: values.ipam_dns_method !== VIRTUAL})},
   {name: "ip_address", label: "Tenant's DNS servers", required: true, placeholder: "10.0.0.53, 10.0.0.54",
     follow: values => ({hidden: values.ipam_dns_method !== TENANT})},
   {name: "dhcp_option_list", label: "Domain", placeholder: "blue.example",
-    hint: "DHCP tells the VMs of it.",
+    hint: "DHCP gives this domain to the VMs.",
     follow: values => ({hidden: ![DEFAULT, TENANT].includes(values.ipam_dns_method)})},
 ];
 

@@ -35,7 +35,7 @@ const fields = (server, others) => [
   {name: "record_name", label: "Name", required: true, follow: ({record_type: type}) => ({
     label: wordsFor(type)[0],
     placeholder: wordsFor(type)[1],
-    hint: type === "PTR" || !server ? "" : `The name gains ${server.domain}. @ is that domain itself.`,
+    hint: type === "PTR" || !server ? "" : `${server.domain} is appended. @ is that domain itself.`,
   })},
   {name: "record_data", label: "Data", required: true, follow: ({record_type: type}) => ({
     label: wordsFor(type)[2],

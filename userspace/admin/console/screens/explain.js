@@ -47,7 +47,7 @@ function explanation(told) {
 /** @type {import("../widgets/shell.js").Screen} */
 export const explain = {
   title: "Explain a name",
-  about: "What the answer would be, whose it is, and who would give it. No query is sent.",
+  about: "The answer, its source, and whether the kernel would give it. No query is sent.",
   show(screenSignal) {
     const body = h("div", "card");
     follow(screenSignal, ["name", "type", "vdns"], (question, signal) => {

@@ -40,7 +40,7 @@ const configured = (signal, server, editor) => objectListing(signal, {
     });
   },
   empty: () => emptyState("No records yet",
-    "Running VMs get theirs by themselves, and the active database has those. Add other names here.",
+    "Running VMs get records automatically: see the active database. Add other names here.",
     addButton("record")),
   columns: [
     {title: "Name", value: row => row.name, alias: row => row.resource.wiredns.whole_name, kind: "code"},

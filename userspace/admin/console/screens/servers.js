@@ -12,7 +12,7 @@ export const forwarderText = next => next === "@host"
 /** @type {import("../widgets/shell.js").Screen} */
 export const servers = {
   title: "Servers",
-  about: "A virtual DNS server has a tenant's domain, and forwards other names.",
+  about: "A virtual DNS server answers for a tenant's domain, and forwards other names.",
   show: (signal, editors) => objectListing(signal, {
     noun: "server",
     load: () => withResources(listServers(), editors?.server),

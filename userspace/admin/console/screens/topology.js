@@ -1,4 +1,4 @@
-// Which VM uses which server, and where that forwards.
+// Which VM uses which server, and where each server forwards to.
 import {follow, href} from "../lib/address.js";
 import {listIpams, listNetworks, listServers, listVms} from "../lib/commands.js";
 import {fill, h, refill} from "../lib/dom.js";
@@ -91,7 +91,7 @@ function startsOf(boxes, wanted) {
 /** @type {import("../widgets/shell.js").Screen} */
 export const topology = {
   title: "Topology",
-  about: "Which VM uses which server, and where that forwards.",
+  about: "Which VM uses which server, and where each server forwards to.",
   show(screenSignal) {
     const body = h("div", "card", loadingState());
     const load = () => Promise.all([listServers(), listIpams(), listNetworks(), listVms()]);

@@ -86,7 +86,7 @@ export function listing(signal, {noun, columns, load, empty, seconds = 5}, actio
     if (!entries.length) return refill(body, empty());
     refill(body,
       entries.length > ROWS_MAX &&
-        notice("warn", "There may be more than are loaded here. wirednsctl lists them all."),
+        notice("warn", "This list may be incomplete. wirednsctl lists every row."),
       rows.length ? table(used, rows, heading) : emptyState(`No ${noun} matches “${q}”`,
         button("Clear the search", () => navigate({q: ""}, "replace"))),
       pager(page, found.length));
