@@ -33,6 +33,14 @@ def test_it_foretells_what_the_kernel_does(net, served):
     assert verdicts >= {None, "unknown_name", "daemon_only"}
 
 
+def test_with_no_link_attached_the_kernel_would_not_answer(daemon):
+    daemon.start(*SERVE, "--attach", "veth0")
+    daemon.ctl("record", "add", "a.test", "A", "192.0.2.1")
+    eventually(lambda: daemon.ctl("query", "a.test")["kernel"]["answers"])
+    daemon.ctl("link", "detach", "veth0")
+    assert daemon.ctl("query", "a.test")["kernel"]["reason"] == "no_link"
+
+
 def test_it_names_the_view_the_owners_and_the_way(served):
     def way(*words):
         return served.ctl("query", *words)["forward"]["to"]

@@ -178,9 +178,10 @@ def test_a_broken_corefile(doctor, text, complaint):
 
 
 def test_the_host(net, daemon, doctor, tmp_path):
-    daemon.start("--attach", "veth0")
     assert [each["check"] for each in doctor() if each["result"] == "ok"] == [
         "kernel", "bpffs", "cni", "programs"]
+    daemon.start("--attach", "veth0")  # for no cluster, so the veth is only some container's
+    assert [each for each in doctor() if each["result"] != "ok" or each["check"] == "cni"] == []
 
     net.node.ip("link add nodelocaldns type veth peer name cilium_host",
                 "link add kube-ipvs0 type bridge",

@@ -128,7 +128,8 @@ static void describe_kernel(json_object *out, const struct inquiry *inquiry)
 	AUTO_FREE char *by_rule = NULL;
 	const char *because = NULL;
 
-	if (!inquiry->datapath->publisher || (inquiry->has_dev && !inquiry->link)) {
+	if (!inquiry->datapath->publisher ||
+	    (inquiry->has_dev ? !inquiry->link : !datapath_count_attached(inquiry->datapath))) {
 		because = "no program is attached: see `wirednsctl link show`";
 	} else if (datapath_bypass(inquiry->datapath)) {
 		why = REASON_BYPASS;

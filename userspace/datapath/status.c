@@ -20,6 +20,15 @@ struct kernel_stats {
 	struct publisher_stats table;
 };
 
+uint64_t datapath_count_attached(const struct datapath *datapath)
+{
+	uint64_t count = 0;
+
+	vector_for_each (state, &datapath->attach.links)
+		count += state->hook != HOOK_NONE;
+	return count;
+}
+
 static struct kernel_stats read_stats(const struct datapath *datapath)
 {
 	const struct publisher *publisher = datapath->publisher;
@@ -28,10 +37,9 @@ static struct kernel_stats read_stats(const struct datapath *datapath)
 
 	if (!publisher)
 		return stats;
-	vector_for_each (state, &datapath->attach.links) {
-		stats.links += state->hook != HOOK_NONE;
+	stats.links = datapath_count_attached(datapath);
+	vector_for_each (state, &datapath->attach.links)
 		stats.links_failed += state->error != NULL;
-	}
 	stats.table = publisher_stats(publisher);
 	stats.table_max = datapath->table.memory_max;
 	return stats;

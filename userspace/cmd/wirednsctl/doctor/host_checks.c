@@ -156,12 +156,11 @@ static void check_proxy(struct examination *examination, const struct host *host
 			    "kube-proxy runs in %s mode", mode);
 }
 
-/* Containers alone make a node only where nothing speaks of VMs or of other hosts. */
+/* Containers alone make a node only where there are no VMs, and no daemon to say what it is. */
 static bool looks_like_node(const struct examination *examination, const struct host *host)
 {
 	return find_plugin(host) ||
-	       (count_pod_links(host) && !daemon_serves_vms(examination) && !host_runs_vms(host) &&
-		!json_get(examination->status, "etcd"));
+	       (count_pod_links(host) && !examination->status && !host_runs_vms(host));
 }
 
 void examine_host(struct examination *examination)
