@@ -1,5 +1,4 @@
-/* Gives up what the settings can never need. docs/operating/security.md has each capability's use.
- */
+/* Gives up the capabilities that the settings never need: see docs/operating/security.md. */
 #pragma once
 
 #include <linux/capability.h>
