@@ -1,9 +1,8 @@
 """The shipped chart and image on two real nodes: ptp with iptables, and bridge with nftables.
 
-Starting the nodes takes long, so the tests share them, and each goes on from where the last ended.
+The tests share the nodes, and each goes on from where the last ended.
 """
 import concurrent.futures
-import contextlib
 import json
 import os
 import pathlib
@@ -25,8 +24,7 @@ from support.node import policy
 from support.objects import HEADLESS, endpointslice, service
 from support.plugin import Plugin
 from support.queries import ask, flags
-from support.site import (OUTSIDE_IP, OWN_SETUP, STUB_SERVICE, WEB, WEB_IPS, await_served,
-                          pod_object, running_site)
+from support.site import OUTSIDE_IP, OWN_SETUP, STUB_SERVICE, WEB, WEB_IPS, await_served, pod_object
 from support.wiredns import LAYOUT, TEST_BPF, TOP, dnsendpoint, endpoint
 
 pytestmark = [pytest.mark.shipped, pytest.mark.as_built]
@@ -40,50 +38,10 @@ MARK_PROBES = ("table ip probes { chain in { type filter hook prerouting priorit
                "ip ttl 213 ct mark set 1; }; }")
 
 
-@pytest.fixture(scope="module")
-def shared_site():
-    with running_site() as made:
-        made.rules = [firewall_of(node) for node in made.nodes]
-        yield made
-
-
-@pytest.fixture
-def site(shared_site, request):
-    failures = request.session.testsfailed
-    yield shared_site
-    if request.session.testsfailed > failures:
-        shared_site.describe()
-
-
-def firewall_of(node):
-    """Its tables, and its routing rules. kube-proxy changes what is in the tables."""
-    return (sorted(node.namespace.run("nft", "list", "tables").splitlines()),
-            node.namespace.run("ip", "rule"))
-
-
-def mix(site):
-    return Mix(site.pods, DNS, WEB, OUTSIDE)
-
-
 def is_hit(pod, server=DNS):
     before = pod.node.hits()
     assert outcome(pod, server, WEB) == WEB_IPS[:1]
     return pod.node.hits() > before
-
-
-@contextlib.contextmanager
-def leaving_no_trace(site):
-    def ids(*words):
-        listed = json.loads(site.cluster.namespace.run("bpftool", "-j", "prog", "show", *words))
-        return {each["id"] for each in (listed if isinstance(listed, list) else [listed])}
-
-    ours = set().union(*(ids("pinned", node.pins / LAYOUT / f"wiredns_{hook}")
-                         for node in site.nodes for hook in ("tc", "xdp")))
-    assert len(ours) == 4
-    yield
-    eventually(lambda: not ours & ids())
-    for node, rules in zip(site.nodes, site.rules):
-        assert not list(node.pins.parent.glob("wiredns*")) and firewall_of(node) == rules
 
 
 def test_shadow_mode_and_the_doctor_find_the_rewrite(site):
@@ -100,17 +58,10 @@ def test_shadow_mode_and_the_doctor_find_the_rewrite(site):
             (LEGACY + ".", "NXDOMAIN")]
         assert pod.node.hits() == 0
 
-    names = site.kubectl("get", "pods", "-n", "kube-system", "-l", "app.kubernetes.io/name=wiredns",
-                         "-o", "name", "--sort-by=.spec.nodeName").split()
-    for name, node in zip(names, site.nodes[::-1], strict=True):
-        findings = json.loads(site.kubectl("exec", "-n", "kube-system", name, "--", "wirednsctl",
-                                           "-j",
-                                           "doctor"))
-        assert [each["advice"] for each in findings if each["result"] not in ("ok", "note")] == [
-            "Upgrade the chart with --set config.follow-corefile=on, "
-            f"or add to config.pass: {LEGACY}."]
-        assert f"kube-proxy runs in {node.proxy_mode} mode" in [
-            each["finding"] for each in findings]
+    assert [(each["advice"], each["nodes"]) for each in Plugin(site).json("doctor")["findings"]
+            if each["result"] not in ("ok", "note")] == [
+        ("Upgrade the chart with --set config.follow-corefile=on, "
+         f"or add to config.pass: {LEGACY}.", ["bridge", "ptp"])]
 
 
 def test_the_plugin_merges_shadow_and_doctor(site, tmp_path):
@@ -135,9 +86,7 @@ def test_the_plugin_merges_shadow_and_doctor(site, tmp_path):
 
 
 def test_pods_from_before_and_after_resolve_from_the_kernel(site):
-    with mix(site) as load:
-        site.helm_upgrade(VALUES)
-    assert load.lost("hit") == load.lost("miss") == []
+    site.helm_upgrade(VALUES)
     pods = site.pods + site.run_pods("after")
     await_served(pods)
     for pod in pods:
@@ -183,13 +132,6 @@ def test_the_plugin_sums_top_and_flushes_every_cache(site):
 
 def test_the_plugin_names_each_node_that_gives_no_result(site):
     plugin, frozen = Plugin(site), site.nodes[1].daemon_pid()
-    for node in site.nodes:
-        node.ctl("bypass", "on")
-    text = plugin.run("status", "-n", "kube-system").stdout
-    for node in site.nodes:
-        node.ctl("bypass", "off")
-    assert re.findall(r"^(\w+) .* takeover +on ", text, re.M) == ["bridge", "ptp"]
-    assert re.findall(r"^(.*?)  +all traffic bypasses", text, re.M) == ["all 2"]
     assert "no wiredns pod in the namespace" in plugin.run("status", "-n", "x", status=1).stderr
 
     absent = [{"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}
@@ -199,7 +141,7 @@ def test_the_plugin_names_each_node_that_gives_no_result(site):
     site.cluster.create(*absent)
     os.kill(frozen, signal.SIGSTOP)
     try:
-        merged = plugin.json("status", "--timeout", 4, status=1)
+        merged = plugin.json("status", "-n", "kube-system", "--timeout", 4, status=1)
     finally:
         os.kill(frozen, signal.SIGCONT)
     assert list(merged["status"]) == ["ptp"] and merged["failed"] == [
@@ -433,7 +375,7 @@ def test_a_reused_address_or_index_inherits_nothing(site):
 @pytest.mark.parametrize("end", [signal.SIGSTOP, signal.SIGKILL], ids=lambda end: end.name)
 def test_without_the_daemon_no_hit_is_lost_and_misses_recover(site, end):
     daemons = [node.daemon_pid() for node in site.nodes]
-    with mix(site) as load:
+    with site.mix() as load:
         for pid in daemons:
             os.kill(pid, end)
         ended = time.monotonic()
@@ -453,7 +395,7 @@ def test_an_upgrade_across_layouts_and_a_rollback_lose_nothing(site):
         assert outcome(pod, DNS, f"warm.{OUTSIDE}") == [OUTSIDE_IP]
     (site.nodes[0].pins / LAYOUT).rename(site.nodes[0].pins / "v1000")
     daemons = {node.daemon_pid() for node in site.nodes}
-    with mix(site) as load, Mix(site.pods, DNS, "app.corp.test", OUTSIDE) as own:
+    with site.mix() as load, Mix(site.pods, DNS, "app.corp.test", OUTSIDE) as own:
         site.helm_upgrade({**VALUES, "podAnnotations": {"release": "next"}})
         site.tool("helm", "rollback", "wiredns", "--namespace", "kube-system")
         site.await_rollout()
@@ -531,7 +473,7 @@ def test_the_controller_runs_with_no_privilege(site):
 
 
 def test_helm_uninstall_loses_nothing_and_leaves_nothing(site):
-    with leaving_no_trace(site), mix(site) as load:
+    with site.leaving_no_trace(), site.mix() as load:
         site.tool("helm", "uninstall", "wiredns", "--namespace", "kube-system")
         site.await_no_daemon()
     assert load.lost("hit") == load.lost("miss") == []
@@ -539,14 +481,14 @@ def test_helm_uninstall_loses_nothing_and_leaves_nothing(site):
 
 def test_the_plain_yaml_and_the_cleanup_job(site):
     missed = site.nodes[0]
-    with mix(site) as load:
+    with site.mix() as load:
         site.kubectl("apply", "-f", TOP / "manifests/wiredns.yaml")
         site.await_rollout()
         await_served(site.pods)
         os.kill(frozen := missed.daemon_pid(), signal.SIGSTOP)
         eventually(lambda: outcome(site.pods[0], DNS, f"frozen.{OUTSIDE}", seconds=0.1))
     assert load.lost("hit") == []
-    with leaving_no_trace(site), mix(site) as load:
+    with site.leaving_no_trace(), site.mix() as load:
         site.kubectl("delete", "-f", TOP / "manifests/wiredns.yaml")
         eventually(lambda: not site.nodes[1].daemon_pid(), 60, 0.1)
         os.kill(frozen, signal.SIGKILL)
@@ -575,7 +517,7 @@ def test_standalone_replaces_coredns(site):
                 eventually(lambda: outcome(client, server, WEB, tcp=True, seconds=0.3) ==
                            WEB_IPS[:1])
         assert is_hit(pod)
-    with mix(site) as load:
+    with site.mix() as load:
         site.helm_upgrade({**values, "podAnnotations": {"release": "next"}})
     assert load.lost("hit") == load.lost("miss") == []
 

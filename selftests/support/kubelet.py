@@ -21,6 +21,8 @@ def build_images(folder):
     root = folder / "tools"
     (root / "usr/bin").mkdir(parents=True)
     shutil.copy("/bin/busybox", root / "usr/bin")
+    for applet in ("sh", "nslookup", "sleep"):
+        (root / "usr/bin" / applet).symlink_to("busybox")
     shutil.copy(COREDNS, root / "usr/bin/coredns")
     shutil.copy(TOP / "build/selftests/clients/musl", root / "usr/bin/getaddrinfo")
     needed = subprocess.run(["ldd", COREDNS], capture_output=True, text=True).stdout

@@ -9,10 +9,11 @@ from support.cluster import HOST, PROGRAMS, Cluster, path_of
 from support.corefiles import OUTSIDE, Setup
 from support.former import outcome
 from support.kubelet import NODE_DOMAIN, TOOLS_IMAGE, Node, build_images, pid_with
+from support.load import Mix
 from support.net import INTERCEPTED, eventually
 from support.objects import service
 from support.servers import knot
-from support.wiredns import TOP
+from support.wiredns import LAYOUT, TOP
 
 WEB, WEB_IPS = "web.default.svc.cluster.local", ["10.96.0.20", "fd00:96::14"]
 OUTSIDE_IP = "203.0.113.5"
@@ -54,6 +55,12 @@ def await_served(pods):
         eventually(lambda: pod.node.serves(pod) == "all", 30, 0.05)
 
 
+def firewall_of(node):
+    """Its tables, and its routing rules. kube-proxy changes what is in the tables."""
+    return (sorted(node.namespace.run("nft", "list", "tables").splitlines()),
+            node.namespace.run("ip", "rule"))
+
+
 class Site:
     def __init__(self, stack, folder):
         self.cluster = cluster = stack.enter_context(Cluster(
@@ -80,6 +87,7 @@ class Site:
         for pod in self.pods:
             for server in INTERCEPTED.values():
                 eventually(lambda: outcome(pod, server, WEB, seconds=0.3) == WEB_IPS[:1], 60, 0.1)
+        self.rules = [firewall_of(node) for node in self.nodes]
 
     def get(self, path):
         status, body = self.cluster.request("GET", path)
@@ -161,6 +169,23 @@ class Site:
 
     def await_no_daemon(self):
         eventually(lambda: not any(node.daemon_pid() for node in self.nodes), 60, 0.2)
+
+    def mix(self):
+        return Mix(self.pods, INTERCEPTED[4], WEB, OUTSIDE)
+
+    @contextlib.contextmanager
+    def leaving_no_trace(self):
+        def ids(*words):
+            listed = json.loads(self.cluster.namespace.run("bpftool", "-j", "prog", "show", *words))
+            return {each["id"] for each in (listed if isinstance(listed, list) else [listed])}
+
+        ours = set().union(*(ids("pinned", node.pins / LAYOUT / f"wiredns_{hook}")
+                             for node in self.nodes for hook in ("tc", "xdp")))
+        assert len(ours) == 4
+        yield
+        eventually(lambda: not ours & ids())
+        for node, rules in zip(self.nodes, self.rules):
+            assert not list(node.pins.parent.glob("wiredns*")) and firewall_of(node) == rules
 
     def describe(self):
         print(self.kubectl("get", "pods", "-A", "-o", "wide"))
