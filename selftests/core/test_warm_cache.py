@@ -62,7 +62,7 @@ def test_a_lower_cap_applies(daemon, warmed):
 
 @pytest.mark.parametrize("damage, left, complaint", [
     (lambda whole: whole[:-3], 4, "is damaged at byte"),
-    (lambda whole: whole.replace(b"cache 1", b"cache 2"), 0, "is not a cache of format 1")])
+    (lambda whole: whole.replace(b"cache 1", b"cache 2"), 0, "is not a saved cache of format 1")])
 def test_a_damaged_file_costs_only_what_it_held(daemon, warmed, damage, left, complaint):
     (daemon.state / "cache").write_bytes(damage((daemon.state / "cache").read_bytes()))
     daemon.start()

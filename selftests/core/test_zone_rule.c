@@ -78,14 +78,16 @@ TEST(a_rule_names_one_zone_or_says_why_not)
 	check("shown.test@red=k", "18");
 	check("shown.test@blue=k", "7");
 	check("0.10.in-addr.arpa=k", "7");
-	check("both.test=k", "2 servers have the zone both.test.: name one, as both.test@SERVER");
+	check("both.test=k",
+	      "2 virtual DNS servers have the zone both.test.: name one, as both.test@SERVER");
 	check("both.test@host=k", "the host has no zone both.test.");
 	check("0.10.in-addr.arpa@red=k", "vdns red has no zone 0.10.in-addr.arpa.");
 	check("all.test@green=k", "there is no vdns green");
 	check("test=k", "there is no zone test.");
 	check("all.test", "expected ZONE=KEY");
 	check("all.test=", "expected ZONE=KEY");
-	check("all.test@=k", "a server's name, or host, must follow the @");
+	check("all.test@=k",
+	      "the @ must be followed by a virtual DNS server's name, or by the word host");
 	check("*.test=k", "a zone's name cannot be a wildcard");
 	store_clear(&env.store);
 }

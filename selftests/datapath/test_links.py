@@ -98,7 +98,7 @@ def test_changing_between_tc_and_xdp_loses_no_hit(net, zone):
     (["detach", "nothing"], "there is no interface nothing"),
     (["attach", "lo"], "not an Ethernet link"),
     (["attach", "veth0", "hook", "fast"], "is not one of"),
-    (["attach", "veth0", "hook", "native"], "its peer would drop the replies"),
+    (["attach", "veth0", "hook", "native"], "peer would drop the replies"),
 ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
 def test_a_refused_change_is_undone(net, zone, words, message):
     zone.start(*SERVE, "--attach", "veth0")

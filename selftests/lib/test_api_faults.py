@@ -283,7 +283,8 @@ def test_what_is_not_a_whole_list_deletes_nothing(api, start, look_up, body):
     daemon.await_sync()
     api.script = times(99, listing("services"), lambda handler: handler.reply(200, body))
     api.expire("services")
-    eventually(lambda: daemon.watch("services")["error"] == "the reply is not a whole list")
+    eventually(lambda: daemon.watch("services")["error"] ==
+               "the API server's reply is not a whole list")
     assert look_up("web") == ["10.96.0.20"] and daemon.watch("services")["objects"] == 1
 
 
@@ -297,7 +298,7 @@ def test_nothing_is_denied_until_every_list_is_whole(net, api, start, look_up):
     assert daemon.api()["state"] == "syncing" and daemon.api()["age_seconds"] is None
     assert daemon.probe("/healthz") == (200, "ok\n")
     assert daemon.probe("/readyz") == (503, "the cluster's records are not loaded yet: "
-                                            "headless endpointslices: status 403: scripted\n")
+                                            "headless endpointslices: HTTP status 403: scripted\n")
     api.script = lambda *_: False
     eventually(lambda: daemon.probe("/readyz") == (200, "ok\n"))
     with daemon.counting(kernel=3):

@@ -44,7 +44,7 @@ def next_token(api):
 
 @pytest.mark.parametrize("cluster, user, message", [
     ({**SERVER, "insecure-skip-tls-verify": True, "certificate-authority-data": "LS0tLS1CRUdJTiBY"},
-     {}, 'cluster "test": insecure-skip-tls-verify cannot stand beside'),
+     {}, 'cluster "test": insecure-skip-tls-verify cannot be used'),
     ({"server": "http://192.0.2.1"}, {}, "must be https, unless it is on loopback"),
     ({"server": "file:///etc/passwd"}, {}, "is not a server's URL"),
     ({"server": "https://a b"}, {}, "is not a server's URL"),
@@ -123,7 +123,7 @@ def write_files(api, folder):
 # The token that the server gets; or what our error says, where it gets none.
 KUBECONFIGS = [
     ("brackets", "brackets", None), ("insecure", "insecure", None), ("misnamed", "misnamed", None),
-    ("both", None, "cannot stand beside"), ("a:b", "a", None), (":lost::empty:b:a:", "b", None),
+    ("both", None, "cannot be used"), ("a:b", "a", None), (":lost::empty:b:a:", "b", None),
     ("users/user:pki/cluster:insecure", "user", None), ("bare:a", None, "certificate"),
     ("a:broken", None, "/broken:"), ("lost:gone", None, "none of ")]
 

@@ -56,7 +56,7 @@ static const char *const cases[][2] = {
 	  "true false true" },
 
 	{ "{{index .Spec.Ports 2}}", "!index: 2 is out of range" },
-	{ "{{range .Name}}{{end}}", "!range: \"Web\" is no list or map" },
+	{ "{{range .Name}}{{end}}", "!range: \"Web\" is not a list or a map" },
 	{ "{{.Nome}}", "?the field .Nome is not supported" },
 	{ "{{range .Spec.Ports}}{{$.Spec.Prts}}{{end}}", "?the field .Spec.Prts is not supported" },
 	{ "{{urlquery .Name}}", "?\"urlquery\" is not supported" },
@@ -68,7 +68,7 @@ static const char *const cases[][2] = {
 	{ "{{.Name | .Kind}}", "?only a function can follow a \"|\"" },
 	{ "{{if $a := 1}}{{end}}{{$a}}", "?the variable $a is not defined" },
 	{ "{{if .Name}}", "?expected {{end}} at the end" },
-	{ "{{end}}", "?an {{end}} belongs to nothing" },
+	{ "{{end}}", "?an {{end}} has no {{if}}, {{with}} or {{range}} before it" },
 	{ "{{.Name", "?expected \"}}\" at the end" },
 };
 

@@ -37,7 +37,9 @@ int last_good_save(struct last_good *copy, const char *of, const char *path,
 	int err = file_holds(path, text) ? 0 : file_replace(path, text->items, text->count, &error);
 
 	if (err && !copy->failure)
-		log_warning("no last-good copy of %s: %s", of, error.text);
+		log_warning("cannot save the last-good copy of %s, which the next start would fall "
+			    "back on: %s",
+			    of, error.text);
 	else if (!err && copy->failure)
 		log_info("the last-good copy of %s is current again", of);
 	copy->failure = err;

@@ -21,7 +21,10 @@ static int check_format(const char *path, bool read_only, struct error *error)
 		err = read_only ? 0 : file_replace(file, current, sizeof(current), error);
 	else if (!err &&
 		 (text.count != sizeof(current) || memcmp(text.items, current, text.count) != 0))
-		err = error_set(error, "%s: this release reads only format %d", file, STATE_FORMAT);
+		err = error_set(error,
+				"%s: the state folder is damaged or from a later release: this "
+				"release reads only format %d",
+				file, STATE_FORMAT);
 	return err;
 }
 
@@ -79,7 +82,8 @@ static int open_folder(void *self, struct error *error)
 	if (state->stated)
 		return error_wrap(error, "--state-dir");
 	if (!env->report)
-		log_warning("there is no state folder, so wirednsctl can change nothing: %s",
+		log_warning("there is no state folder, so wirednsctl can change nothing: %s. Name "
+			    "a writable one with --state-dir",
 			    error->text);
 	return 0;
 }
@@ -103,7 +107,9 @@ char *state_file_for(const struct state *state, const char *folder, const char *
 
 #define SETTINGS struct state
 static const struct setting settings[] = {
-	{ "state-dir", "DIR", "Durable state (default " STATE_DIR_DEFAULT ")", SET_TEXT(stated) },
+	{ "state-dir", "DIR",
+	  "The folder for what must outlast a restart (default " STATE_DIR_DEFAULT ")",
+	  SET_TEXT(stated) },
 	{ 0 },
 };
 

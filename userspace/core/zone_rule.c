@@ -14,7 +14,9 @@ static int parse_zone(struct zone_rule *rule, struct error *error)
 	if (!rule->zone[length])
 		return 0;
 	rule->server = rule->zone + length + 1;
-	return *rule->server ? 0 : error_set(error, "a server's name, or host, must follow the @");
+	return *rule->server ? 0
+			     : error_set(error, "the @ must be followed by a virtual DNS server's "
+						"name, or by the word host");
 }
 
 int setting_parse_zone_rules(const struct setting *setting, void *field, const char *value,
@@ -27,7 +29,7 @@ int setting_parse_zone_rules(const struct setting *setting, void *field, const c
 	if (!equals || equals == value || !equals[1])
 		return error_set(error, "expected %s", setting->argument);
 	if (rules->count == setting->max)
-		return error_set(error, "there can be at most %u", setting->max);
+		return error_set(error, "it can be given at most %u times", setting->max);
 	rule.zone = xformat("%.*s", (int)(equals - value), value);
 	if (parse_zone(&rule, error)) {
 		free(rule.zone);
@@ -76,7 +78,8 @@ static int find_only_server(const struct env *env, const struct zone_rule *rule,
 		}
 	}
 	if (count > 1)
-		return error_set(error, "%zu servers have the zone %s: name one, as %s@SERVER",
+		return error_set(error,
+				 "%zu virtual DNS servers have the zone %s: name one, as %s@SERVER",
 				 count, name_text(rule->apex).text, rule->zone);
 	return count ? 0 : error_set(error, "there is no zone %s", name_text(rule->apex).text);
 }

@@ -87,7 +87,7 @@ def test_it_has_what_a_client_could_ask_for(served):
     assert sorted(transfer(served.pod, NODE[4], "inner.example.test", OTHER_KEY)) == sorted(INNER)
     eventually(lambda: "AXFR of example.test. to 10.244.0.2 with the key one.: serial 7, "
                        "22 records" in served.log)
-    assert "1 that are blocked, or left to the cluster's DNS, are left out" in served.log
+    assert "since they are blocked, or left to the cluster's DNS: 1" in served.log
 
 
 def test_hosts_that_have_no_node(served):
@@ -186,7 +186,7 @@ def test_looking_inside(served):
     ("--allow-transfer=a.test=nokey", 2, "no --tsig-key-file has the key nokey"),
     ("--allow-transfer=a.test=10.0.0.0/33", 2, "--allow-transfer a.test: "),
     ("--notify=a.test=ns.a.test", 2, "--notify a.test: "),
-    ("--notify=a.test=0.0.0.0", 2, "no secondary's address"),
+    ("--notify=a.test=0.0.0.0", 2, "not one host's address"),
     ("--notify=a.test=127.0.0.2", 0, "is of no use without an --allow-transfer"),
     ("--allow-transfer=b.test=::1", 0, "there is no zone b.test."),
     ("--allow-transfer=a.test@blue=::1", 0, "there is no vdns blue")])

@@ -51,7 +51,7 @@ def test_each_client_gets_its_own_view(net, daemon, tmp_path):
         assert transfer(net.pod, OUTSIDE, "corp.test", KEY) == "NOTAUTH"
         assert transfer(net.pod, OUTSIDE, "corp.test") == "NOTAUTH"
         eventually(lambda: f"to {POD[4]} is refused: there is no such" in daemon.log)
-        assert "with the key transfer. is refused: only its server's VMs see the zone" in daemon.log
+        assert "with the key transfer. is refused: only the VMs of its virtual DNS" in daemon.log
         run(daemon, problems(daemon).split("Run: wirednsctl ")[1].replace("ADDRESS", DNS[4]))
         assert not problems(daemon)
         run(daemon, "vdns set blue external on")

@@ -45,7 +45,7 @@ def test_a_deployments_arguments(cluster, sources):
     assert served(node) == ["web1.a.test. 90 A 10.0.0.1", "web3.a.test. 5 A 10.0.0.3"]
     assert sorted(line.split(" annotation ")[1] for line in problems(node)) == [
         "(web.a.test.): it does not match --regex-domain-filter",
-        "(web1.a.test. AAAA): it is in --exclude-record-types",
+        "(web1.a.test. AAAA): its type is in --exclude-record-types",
         "(web2.b.test.): it does not match --regex-domain-filter",
         "(web4.a.test. CNAME): its targets are outside --target-net-filter",
         "(web5.a.test. A): its targets are in --exclude-target-net"]

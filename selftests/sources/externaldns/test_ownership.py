@@ -96,7 +96,7 @@ def test_the_controller_tells_new_nodes_and_the_objects(cluster, sources):
     eventually(lambda: observed(older) == observed(newer) == 1 and
                recorded(cluster, "holders") != before)
     assert eventually(lambda: sources.events(newer)) == [
-        ("Normal", "RecordsServed", "wiredns serves its records")]
+        ("Normal", "RecordsServed", "wiredns serves this object's records")]
 
     # The next controller has no state of its own, and does not wait for the lease to run out.
     controller.stop()

@@ -80,7 +80,7 @@ def test_the_documented_commands_print_the_plan(cluster, sources):
         "CREATE: example.com 300 IN A 10.0.0.1",
         "CREATE: zone.example.com 300 IN NS ns1.example.com."]
     refused = once(sources, *command, "--kubeconfig", cluster.kubeconfig)
-    assert refused.returncode == 1 and "source crd: status 403" in refused.stderr
+    assert refused.returncode == 1 and "source crd: HTTP status 403" in refused.stderr
 
 
 def test_a_bad_endpoint_is_dropped_alone(cluster, sources):
@@ -215,7 +215,7 @@ def test_filters_and_what_is_generated(cluster, sources):
     assert problems(node) == [start + each for each in (
         "[0] (a.test. A): it is outside --domain-filter",
         "[1] (x.no.a.test. A): it is in --exclude-domains",
-        "[2] (t.a.test. TXT): it is not in --managed-record-types")]
+        "[2] (t.a.test. TXT): its type is not in --managed-record-types")]
     assert not node.warnings
 
 
@@ -265,8 +265,9 @@ def test_a_source_that_cannot_be_read_denies_nothing_and_stops_nothing(net, clus
             "public.b.test", "none.b.test", "none.c.test")] == [
             ["10.96.0.1"], "NXDOMAIN", "SERVFAIL", ["192.0.2.1"], "SERVFAIL", "NXDOMAIN"]
         status, text = node.probe("/readyz")
-        assert status == 503 and "source crd: status 403" in text
-        assert any(line.startswith("pending: source crd: status 403") for line in problems(node))
+        assert status == 503 and "source crd: HTTP status 403" in text
+        assert any(line.startswith("pending: source crd: HTTP status 403")
+                   for line in problems(node))
         kubeconfig.write_text(sources.node_config.read_text())
         sources.expect(node, "www.a.test", ["10.0.0.1"])
         assert sources.answer(node, "none.a.test") == sources.answer(node,

@@ -39,12 +39,12 @@ def test_services_by_annotation(net, cluster, sources):
         "mixed.test. 300 A 192.0.2.4", "plain.test. 300 A 10.96.0.21",
         "alias.test. 300 CNAME db.example.")
     assert problems(node) == [
-        "invalid: Service default/fixed: the ttl annotation: it is neither seconds nor a duration "
+        "invalid: Service default/fixed: the ttl annotation is neither seconds nor a duration "
         "such as 10m, so the default applies",
         "invalid: Service default/mixed: mixed.test. CNAME: a name with a CNAME can have no "
         "other record",
         "pending: Service default/waiting: the hostname annotation (waiting.test): the object has "
-        "no targets"]
+        "no targets, such as a load balancer's address or a target annotation"]
     node.settle()
     with node.counting(kernel=1):
         assert net.pod.run("dig", f"@{NODE[4]}", "+short", "a.test") == "192.0.2.1\n"

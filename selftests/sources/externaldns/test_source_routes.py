@@ -87,7 +87,7 @@ def test_names(cluster, sources):
         'invalid: bad: the hostname annotation: "a_b.test" is not a host name',
         "invalid: many: it has more than 1000 names or 500000 records, so this version is refused "
         "whole",
-        "invalid: odd: the gateway-hostname-source annotation: it is neither defined-hosts-only "
+        "invalid: odd: the gateway-hostname-source annotation is neither defined-hosts-only "
         "nor annotation-only, so it is ignored"]
     assert served(sources.node(
         HTTP, "--ignore-hostname-annotation", "--combine-fqdn-annotation",
@@ -114,7 +114,8 @@ def test_records_follow_the_route_its_gateways_and_its_namespace(cluster, source
     cluster.create(first)
     expect(problem="no listener of Gateway default/first allows the route")
     cluster.patch(space, {"metadata": {"labels": {"open": "yes"}}})
-    expect(problem="spec.hostnames (shop.test): the object has no targets")
+    expect(problem="spec.hostnames (shop.test): the object has no targets, such as a load "
+                   "balancer's address or a target annotation")
     set_addresses(cluster, first, "lb.example")
     expect("CNAME lb.example.")
 

@@ -120,11 +120,11 @@ def test_what_can_never_be_served_is_left_out_of_the_plan(daemon, call):
 
 
 @pytest.mark.parametrize("flags, complaint", [
-    ("--webhook 0.0.0.0:8888", "only for loopback"),
-    ("--webhook :8888 --kubeconfig a", "is for the --controller"),
+    ("--webhook 0.0.0.0:8888", "only on a loopback"),
+    ("--webhook :8888 --kubeconfig a", "needs --controller"),
     ("--source crd", "needs a cluster"), ("--source node", "not one of: crd, service, ingress"),
-    ("--once", "need a --source"), ("--policy upsert-only", "only sync"),
-    ("--provider aws", "only inmemory"), ("--label-filter a=(", 'at "("'),
+    ("--once", "need a --source"), ("--policy upsert-only", "only policy is sync"),
+    ("--provider aws", "only provider is inmemory"), ("--label-filter a=(", 'at "("'),
     ("--fqdn-template {{.Name|toUpper}}", '"toUpper" is not supported'),
     ("--grant-domain a.test", "is not DOMAIN=NAMESPACE"), ("--domain-filter *.test", "wildcard"),
     ("--txt-prefix a --txt-suffix b", "exclude each other"), ("--merge-targets maybe", "maybe")])

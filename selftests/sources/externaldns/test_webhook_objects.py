@@ -64,7 +64,7 @@ def test_what_no_object_can_hold_is_kept_beside_the_rest(net, cluster, sources):
              for number in range(1001)]
     wanted = [odd[0], *many(5, "10.0.0.1"), *odd[1:], *crowd]
     post(create=[*wanted, endpoint("huge.test", "TXT", "a" * (300 << 10))])
-    eventually(lambda: "huge.test TXT: it is too large even to be" in str(problems(controller)))
+    eventually(lambda: "huge.test TXT: the endpoint is too large" in str(problems(controller)))
     eventually(lambda: len(served(node)) == 6)
     assert len(parts(cluster)) == 2
     controller.stop()

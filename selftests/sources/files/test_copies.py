@@ -62,12 +62,12 @@ def test_copies_that_met_a_full_disk_are_written_once_there_is_room(net, daemon)
     daemon.write("z.test.zone", ZONE)
     with contrail.config_api(net.node, contrail.cloud(), None):
         daemon.start(*CONTRAIL)
-        eventually(lambda: daemon.log.count("no last-good copy") == 2)
+        eventually(lambda: daemon.log.count("cannot save the last-good copy") == 2)
         eventually(lambda: "No space left" in str(daemon.ctl("status")["files"]), pause=0.1)
         (daemon.state / "filler").unlink()
         eventually(lambda: daemon.log.count("is current again") == 2)
     assert copies(daemon)[0] == ZONE and "host1" in copies(daemon)[1]
-    assert daemon.log.count("no last-good copy") == 2
+    assert daemon.log.count("cannot save the last-good copy") == 2
     daemon.stop()
     subprocess.run(["umount", daemon.state], check=True)
 

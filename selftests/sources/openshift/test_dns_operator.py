@@ -213,7 +213,7 @@ def test_it_writes_nothing_while_it_cannot_see_the_other_operator(cluster, opera
 
 @pytest.mark.control_plane
 def test_settings_that_cannot_work_are_refused():
-    for flags, complaint in (("", "is for the --controller"),
+    for flags, complaint in (("", "needs --controller"),
                              ("--controller --kubeconfig a --dns-service c/d", "own namespace's")):
         done = run("wirednsd", "--dns-operator=a/b", *flags.split())
         assert done.returncode == 2 and complaint in done.stderr

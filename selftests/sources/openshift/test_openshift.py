@@ -170,7 +170,7 @@ def test_a_reply_is_held_until_the_status_has_it(net, cluster, daemon):
                 client.send(query("z.a.test").to_wire())
                 assert is_silent(client)
             assert client.recv(512) and client.recv(512)
-            assert "cannot write its status: status 403" in daemon.log
+            assert "cannot write its status: HTTP status 403" in daemon.log
         finally:
             cluster.call("PATCH", BINDING, json.dumps({"rules": role["rules"]}),
                          "application/merge-patch+json")

@@ -62,7 +62,9 @@ def test_every_field_is_applied_live(net, daemon, tmp_path):
 
 @pytest.mark.parametrize("spec, message", [
     ({"servers": [server("a", "dns.example")]}, 'upstreams[0]: "dns.example" is not an IP address'),
-    ({"servers": [server("a", "::1"), server("a", "::2")]}, "servers[1]: zones[0]: a. is a"),
+    ({"servers": [server("a", "::1"), server("a", "::2")]},
+     "servers[1]: zones[0]: the zone a. has"),
+    ({"servers": [server("*.a", "::1")]}, "zones[0]: *.a. is a wildcard"),
     ({"servers": [server("a", *(f"::{n}" for n in range(1, 17)))]}, "at most 15"),
     ({"servers": [server("a")]}, "forwardPlugin.upstreams is missing"),
     ({"servers": {}}, "servers must be a list"),

@@ -212,7 +212,7 @@ def test_next_addresses_are_asked_in_turn(net, daemon, host, upstream):
     assert not upstream
     for dead in closed, silent:
         assert f"pending: {dead}:53: " in problems(daemon)
-        eventually(lambda: f"the next server {dead}:53 of a vdns is down" in daemon.log)
+        eventually(lambda: f"the next server {dead}:53 of a virtual DNS" in daemon.log)
     assert "warning" in daemon.findings("next")
     assert f"next server {closed}:53 is down" in daemon.try_ctl(
         "query", "other.example", "vdns", "red").stdout

@@ -135,9 +135,9 @@ def test_a_partial_poll_removes_nothing(net, daemon, host, clouds):
         daemon.start(*FLAGS)
         vm.expect("web.blue.test", ["10.0.0.6"], server=GATEWAY[4])
         endless = {"ports": [], "ports_links": [{"rel": "next"}]}
-        for fault, reason in [(lambda body: (503, body), "/v2.0/ports: status 503"),
+        for fault, reason in [(lambda body: (503, body), "/v2.0/ports: HTTP status 503"),
                               (lambda body: (404, body), "status 404"),
-                              (lambda body: (200, body[:-9]), "not whole JSON"),
+                              (lambda body: (200, body[:-9]), "is not JSON"),
                               (lambda _: (200, {}), "not a list"),
                               (lambda _: (200, endless), "has no end"),
                               (lambda body: (401, body), "status 401")]:

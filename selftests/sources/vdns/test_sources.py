@@ -148,7 +148,7 @@ def test_contrails_api_is_polled(net, daemon, host, tmp_path):
         api.token = "second"
         del api.objects["virtual-DNS-record"][0]
         for fault, reason in [(None, "status 401"), (lambda body: (503, body), "status 503"),
-                              (lambda body: (200, body[:-9]), "not whole JSON"),
+                              (lambda body: (200, body[:-9]), "is not JSON"),
                               (lambda _: (200, b"{}"), "not a list")]:
             api.fault = fault
             if fault:

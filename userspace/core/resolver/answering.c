@@ -43,7 +43,7 @@ static void explain_failure(const struct task *task, struct writer *writer,
 		snprintf(replied, sizeof(replied), "the upstream replied %s",
 			 rcode_text(response->rcode));
 	} else if (fetched->failure == FETCH_LIMITED) {
-		text = "too many queries";
+		text = "too many queries are being forwarded";
 	} else if (fetched->failure == FETCH_UNSENT) {
 		error = EDE_NETWORK_ERROR;
 		text = "no upstream can be asked";

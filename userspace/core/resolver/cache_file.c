@@ -136,7 +136,10 @@ int cache_file_restore(struct cache *cache, const char *upstreams, const char *p
 	if (!err)
 		err = file_remove(path, error);
 	if (!err && !starts_with(&bytes, MAGIC))
-		err = error_set(error, "%s is not a cache of format 1", path);
+		err = error_set(
+			error,
+			"%s is not a saved cache of format 1, which is what this release reads",
+			path);
 	for (size_t at = strlen(head); !err && starts_with(&bytes, head) && at < bytes.count;
 	     at += size) {
 		size = restore_entry(cache, bytes.items + at, bytes.count - at);

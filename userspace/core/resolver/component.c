@@ -84,7 +84,7 @@ static void cross_restart(const struct forwarding *forwarding, bool is_saving)
 
 	if (path && (is_saving ? cache_file_save(forwarding->cache, upstreams, path, &error)
 			       : cache_file_restore(forwarding->cache, upstreams, path, &error)))
-		log_warning("the cache is not kept whole across the restart: %s", error.text);
+		log_warning("some cached answers are lost in this restart: %s", error.text);
 }
 
 static void start(void *self)

@@ -56,9 +56,10 @@ static void use_upstream(struct zone_plan *plan, struct forward_zone *zone,
 	struct error error;
 
 	if (env_listens_on(plan->forwarding->env, &spec->address))
-		vector_push(&plan->complaints,
-			    xformat("the upstream %s is this daemon, and is not used",
-				    upstream_text(spec).text));
+		vector_push(
+			&plan->complaints,
+			xformat("the upstream %s is this daemon's own address, so it is not used",
+				upstream_text(spec).text));
 	else if (upstreams_add(&zone->upstreams, spec, &error))
 		vector_push(&plan->complaints, xformat("the upstream %s is not used: %s",
 						       upstream_text(spec).text, error.text));
@@ -90,9 +91,10 @@ static void add_zone(struct zone_plan *plan, const struct forward_zone *stated, 
 		vector_push(&plan->complaints, xformat("%s, so names in %s get SERVFAIL", fault,
 						       name_text(zone.zone).text));
 	else if (!zone.upstreams.count)
-		vector_push(&plan->complaints, xformat("there is no upstream, so names in %s "
-						       "that are not ours get SERVFAIL",
-						       name_text(zone.zone).text));
+		vector_push(&plan->complaints,
+			    xformat("there is no upstream, so names in %s that wiredns has no "
+				    "records for get SERVFAIL: see --upstream and --forward",
+				    name_text(zone.zone).text));
 	vector_push(&plan->zones, zone);
 }
 
@@ -297,7 +299,7 @@ static void on_resolv_conf_read(void *context)
 	sockaddr_vector *read = &forwarding->read_servers;
 
 	if (read->count && !sockaddrs_equal(read, &forwarding->system_servers)) {
-		log_info("%s has changed", forwarding->resolv_conf);
+		log_info("the nameservers in %s have changed", forwarding->resolv_conf);
 		forwarding->system_servers.count = 0;
 		vector_append(&forwarding->system_servers, read->items, read->count);
 		forwarding_choose_upstreams(forwarding);

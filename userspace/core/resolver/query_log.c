@@ -61,7 +61,8 @@ void query_log_write(struct query_log *log, const struct logged_reply *reply)
 		return;
 	}
 	if (log->dropped)
-		log_unlimited(LOG_LEVEL_INFO, "%llu queries were not logged",
+		log_unlimited(LOG_LEVEL_INFO,
+			      "%llu queries were not logged, since --log-queries is rate-limited",
 			      (unsigned long long)log->dropped);
 	log->dropped = 0;
 	write_line(reply, log->name_client

@@ -53,7 +53,8 @@ static size_t use_fetched(struct recursion *recursion, const struct task *task, 
 	size_t count = chain_find_exit(&recursion->options, &question, fetched->response, target);
 
 	if (count && relay->restarts == RESTARTS_MAX)
-		return task_fail(task, DNS_SERVFAIL, EDE_OTHER, "the aliases do not end", out);
+		return task_fail(task, DNS_SERVFAIL, EDE_OTHER,
+				 "the CNAME chain loops, or is too long", out);
 	if (count) {
 		relay_restart(relay, fetched, count);
 		return resolve(recursion, task, relay, target, out);

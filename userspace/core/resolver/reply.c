@@ -107,10 +107,11 @@ size_t task_fail(const struct task *task, unsigned rcode, enum extended_error er
 
 	start_rejection(task, &writer, rcode, out);
 	writer_add_error(&writer, error, text);
-	task_note_text(task, text ? text
-			     : error == EDE_PROHIBITED
-				     ? "the client may not ask"
-				     : "the name is not ours, and the client may not recurse");
+	task_note_text(task,
+		       text ? text
+		       : error == EDE_PROHIBITED
+			       ? "the client is not allowed to query"
+			       : "the name is not served here, and the client may not recurse");
 	return task_finish(task, &writer, 0, rcode, NULL);
 }
 

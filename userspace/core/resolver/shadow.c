@@ -105,7 +105,8 @@ static void note(struct shadow *shadow, const struct query *query, const char *o
 	new.ours = xformat("%.*s", SUMMARY_SHOWN, ours);
 	new.theirs = xformat("%.*s", SUMMARY_SHOWN, theirs);
 	if (new.count == 1)
-		log_warning("shadow: for %s %s we say %.200s, and the cluster's DNS says %.200s",
+		log_warning("shadow: for %s %s wiredns would say %.200s, and the cluster's DNS "
+			    "says %.200s",
 			    name_text(new.name).text, type_text(new.type).text, ours, theirs);
 	vector_push(&shadow->differences, new);
 }

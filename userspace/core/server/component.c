@@ -219,11 +219,16 @@ static const struct setting settings[] = {
 	{ "listen", "ADDR[:PORT]",
 	  "An address of this host to serve on (default " LISTEN_DEFAULT ")",
 	  ADD_SOCKADDR(listen, LISTENS_MAX) },
-	{ "external-listen", "ADDR[:PORT]", "Where only virtual DNS's visible zones are served",
+	{ "external-listen", "ADDR[:PORT]",
+	  "An address for outside clients, which serves only the virtual DNS zones that have "
+	  "`external on`",
 	  ADD_SOCKADDR(external_listen, OTHER_LISTENS_MAX) },
-	{ "stub-listen", "ADDR[:PORT]", "Where the cluster's DNS may ask us, with no loop",
+	{ "stub-listen", "ADDR[:PORT]",
+	  "An address at which the cluster's DNS can ask for wiredns's own names without causing a "
+	  "loop",
 	  ADD_SOCKADDR(stub_listen, OTHER_LISTENS_MAX) },
-	{ "tcp-idle-timeout", "SECONDS", "When a silent connection is closed", "10",
+	{ "tcp-idle-timeout", "SECONDS",
+	  "Close a TCP connection that has sent no query for this long", "10",
 	  SET_TIMEOUT(tcp_idle_seconds) },
 	{ 0 },
 };

@@ -234,7 +234,7 @@ static void on_idle(evutil_socket_t fd UNUSED, short events UNUSED, void *contex
 	struct connection *connection = context;
 
 	if (connection->transfer && clock_now_ms() > connection->transfer_due_ms)
-		cut_transfer(connection, "it has taken an hour");
+		cut_transfer(connection, "it took longer than the limit of an hour");
 	else if (connection->transfer && !has_read_more(connection))
 		cut_transfer(connection, "the client has stopped reading");
 	else if (connection->pending || connection->transfer)

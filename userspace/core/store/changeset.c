@@ -283,7 +283,8 @@ static void pack_rrset(struct packer *packer, struct changeset_entry *first,
 		if (entry->is_keep || entry->dropped)
 			continue;
 		if (header.count == (single ? 1 : RRSET_RECORDS_MAX)) {
-			refuse(packer, entry, single ? "a name can have only one" : TOO_MANY);
+			refuse(packer, entry,
+			       single ? "a name can have only one record of this type" : TOO_MANY);
 			continue;
 		}
 		if (entry->is_set) {

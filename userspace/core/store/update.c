@@ -503,7 +503,8 @@ bool update_run_slice(struct update *update, struct store *store, uint32_t gener
 	if (update->phase != PHASE_DONE)
 		return false;
 	if (update->conflicts > CONFLICTS_LOGGED_MAX)
-		log_warning("and more: see `wirednsctl problem show`");
+		log_warning("more records are in conflict than are logged here: see `wirednsctl "
+			    "problem show`");
 	return true;
 }
 

@@ -113,7 +113,7 @@ static void note_success(const struct transfer *transfer)
 	const struct task *task = &transfer->pending->task;
 	AUTO_FREE char *what = describe(transfer->server, task);
 	AUTO_FREE char *left_out =
-		xformat("; %zu that are blocked, or left to the cluster's DNS, are left out",
+		xformat("; records left out since they are blocked, or left to the cluster's DNS: %zu",
 			snapshot->left_out);
 
 	log_info("%s: serial %u, %zu records in %llu ms%s", what, snapshot->serial,
@@ -201,8 +201,9 @@ static void note_no_transfer(struct axfr_server *server, const struct task *task
 	AUTO_FREE char *what = describe(server, task);
 
 	if (theirs != ours)
-		log_warning("%s: its serial %u is ahead of ours, %u, so it will not follow the "
-			    "zone until it is made to transfer it anew",
+		log_warning("%s: the secondary's serial %u is ahead of wiredns's, %u, so it will "
+			    "ignore changes to the zone. Force a full transfer on the secondary, "
+			    "as with `rndc retransfer` or `knotc zone-retransfer`",
 			    what, theirs, ours);
 	note_result(server, task,
 		    (struct last_transfer){ .result = theirs == ours ? TRANSFER_UP_TO_DATE
@@ -220,7 +221,8 @@ static size_t answer_ixfr(struct axfr_server *server, const struct task *task,
 	bool fits;
 
 	if (!read_clients_serial(task, request, &theirs))
-		return refuse(server, task, DNS_FORMERR, "it lacks the client's SOA", out);
+		return refuse(server, task, DNS_FORMERR,
+			      "the request lacks the client's SOA record", out);
 	if (theirs == soa_serial(&soa) || serial_is_newer(theirs, soa_serial(&soa)))
 		note_no_transfer(server, task, theirs, soa_serial(&soa));
 	else if (request->stream)
@@ -242,8 +244,8 @@ static const char *why_no_zone(const struct axfr_server *server, const struct ta
 			continue;
 		return view_is_tenant(rule->home) && !zone_outside_copy(&server->env->store,
 									rule->home, rule->apex)
-			       ? "only its server's VMs see the zone: the server needs `external "
-				 "on`"
+			       ? "only the VMs of its virtual DNS server see the zone: set "
+				 "`external on` for that server"
 			       : "the zone is served at another address: see --listen and "
 				 "--external-listen";
 	}

@@ -196,9 +196,11 @@ static void list_problems(void *self, problem_lists *lists)
 
 #define SETTINGS struct transfers
 static const struct setting settings[] = {
-	{ "allow-transfer", "ZONE=KEY|CIDR", "Who may transfer a zone; a tenant's is DOMAIN@SERVER",
+	{ "allow-transfer", "ZONE=KEY|CIDR",
+	  "Let this TSIG key or network transfer the zone; a tenant's zone is written "
+	  "DOMAIN@SERVER",
 	  ADD_ZONE_RULE(allowed) },
-	{ "notify", "ZONE=ADDR[:PORT]", "A secondary to tell of the zone's changes",
+	{ "notify", "ZONE=ADDR[:PORT]", "Send NOTIFY to this secondary when the zone changes",
 	  ADD_ZONE_RULE(notified) },
 	{ 0 },
 };

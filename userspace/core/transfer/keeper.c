@@ -188,7 +188,7 @@ static int load_zone(struct keeper *keeper, json_object *row, struct error *erro
 	uint8_t apex[DNS_NAME_MAX];
 
 	if (!name || !json_object_is_type(json_get(row, "limit"), json_type_int))
-		return error_set(error, "a zone lacks its name or its limit");
+		return error_set(error, "the file is damaged: a zone lacks its name or its limit");
 	if (name_parse(name, NAME_ROOT, apex, error))
 		return -EINVAL;
 	if (!is_named(keeper, apex))

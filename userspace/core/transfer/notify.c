@@ -95,7 +95,8 @@ static void take_rejection(struct secondary *secondary, unsigned rcode)
 	}
 	secondary->rejections = 0;
 	error_format(&secondary->cause, 0,
-		     "it replied %s: give it the zone, and let it take NOTIFY from our address",
+		     "it replied %s: configure the zone on that secondary, and let it accept "
+		     "NOTIFY from this host's address",
 		     rcode_text(rcode));
 	set_result(secondary, NOTIFY_REJECTED);
 }
@@ -306,7 +307,7 @@ int notifier_add(struct notifier *notifier, const zone_rules *rules, struct erro
 			return error_wrap(error, "--notify %s", rule->zone);
 		ip = sockaddr_ip(&secondary.address);
 		if (ip_is_unspecified(&ip))
-			return error_set(error, "--notify %s: %s is no secondary's address",
+			return error_set(error, "--notify %s: %s is not one host's address",
 					 rule->zone, rule->value);
 		vector_push(&notifier->secondaries, secondary);
 	}

@@ -37,7 +37,7 @@ int upstreams_add(upstream_specs *upstreams, const struct upstream_spec *spec, s
 			return 0;
 	}
 	if (upstreams->count == UPSTREAMS_MAX)
-		return error_set(error, "there can be at most %d", UPSTREAMS_MAX);
+		return error_set(error, "there can be at most %d upstreams", UPSTREAMS_MAX);
 	vector_push(upstreams, *spec);
 	return 0;
 }
@@ -57,7 +57,7 @@ static int parse_upstream(char *text, struct upstream_spec *spec, struct error *
 	if (name) {
 		*name++ = '\0';
 		if (spec->transport != OVER_TLS)
-			return error_set(error, "#%s: only a tls:// upstream has a name", name);
+			return error_set(error, "#%s: only a tls:// upstream takes a #NAME", name);
 		if (tls_name_parse(name, spec->tls_name, error))
 			return -EINVAL;
 	}
@@ -110,11 +110,14 @@ static int parse_zone(char *text, struct forward_zone *zone, struct error *error
 	int err = 0;
 
 	if (!items || !name || name > items)
-		return error_set(error, "it is written ZONE=UPSTREAM[,UPSTREAM]...");
+		return error_set(error, "expected ZONE=UPSTREAM[,UPSTREAM]...");
 	if (name_parse(name, NULL, zone->zone, error))
 		return -EINVAL;
-	if (!*zone->zone || name_is_wildcard(zone->zone))
-		return error_set(error, "the zone can be neither the root nor a wildcard");
+	if (!*zone->zone)
+		return error_set(error, "the zone cannot be the root: use --upstream for that");
+	if (name_is_wildcard(zone->zone))
+		return error_set(
+			error, "the zone cannot be a wildcard: a zone includes all names below it");
 	for (char *item = strtok_r(items + 1, ", ", &rest); item && !err;
 	     item = strtok_r(NULL, ", ", &rest)) {
 		if (!strncmp(item, "policy=", strlen("policy=")))
@@ -124,7 +127,9 @@ static int parse_zone(char *text, struct forward_zone *zone, struct error *error
 		else
 			err = upstreams_add_text(&zone->upstreams, item, error);
 	}
-	return err || zone->upstreams.count ? err : error_set(error, "it names no upstream");
+	return err || zone->upstreams.count
+		       ? err
+		       : error_set(error, "the zone has no upstream after the =");
 }
 
 int forward_zones_add_text(forward_zones *zones, const char *text, struct error *error)
@@ -136,7 +141,7 @@ int forward_zones_add_text(forward_zones *zones, const char *text, struct error 
 	if (!err && forward_zones_find(zones, zone.zone))
 		err = error_set(error, "%s is given twice", name_text(zone.zone).text);
 	if (!err && zones->count == FORWARD_ZONES_MAX)
-		err = error_set(error, "there can be at most %d", FORWARD_ZONES_MAX);
+		err = error_set(error, "there can be at most %d zones", FORWARD_ZONES_MAX);
 	if (err)
 		forward_zone_free(&zone);
 	else

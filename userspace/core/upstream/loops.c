@@ -92,10 +92,10 @@ bool loop_probes_match(struct list *upstreams, const struct query *question, uin
 		    !name_equal(upstream->loop_probe->question.name, question->name))
 			continue;
 		if (!upstream->loop_sources.count)
-			log_warning(
-				"the upstream %s leads back to this daemon, from %s. What comes "
-				"back is asked of the other upstreams, if there are any",
-				upstream_text(&upstream->spec).text, ip_text(client).text);
+			log_warning("the upstream %s leads back to this daemon, from %s. Queries "
+				    "that come back go to the other upstreams, if there are any. "
+				    "To end the loop, change where one of the two forwards",
+				    upstream_text(&upstream->spec).text, ip_text(client).text);
 		if (!upstream_loops_from(upstream, sender_of(view, client, question)) &&
 		    upstream->loop_sources.count < LOOP_SOURCES_MAX)
 			vector_push(&upstream->loop_sources, sender_of(view, client, question));

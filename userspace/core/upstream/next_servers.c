@@ -28,8 +28,8 @@ void next_server_note_failure(const struct upstream *upstream, const char *why, 
 	if (slot->hash != hash_of(address))
 		*slot = (struct silent_server){ hash_of(address), .address = *address };
 	if (!slot->logged_ms || now >= slot->logged_ms + REMEMBERED_MS) {
-		log_warning("the next server %s of a vdns is down: %s", sockaddr_text(address).text,
-			    why);
+		log_warning("the next server %s of a virtual DNS server is down: %s",
+			    sockaddr_text(address).text, why);
 		slot->logged_ms = now;
 	}
 	if (is_timeout)

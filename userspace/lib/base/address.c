@@ -150,7 +150,10 @@ int sockaddr_parse(const char *text, uint16_t default_port, union sockaddr_any *
 	if (port_text && (text_to_number(port_text, UINT16_MAX, &port, error) || !port))
 		return error_set(error, "\"%s\" is not a port from 1 to 65535", port_text);
 	if (scope && (!ip.is_ipv6 || !scope_index(scope)))
-		return error_set(error, "%%%s is not the interface of an IPv6 address", scope);
+		return error_set(
+			error,
+			"%%%s must name an interface of this host, and follow an IPv6 address",
+			scope);
 
 	*sockaddr = sockaddr_make(&ip, (uint16_t)port);
 	if (scope)

@@ -128,7 +128,8 @@ static bool take_token(enum log_level level, const char *format)
 	limit->left_out = has_token ? 0 : limit->left_out + 1;
 	pthread_mutex_unlock(&limits_lock);
 	if (left_out)
-		log_unlimited(level, "%llu lines like the next were left out",
+		log_unlimited(level,
+			      "%llu lines like the next were left out, since they came too fast",
 			      (unsigned long long)left_out);
 	return has_token;
 }

@@ -195,13 +195,14 @@ int veth_check_peer(const struct host_link *veth, struct error *error)
 		original = enter_file(netns_files_find(&files, veth->parent_netns));
 		if (original < 0)
 			return error_system(error, original,
-					    "cannot look at its peer, which needs GRO or XDP on");
+					    "cannot check that the veth's peer has GRO or XDP on, "
+					    "without which it drops the replies");
 	}
 	takes = takes_xdp_frames(veth->parent);
 	if (original >= 0)
 		leave(original);
 	if (!takes)
-		return error_set(error,
-				 "its peer would drop the replies: turn GRO on there, or use tc");
+		return error_set(error, "the veth's peer would drop the replies: turn GRO on there "
+					"(ethtool -K PEER gro on), or use the hook tc");
 	return 0;
 }

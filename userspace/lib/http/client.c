@@ -116,9 +116,9 @@ json_object *http_client_call(struct http_client *client, struct http_client_cal
 	else if (result)
 		error_format(error, 0, "%s", curl_easy_strerror(result));
 	else if (call->status != 200 && !(call->body && call->status == 201))
-		error_format(error, 0, "status %ld", call->status);
+		error_format(error, 0, "HTTP status %ld", call->status);
 	else if (!(reply = json_parse((char *)client->reply.items, NULL, NULL)))
-		error_format(error, 0, "the reply is not whole JSON");
+		error_format(error, 0, "the reply is cut short, or is not JSON");
 	if (reply && call->digest)
 		*call->digest = hash_bytes(client->reply.items, client->reply.count, *call->digest);
 	vector_free(&client->reply);

@@ -50,7 +50,9 @@ int http_address_parse(const char *text, union sockaddr_any *address, struct err
 
 	if (sockaddr_parse(whole, 0, address, error))
 		return -EINVAL;
-	return sockaddr_port(address) ? 0 : error_set(error, "\"%s\" has no port", text);
+	return sockaddr_port(address)
+		       ? 0
+		       : error_set(error, "\"%s\" has no port: write ADDR:PORT", text);
 }
 
 bool http_path_matches(const char *pattern, const char *path)

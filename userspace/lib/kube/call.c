@@ -24,7 +24,7 @@ static void on_done(void *context, const struct kube_outcome *outcome)
 	call->request = NULL;
 	if (own.succeeded && !json_get(object, "metadata") && !json_get(object, "resources")) {
 		own.succeeded = false;
-		error_format(&own.error, 0, "the reply is not an object");
+		error_format(&own.error, 0, "the API server's reply is not a JSON object");
 	}
 	call->done(call->context, own.succeeded ? object : NULL, &own);
 }

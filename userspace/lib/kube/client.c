@@ -88,7 +88,7 @@ void kube_outcome_of_status(struct kube_outcome *outcome, unsigned code, json_ob
 	json_for_each (cause, json_at(status, "details", "causes"))
 		outcome->version_is_too_large |=
 			text_equal(json_get_text(cause, "reason"), "ResourceVersionTooLarge");
-	error_format(&outcome->error, 0, "status %u%s%.400s", code, message ? ": " : "",
+	error_format(&outcome->error, 0, "HTTP status %u%s%.400s", code, message ? ": " : "",
 		     message ? message : "");
 }
 
@@ -141,7 +141,7 @@ static void on_silence(evutil_socket_t fd UNUSED, short events UNUSED, void *con
 	struct kube_request *request = context;
 	struct kube_outcome outcome = { .fell_silent = true, .status = (unsigned)request->status };
 
-	error_format(&outcome.error, 0, "the server has fallen silent");
+	error_format(&outcome.error, 0, "the API server has stopped responding");
 	if (request->status)
 		finish(request, &outcome);
 	else

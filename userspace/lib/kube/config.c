@@ -97,8 +97,8 @@ int kube_config_load(struct kube_config *config, const struct kube_origin *origi
 		return error_wrap(error, "%s",
 				  origin->kubeconfig ? origin->kubeconfig : "the service account");
 	if (config->is_insecure && !atomic_exchange(&has_warned, true))
-		log_warning("%s: with insecure-skip-tls-verify, whoever can pose as %s gets our "
-			    "credentials and decides the cluster's names",
+		log_warning("%s: with insecure-skip-tls-verify, whoever can pose as %s gets "
+			    "wiredns's credentials and decides the cluster's names",
 			    origin->kubeconfig, config->server);
 	return 0;
 }

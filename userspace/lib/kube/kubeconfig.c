@@ -123,8 +123,8 @@ static int read_cluster(struct reader *reader)
 	if (read_pem(reader, cluster, "certificate-authority", &config->authority))
 		return -EINVAL;
 	if (config->is_insecure && config->authority)
-		return error_set(reader->error, "insecure-skip-tls-verify cannot stand beside a "
-						"certificate-authority");
+		return error_set(reader->error, "insecure-skip-tls-verify cannot be used together "
+						"with a certificate-authority");
 	return 0;
 }
 
@@ -167,7 +167,9 @@ static int read_plugin(struct reader *reader, json_object *exec)
 	if (!command || !text_of(exec, "apiVersion"))
 		return error_set(reader->error, "exec needs a command and an apiVersion");
 	if (text_equal(mode, "Always"))
-		return error_set(reader->error, "exec.interactiveMode: a daemon has no terminal");
+		return error_set(
+			reader->error,
+			"exec.interactiveMode cannot be Always, since a daemon has no terminal");
 	vector_push(&plugin->arguments,
 		    strchr(command, '/') ? resolve_path(reader, command) : xstrdup(command));
 	for (size_t i = 0; i < json_length(arguments); i++) {
@@ -237,7 +239,8 @@ static int read_context(struct reader *reader)
 	json_object *context;
 
 	if (!name)
-		return error_set(reader->error, "there is no current-context; see --kube-context");
+		return error_set(reader->error,
+				 "there is no current-context: name a context with --kube-context");
 	if (find(reader, "context", name, &context))
 		return -EINVAL;
 	cluster = text_of(context, "cluster");

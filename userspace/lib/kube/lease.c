@@ -40,10 +40,13 @@ static void try_later(struct lease *lease, const struct kube_outcome *outcome)
 	bool is_fault = !outcome->succeeded && outcome->status != HTTP_STATUS_CONFLICT;
 
 	if (is_fault && !lease->has_warned)
-		log_warning("the lease %s: %s; trying again", lease->name, outcome->error.text);
+		log_warning("cannot take or renew the lease %s: %s; trying again", lease->name,
+			    outcome->error.text);
 	lease->has_warned = is_fault;
 	if (lease->was_held != lease_is_held(lease))
-		log_info("the lease %s is %s", lease->name, lease->was_held ? "lost" : "ours");
+		log_info("the lease %s is %s", lease->name,
+			 lease->was_held ? "lost, so this controller no longer leads"
+					 : "ours, so this controller now leads");
 	lease->was_held = lease_is_held(lease);
 	evtimer_add(lease->timer, AFTER_MS(jittered(lease->duration_ms / 4) +
 					   outcome->retry_after_seconds * 1000));

@@ -196,7 +196,7 @@ static void on_impatience(evutil_socket_t fd UNUSED, short events UNUSED, void *
 
 	kube_cancel(watch->request);
 	end_request(watch);
-	fail_for(watch, "the list is slow, and is put off", give_up_list);
+	fail_for(watch, "the API server is slow to send the list, so it is put off", give_up_list);
 }
 
 static void renew_patience(struct list_watch *watch)
@@ -225,9 +225,9 @@ static void read_envelope(struct list_watch *watch, json_object *envelope)
 	/* Taking a proxy's page for an empty list would delete everything. */
 	if (!version || !*version || !json_object_object_get_ex(envelope, "items", &items) ||
 	    (items && !json_object_is_type(items, json_type_array))) {
-		fail_for(watch, "the reply is not a whole list", give_up_list);
+		fail_for(watch, "the API server's reply is not a whole list", give_up_list);
 	} else if (watch->page && ++watch->pages == PAGES_MAX) {
-		fail_for(watch, "the list has no end", give_up_list);
+		fail_for(watch, "the list has too many pages", give_up_list);
 	} else if (watch->page) {
 		get_page(watch);
 	} else {
@@ -485,7 +485,7 @@ static void on_watch_done(void *context, const struct kube_outcome *outcome)
 	else if (!outcome->succeeded)
 		retry(watch, outcome);
 	else if (was_brief && watch->reporter.own.events == watch->events_before)
-		fail_for(watch, "the watch ended at once", retry);
+		fail_for(watch, "the API server ended the watch at once", retry);
 	else
 		evtimer_add(watch->next_try, AFTER_MS(was_brief ? BRIEF_WATCH_PAUSE_MS : 0));
 }

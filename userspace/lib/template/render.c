@@ -161,7 +161,8 @@ static int run_range(struct run *run, const struct template *range, json_object 
 	int err = 0;
 
 	if (json_text(all))
-		return error_set(run->error, "range: \"%.100s\" is no list or map", json_text(all));
+		return error_set(run->error, "range: \"%.100s\" is not a list or a map",
+				 json_text(all));
 	for (size_t i = 0; i < json_length(all) && !err; i++)
 		err = run_iteration(run, range, json_object_new_int64((int64_t)i),
 				    json_object_array_get_idx(all, i));

@@ -101,7 +101,7 @@ static void on_applied(void *context)
 	if (source->has_synced)
 		return;
 	source->has_synced = true;
-	log_info("synced with %s", source->thread->server);
+	log_info("synced with the API server at %s", source->thread->server);
 	source->changed.call(source->changed.context);
 }
 

@@ -31,7 +31,9 @@ static int configure(void *self, struct error *error)
 	cluster->is_watched =
 		cluster->origin.kubeconfig || (!cluster->is_ignored && kube_is_in_cluster());
 	if (cluster->env->is_controller && !cluster->is_watched)
-		return error_set(error, "--controller needs a cluster: see --kubeconfig");
+		return error_set(
+			error,
+			"--controller needs a cluster: run it in a pod, or give --kubeconfig");
 	if (!cluster->domain_is_stated)
 		name_copy(options->domain, (const uint8_t *)"\007cluster\005local");
 	name_copy(cluster->env->cluster_domain, options->domain);

@@ -116,7 +116,7 @@ static void add_aliases(struct builder *builder, const cluster_objects *slices,
 		diagnostics_add(&builder->changeset->diagnostics, VERDICT_OUTRANKED,
 				"a name can have only one CNAME and no address beside it, so only "
 				"%s is served",
-				has_addresses ? "each address of its slices"
+				has_addresses ? "each address of its EndpointSlices"
 					      : name_text(chosen).text);
 }
 

@@ -107,7 +107,7 @@ static int read_label(struct decoder *decoder, json_object *parent, const char *
 	if (strlen(text) > DNS_LABEL_MAX ||
 	    text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-")])
 		return error_set(&decoder->error,
-				 "%s: \"%s\" is not up to 63 letters, digits and dashes", key,
+				 "%s: \"%s\" must be at most 63 letters, digits and dashes", key,
 				 text);
 	if (*text) {
 		*at = (uint32_t)decoder->texts.count;
@@ -194,7 +194,8 @@ static int read_external_name(struct decoder *decoder, json_object *spec)
 		return -EINVAL;
 	if (!ip_parse(decoder->text, &ip, &decoder->error)) {
 		error_format(&decoder->error, 0,
-			     "spec.externalName is an address, so it has no records");
+			     "spec.externalName is an address, not a name, so the Service has no "
+			     "records");
 		return NO_NAMES;
 	}
 	if (name_parse(decoder->text, NULL, name, &decoder->error))

@@ -9,9 +9,10 @@ int cluster_domain_parse(const char *text, uint8_t domain[DNS_NAME_MAX], struct 
 	if (name_parse(text, NULL, domain, error))
 		return -EINVAL;
 	if (!*domain || name_is_wildcard(domain))
-		return error_set(error, "it can be neither the root nor a wildcard");
+		return error_set(error, "the domain can be neither the root nor a wildcard");
 	if (name_length(domain) - 2 > CLUSTER_DOMAIN_MAX)
-		return error_set(error, "it is longer than %d characters", CLUSTER_DOMAIN_MAX);
+		return error_set(error, "the domain is longer than %d characters",
+				 CLUSTER_DOMAIN_MAX);
 	return 0;
 }
 

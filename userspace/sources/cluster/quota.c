@@ -9,7 +9,7 @@
 
 static const char *const consequences[] = {
 	[QUOTA_SOURCE] = "objects are refused",
-	[QUOTA_RELATED] = "pods, slices and Gateways give no targets",
+	[QUOTA_RELATED] = "pods, EndpointSlices and Gateways give no targets",
 	[QUOTA_POLICY] = "policies are taken to forbid DNS",
 	[QUOTA_VM] = "VMs get no names",
 };
@@ -232,11 +232,10 @@ static void refuse(struct quota_ticket *ticket)
 	if (ticket->is_stand_in)
 		return;
 	if (!account->was_full)
-		log_warning(
-			"namespace %s needs more than %llu KiB of memory, so its newest %s: see "
-			"--namespace-memory",
-			account->namespace, (unsigned long long)account->limit >> 10,
-			consequences[account->last_rank]);
+		log_warning("namespace %s needs more than %llu KiB of memory, so its newest %s. "
+			    "Remove objects from it, or raise --namespace-memory",
+			    account->namespace, (unsigned long long)account->limit >> 10,
+			    consequences[account->last_rank]);
 	account->was_full = true;
 	why = xformat("it is not served: it needs %zu KiB of memory, and namespace %s has no room "
 		      "for that in its %llu KiB. Remove other objects, or raise --namespace-memory",

@@ -99,9 +99,11 @@ static void on_done(void *context, const struct kube_outcome *outcome)
 	if (!queue)
 		return;
 	if (!is_whole)
-		log_warning(
-			"cannot read refused objects of namespace %s again: %s", queue->namespace,
-			outcome->succeeded ? "the reply is not a whole list" : outcome->error.text);
+		log_warning("cannot read again the objects that did not fit in the memory of "
+			    "namespace %s: %s",
+			    queue->namespace,
+			    outcome->succeeded ? "the reply is not a whole list"
+					       : outcome->error.text);
 	hashmap_for_each (struct reread, reread, &rereader->asked) {
 		reread_cancel(reread);
 		if (!is_whole)

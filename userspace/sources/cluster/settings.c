@@ -69,7 +69,7 @@ static int add_dns(void *self, const char *value, struct error *error)
 	struct cluster_options *options = &((struct cluster *)self)->options;
 
 	if (options->dns_is_stated && is_none(value) != !options->stated_dns.count)
-		return error_set(error, "none cannot stand beside an address");
+		return error_set(error, "give either none or addresses, not both");
 	options->dns_is_stated = true;
 	return is_none(value) ? 0
 			      : setting_add_sockaddr(&options->stated_dns, UPSTREAMS_MAX, false,
@@ -81,7 +81,7 @@ static int add_pass(void *self, const char *value, struct error *error)
 	zone_names *passed = &((struct cluster *)self)->passed;
 
 	if (passed->count == PASSED_MAX)
-		return error_set(error, "there can be at most %d", PASSED_MAX);
+		return error_set(error, "there can be at most %d suffixes", PASSED_MAX);
 	return setting_add_zone(passed, suffix_name_text(value), error);
 }
 
@@ -98,7 +98,7 @@ static int add_memory_limit(void *self, const char *value, struct error *error)
 	struct namespace_limit limit = { 0 };
 
 	if (limits->count == NAMESPACE_LIMITS_MAX)
-		return error_set(error, "there can be at most %d", NAMESPACE_LIMITS_MAX);
+		return error_set(error, "it can be given at most %d times", NAMESPACE_LIMITS_MAX);
 	if (check_namespace(namespace, error) ||
 	    text_to_size(size ? size + 1 : value, &limit.bytes, error))
 		return -EINVAL;
@@ -111,35 +111,41 @@ static int add_memory_limit(void *self, const char *value, struct error *error)
 
 #define SETTINGS struct cluster
 const struct setting cluster_settings[] = {
-	{ "kubeconfig", "FILE", "The cluster to watch, or none (default a pod's own)",
+	{ "kubeconfig", "FILE",
+	  "The kubeconfig of the cluster to watch, or none (default a pod's own)",
 	  .set = set_kubeconfig },
-	{ "kube-context", "NAME", "In place of the file's current-context",
+	{ "kube-context", "NAME", "The context to use, instead of the kubeconfig's current-context",
 	  SET_TEXT(origin.context) },
-	{ "kube-timeout", "SECONDS", "How long the API server may be silent", "90",
-	  SET_TIMEOUT(timeout_seconds) },
-	{ "cluster-domain", "NAME", "Where its names are (default cluster.local)",
+	{ "kube-timeout", "SECONDS", "Reconnect when the API server has been silent for this long",
+	  "90", SET_TIMEOUT(timeout_seconds) },
+	{ "cluster-domain", "NAME", "The domain of the cluster's names (default cluster.local)",
 	  .set = set_domain },
-	{ "cluster-ttl", "SECONDS", "For those names, and their negative answers", "5",
-	  SET_SECONDS(options.ttl, 0, CLUSTER_TTL_MAX), TELLS_GIVEN(ttl_is_stated) },
-	{ "pods", "MODE", "Pod names: insecure or disabled", "insecure",
-	  SET_EITHER(options.pod_names, "disabled", "insecure"), TELLS_GIVEN(pods_is_stated) },
-	{ "endpoints", "WHICH", "Whose endpoints get names: headless or all", "headless",
+	{ "cluster-ttl", "SECONDS", "The TTL of the cluster's names, and of their negative answers",
+	  "5", SET_SECONDS(options.ttl, 0, CLUSTER_TTL_MAX), TELLS_GIVEN(ttl_is_stated) },
+	{ "pods", "MODE",
+	  "Whether to answer names like 10-0-0-1.NS.pod.DOMAIN: insecure (yes) or disabled",
+	  "insecure", SET_EITHER(options.pod_names, "disabled", "insecure"),
+	  TELLS_GIVEN(pods_is_stated) },
+	{ "endpoints", "WHICH", "Which Services' endpoints get names: headless or all", "headless",
 	  SET_EITHER(options.all_endpoints, "headless", "all") },
-	{ "eager-endpoints", "COUNT", "Up to so many, all are in the kernel at once", "20000",
-	  SET_NUMBER(eager_endpoints, 0, EAGER_ENDPOINTS_MAX) },
+	{ "eager-endpoints", "COUNT",
+	  "With up to this many endpoints, put all their names in the kernel before any is asked "
+	  "for",
+	  "20000", SET_NUMBER(eager_endpoints, 0, EAGER_ENDPOINTS_MAX) },
 	{ "dns-service", "NAMESPACE/NAME",
-	  "The cluster's DNS (default kube-dns, OpenShift's, or by label)",
+	  "The Service of the cluster's DNS (default kube-dns, OpenShift's, or by label)",
 	  .set = set_dns_service },
-	{ "cluster-dns", "ADDR[:PORT]", "In place of that Service's endpoints; or none",
+	{ "cluster-dns", "ADDR[:PORT]",
+	  "An address of the cluster's DNS, instead of the DNS Service's endpoints; or none",
 	  .repeats = true, .set = add_dns },
-	{ "pass", "SUFFIX", "Names that are always left to the cluster's DNS", .repeats = true,
-	  .splits_at_commas = true, .set = add_pass },
+	{ "pass", "SUFFIX", "Always leave this name, and all below it, to the cluster's DNS",
+	  .repeats = true, .splits_at_commas = true, .set = add_pass },
 	{ "namespace-memory", "[NAMESPACE=]SIZE",
-	  "What one namespace's objects may take (default 256M)", .repeats = true,
+	  "The memory that one namespace's objects may take (default 256M)", .repeats = true,
 	  .set = add_memory_limit, .key_length = namespace_length },
-	{ "lease", "NAMESPACE/NAME", "The controller's", "kube-system/wiredns",
+	{ "lease", "NAMESPACE/NAME", "The Lease that elects one controller", "kube-system/wiredns",
 	  SET_OBJECT_NAME(lease_name) },
-	{ "lease-duration", "SECONDS", "Until another takes over", "15",
+	{ "lease-duration", "SECONDS", "How long after a controller dies another takes over", "15",
 	  SET_TIMEOUT(lease_seconds) },
 	{ 0 },
 };

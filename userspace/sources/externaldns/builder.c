@@ -90,8 +90,9 @@ static void add_set(struct builder *builder, uint16_t type, json_object *targets
 				  has_too_many ? json_object_array_get_idx(targets, 0) : targets))
 		builder_diagnostic(builder, VERDICT_INVALID, builder->reader.error.text);
 	else if (has_too_many)
-		builder_diagnostic(builder, VERDICT_OUTRANKED,
-				   "it can have one target, so only the first is served");
+		builder_diagnostic(
+			builder, VERDICT_OUTRANKED,
+			"this record type can have only one target, so only the first is served");
 }
 
 void builder_add(struct builder *builder, uint16_t type, json_object *targets)
@@ -164,7 +165,8 @@ struct resource *builder_finish(struct builder *builder)
 	vector_for_each (message, &clashes.messages)
 		diagnostics_add(&resource->diagnostics, VERDICT_INVALID, "%s", *message);
 	if (clashes.count > clashes.messages.count)
-		diagnostics_add(&resource->diagnostics, VERDICT_INVALID, "and %zu more of the kind",
+		diagnostics_add(&resource->diagnostics, VERDICT_INVALID,
+				"and %zu more problems like these",
 				clashes.count - clashes.messages.count);
 	vector_for_each (name, &changeset->names) {
 		claim_for_each (rrset, name->claim)

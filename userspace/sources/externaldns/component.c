@@ -191,13 +191,17 @@ static int configure(void *self, struct error *error)
 	if (settings->has_unused_domain_filter)
 		vector_free(&options->included);
 	if (options->sources && !cluster_of(env)->is_watched)
-		return error_set(error, "--source needs a cluster: see --kubeconfig");
+		return error_set(
+			error,
+			"--source needs a cluster: run wirednsd in a pod, or give --kubeconfig");
 	if (settings->prints_plan && !options->sources)
 		return error_set(error, "--once and --dry-run need a --source");
 	if (options->forces_default_targets && !options->default_targets.count)
 		return error_set(error, "--force-default-targets needs --default-targets");
 	if (options->txt_prefix && options->txt_suffix)
-		return error_set(error, "--txt-prefix and --txt-suffix exclude each other");
+		return error_set(
+			error,
+			"--txt-prefix and --txt-suffix exclude each other: remove one of them");
 	return 0;
 }
 

@@ -38,6 +38,6 @@ void ingress_add_names(struct naming *naming)
 		add_annotated_names(naming);
 	if (!takes_spec && !takes_annotation)
 		diagnostics_add(&naming->builder.resource->diagnostics, VERDICT_INVALID,
-				"the ingress-hostname-source annotation: "
-				"it is neither defined-hosts-only nor annotation-only");
+				"the ingress-hostname-source annotation is neither "
+				"defined-hosts-only nor annotation-only");
 }

@@ -75,10 +75,9 @@ static bool is_over_limit(struct naming *naming)
 	    (naming->seen_count > NAMES_MAX || naming->target_count > RECORDS_MAX ||
 	     naming->builder.reader.changeset->entries.count > RECORDS_MAX)) {
 		resource->is_refused = true;
-		diagnostics_add(
-			&resource->diagnostics, VERDICT_INVALID,
-			"it has more than %d names or %d records, so this version is refused whole",
-			NAMES_MAX, RECORDS_MAX);
+		diagnostics_add(&resource->diagnostics, VERDICT_INVALID,
+				"it has more than %d names or %d records, so this version is refused whole",
+				NAMES_MAX, RECORDS_MAX);
 	}
 	return resource->is_refused;
 }
@@ -158,8 +157,8 @@ static void read_ttl(struct naming *naming)
 		naming->builder.reader.ttl = (uint32_t)seconds;
 	else
 		diagnostics_add(&naming->builder.resource->diagnostics, VERDICT_INVALID,
-				"the ttl annotation: it is neither seconds nor a duration such as "
-				"10m, so the default applies");
+				"the ttl annotation is neither seconds nor a duration such as 10m, "
+				"so the default applies");
 }
 
 static void add_all_names(struct naming *naming)
@@ -176,8 +175,9 @@ static void add_all_names(struct naming *naming)
 		add_templated_names(naming);
 	if (!is_over_limit(naming) && !builder->offered && has_own_names)
 		diagnostics_add(&builder->resource->diagnostics, VERDICT_PENDING,
-				"%s (%s): the object has no targets", naming->first_place,
-				naming->first_name);
+				"%s (%s): the object has no targets, such as a load balancer's "
+				"address or a target annotation",
+				naming->first_place, naming->first_name);
 }
 
 bool is_for_another_controller(const struct externaldns_options *options, json_object *object)

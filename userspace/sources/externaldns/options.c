@@ -35,7 +35,7 @@ const char *why_excluded(const struct externaldns_options *options, const uint8_
 			 uint16_t type)
 {
 	if (types_have(&options->excluded_types, type))
-		return "it is in --exclude-record-types";
+		return "its type is in --exclude-record-types";
 	return rules_match(&options->excluded, name) ? "it is in --exclude-domains" : NULL;
 }
 
@@ -47,7 +47,7 @@ const char *why_filtered(const struct externaldns_options *options, const uint8_
 	if (options->name_regex && !name_matches(options->name_regex, name))
 		return "it does not match --regex-domain-filter";
 	if (type && options->types.count && !types_have(&options->types, type))
-		return "it is not in --managed-record-types";
+		return "its type is not in --managed-record-types";
 	return why_excluded(options, name, type);
 }
 
@@ -106,11 +106,12 @@ const char *why_not_granted(const struct externaldns_options *options, const cha
 				closest = grant;
 		} else if (takes_subtree(type) && name_is_within(grant->name, name) &&
 			   !grant_is_for(grant, namespace)) {
-			return "it would take over a domain that is granted to other namespaces";
+			return "it would take over a domain that --grant-domain gives to other "
+			       "namespaces";
 		}
 	}
 	return closest && !grant_is_for(closest, namespace)
-		       ? "its domain is granted to other namespaces"
+		       ? "its domain is granted to other namespaces by --grant-domain"
 		       : NULL;
 }
 
@@ -124,7 +125,7 @@ const char *why_reserved(const uint8_t *cluster_domain, const uint8_t *name, uin
 	if (name_is_within(name, cluster_domain))
 		return "it is in the cluster domain";
 	if (type == DNS_SOA)
-		return "only --zone and files make zones";
+		return "an object cannot have an SOA record: only --zone and files make zones";
 	if (!takes_subtree(type))
 		return NULL;
 	if (name_is_within(cluster_domain, name))

@@ -90,7 +90,9 @@ static void write_file(void *context)
 	if (!file_replace(owners->path, owners->file_text, strlen(owners->file_text), &error))
 		*error.text = '\0';
 	else if (!*owners->file_error.text)
-		log_warning("names may change owners at a restart: %s", error.text);
+		log_warning("cannot save which object owns each name, so names may change owners "
+			    "at a restart: %s",
+			    error.text);
 	owners->file_error = error;
 }
 
@@ -131,7 +133,8 @@ static void save_in_cluster(struct owners *owners)
 		owners->paused_until_ms = clock_now_ms() + strlen(owners->holders) / BYTES_PER_MS;
 	}
 	if ((record_is_cut || holders_are_cut) && !owners->has_warned)
-		log_warning("there are too many %snames to record each one's owner",
+		log_warning("there are too many %snames to record each one's owner, so some may "
+			    "change owners at a restart",
 			    record_is_cut ? "disputed " : "");
 	owners->has_warned |= record_is_cut || holders_are_cut;
 	shared_text_write(owners->record, record);

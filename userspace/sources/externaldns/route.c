@@ -81,7 +81,7 @@ static void collect_wanted(struct route *route)
 
 	if (which && takes_spec && takes_annotation)
 		diagnostics_add(&naming->builder.resource->diagnostics, VERDICT_INVALID,
-				"the gateway-hostname-source annotation: it is neither "
+				"the gateway-hostname-source annotation is neither "
 				"defined-hosts-only nor annotation-only, so it is ignored");
 	if (takes_spec)
 		texts_add_all(&names, hostnames);

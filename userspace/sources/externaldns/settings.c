@@ -118,9 +118,9 @@ static int add_rule(domain_rules *rules, const char *value, struct error *error)
 	if (name_parse(value + rule.only_below, NULL, rule.name, error))
 		return -EINVAL;
 	if (!*rule.name || name_is_wildcard(rule.name))
-		return error_set(error, "it can be neither the root nor a wildcard");
+		return error_set(error, "the domain can be neither the root nor a wildcard");
 	if (rules->count == DOMAINS_MAX)
-		return error_set(error, "there can be at most %d", DOMAINS_MAX);
+		return error_set(error, "there can be at most %d domains", DOMAINS_MAX);
 	vector_push(rules, rule);
 	return 0;
 }
@@ -202,7 +202,7 @@ SETTER(add_template)
 	struct template *template;
 
 	if (options_of(self)->templates.count == TEMPLATES_MAX)
-		return error_set(error, "there can be at most %d", TEMPLATES_MAX);
+		return error_set(error, "there can be at most %d templates", TEMPLATES_MAX);
 	if (template_parse(&template, value, error))
 		return -EINVAL;
 	vector_push(&options_of(self)->templates, template);
@@ -223,10 +223,9 @@ SETTER(set_registry)
 static int check_provider(void *self UNUSED, const char *value, struct error *error)
 {
 	return strcmp(value, "inmemory") != 0
-		       ? error_set(error,
-				   "wiredns serves the records itself, so it is only inmemory. "
-				   "Remove the flag, and keep ExternalDNS running if that provider "
-				   "needs them too")
+		       ? error_set(error, "wiredns serves the records itself, so the only provider "
+					  "is inmemory. Remove the flag, and keep ExternalDNS "
+					  "running if that provider needs them too")
 		       : 0;
 }
 
@@ -234,8 +233,8 @@ static int check_policy(void *self UNUSED, const char *value, struct error *erro
 {
 	return strcmp(value, "sync") != 0
 		       ? error_set(error,
-				   "records always follow their objects, so it is only sync. "
-				   "Remove the flag if a name may go when its object does")
+				   "records always follow their objects, so the only policy is "
+				   "sync. Remove the flag if a name may go when its object does")
 		       : 0;
 }
 
@@ -247,88 +246,110 @@ static int check_policy(void *self UNUSED, const char *value, struct error *erro
 #define ADD_EACH(function) .set = (function), .repeats = true, .splits_at_commas = true
 
 const struct setting externaldns_settings[] = {
-	{ "source", "NAME", "A kind of object to read, such as crd or service",
+	{ "source", "NAME", "A kind of object to take names from, such as crd or service",
 	  ADD_EACH(add_source) },
-	{ "crd-source-apiversion", "VERSION", "For crd", DNSENDPOINT_API_VERSION,
+	{ "crd-source-apiversion", "VERSION",
+	  "The API version of the objects that --source crd reads", DNSENDPOINT_API_VERSION,
 	  SET_WORD(crd_api_version, "-./") },
-	{ "crd-source-kind", "KIND", "Any of DNSEndpoint's shape", DNSENDPOINT_KIND,
+	{ "crd-source-kind", "KIND",
+	  "The kind that --source crd reads; it must be shaped like DNSEndpoint", DNSENDPOINT_KIND,
 	  SET_WORD(crd_kind, "-") },
-	{ "namespace", "NAME", "The only one to read (default all)", SET_TEXT(options.namespace),
-	  .check = check_namespace },
-	{ "annotation-filter", "SELECTOR", "Objects to read, by annotation",
+	{ "namespace", "NAME", "Read objects only in this namespace (default all)",
+	  SET_TEXT(options.namespace), .check = check_namespace },
+	{ "annotation-filter", "SELECTOR", "Read only the objects whose annotations match",
 	  .set = set_annotation_filter },
-	{ "label-filter", "SELECTOR", "The same by label", .set = set_label_filter },
-	{ "ingress-class", "NAME", "Ingresses to read (default all)",
+	{ "label-filter", "SELECTOR", "Read only the objects whose labels match",
+	  .set = set_label_filter },
+	{ "ingress-class", "NAME", "Read only the Ingresses of this class (default all)",
 	  ADD_TEXT(options.ingress_classes, CLASSES_MAX), .splits_at_commas = true },
-	{ "service-type-filter", "TYPE", "Services to read, such as LoadBalancer (default all)",
+	{ "service-type-filter", "TYPE",
+	  "Read only the Services of this type, such as LoadBalancer (default all)",
 	  ADD_EACH(add_service_type) },
-	{ "gateway-name", "NAME", "The only Gateways whose routes count (default all)",
+	{ "gateway-name", "NAME", "Read only the routes of Gateways with this name (default all)",
 	  SET_WORD(gateway_name, "-.") },
-	{ "gateway-namespace", "NAME", "The same by namespace", SET_TEXT(options.gateway_namespace),
-	  .check = check_namespace },
-	{ "gateway-label-filter", "SELECTOR", "The same by label",
+	{ "gateway-namespace", "NAME", "Read only the routes of Gateways in this namespace",
+	  SET_TEXT(options.gateway_namespace), .check = check_namespace },
+	{ "gateway-label-filter", "SELECTOR", "Read only the routes of Gateways whose labels match",
 	  SET_TEXT(options.gateway_label_filter), .check = check_selector },
-	{ "domain-filter", "DOMAIN", "Where they may have names (default anywhere)",
+	{ "domain-filter", "DOMAIN", "Serve objects' names only in this domain (default anywhere)",
 	  ADD_EACH(add_included) },
-	{ "regex-domain-filter", "REGEX", "In its place, what their names must match",
-	  .set = set_name_regex },
-	{ "exclude-domains", "DOMAIN", "Where they may have none", ADD_EACH(add_excluded) },
-	{ "grant-domain", "DOMAIN=NAMESPACE,...", "No other namespace may have names there",
-	  .repeats = true, .set = add_grant },
-	{ "managed-record-types", "TYPE", "The types to serve (default all)",
+	{ "regex-domain-filter", "REGEX",
+	  "Serve only the names that match; it replaces --domain-filter", .set = set_name_regex },
+	{ "exclude-domains", "DOMAIN", "Serve no object's names in this domain",
+	  ADD_EACH(add_excluded) },
+	{ "grant-domain", "DOMAIN=NAMESPACE,...",
+	  "Let only these namespaces have names in the domain", .repeats = true, .set = add_grant },
+	{ "managed-record-types", "TYPE", "Serve only records of this type (default all)",
 	  ADD_EACH(add_managed_type) },
-	{ "exclude-record-types", "TYPE", "The types to leave out", ADD_EACH(add_excluded_type) },
-	{ "target-net-filter", "CIDR", "Leave out all targets but addresses in it",
+	{ "exclude-record-types", "TYPE", "Leave out records of this type",
+	  ADD_EACH(add_excluded_type) },
+	{ "target-net-filter", "CIDR", "Leave out all targets except addresses in this network",
 	  ADD_PREFIX(options.target_nets), .splits_at_commas = true },
-	{ "exclude-target-net", "CIDR", "Leave out the targets in it",
+	{ "exclude-target-net", "CIDR", "Leave out the targets in this network",
 	  ADD_PREFIX(options.excluded_target_nets), .splits_at_commas = true },
-	{ "min-ttl", "DURATION", "For objects that state no TTL, in place of --default-ttl",
+	{ "min-ttl", "DURATION", "The TTL for objects that state none, instead of --default-ttl",
 	  SET_FIELD(min_ttl, uint32_t, duration) },
-	{ "default-targets", "TARGET", "For endpoints that have none",
+	{ "default-targets", "TARGET", "A target for a DNSEndpoint's endpoints that have none",
 	  ADD_EACH(add_default_target) },
-	{ "force-default-targets", ON_BY_ITSELF, "And for all others",
+	{ "force-default-targets", ON_BY_ITSELF,
+	  "Use --default-targets in place of every object's own targets",
 	  SET_SWITCH(options.forces_default_targets) },
-	{ "annotation-prefix", "PREFIX", "In place of both of ExternalDNS's",
+	{ "annotation-prefix", "PREFIX",
+	  "Read annotations with this prefix, instead of ExternalDNS's two",
 	  SET_WORD(annotation_prefix, "-_./") },
-	{ "ignore-hostname-annotation", ON_BY_ITSELF, "And internal-hostname",
+	{ "ignore-hostname-annotation", ON_BY_ITSELF,
+	  "Ignore the hostname and internal-hostname annotations",
 	  SET_SWITCH(options.ignores_hostname_annotation) },
-	{ "ignore-ingress-rules-spec", ON_BY_ITSELF, "An Ingress's rules give no names",
+	{ "ignore-ingress-rules-spec", ON_BY_ITSELF, "Take no names from an Ingress's spec.rules",
 	  SET_SWITCH(options.ignores_ingress_rules) },
-	{ "ignore-ingress-tls-spec", ON_BY_ITSELF, "An Ingress's tls gives none",
+	{ "ignore-ingress-tls-spec", ON_BY_ITSELF, "Take no names from an Ingress's spec.tls",
 	  SET_SWITCH(options.ignores_ingress_tls) },
-	{ "compatibility", "TOOL", "Read mate's or molecule's annotations",
+	{ "compatibility", "TOOL", "Also read an older tool's annotations: mate or molecule",
 	  SET_CHOICE(options.compatibility, TEXTS("none", "mate", "molecule")) },
-	{ "fqdn-template", "TEMPLATE", "Names for objects that have none", .repeats = true,
-	  .set = add_template },
-	{ "combine-fqdn-annotation", ON_BY_ITSELF, "And for those that have",
+	{ "fqdn-template", "TEMPLATE", "A Go template that gives names to objects that have none",
+	  .repeats = true, .set = add_template },
+	{ "combine-fqdn-annotation", ON_BY_ITSELF,
+	  "Apply --fqdn-template to objects that have names too",
 	  SET_SWITCH(options.combines_templates) },
-	{ "publish-internal-services", ON_BY_ITSELF, "A ClusterIP is a target for any name",
+	{ "publish-internal-services", ON_BY_ITSELF,
+	  "Use a ClusterIP Service's address as the target of its names",
 	  SET_SWITCH(options.publishes_internal_services) },
-	{ "publish-host-ip", ON_BY_ITSELF, "A headless Service's targets are its pods' hosts",
+	{ "publish-host-ip", ON_BY_ITSELF,
+	  "Use the addresses of its pods' nodes as a headless Service's targets",
 	  SET_SWITCH(options.publishes_host_ip) },
 	{ "always-publish-not-ready-addresses", ON_BY_ITSELF,
-	  "Its pods count before they are ready", SET_SWITCH(options.publishes_not_ready) },
-	{ "merge-targets", ON_BY_ITSELF, "Objects with one name pool their targets",
+	  "Include a headless Service's pods that are not ready",
+	  SET_SWITCH(options.publishes_not_ready) },
+	{ "merge-targets", ON_BY_ITSELF,
+	  "Serve the targets of all objects that ask for the same name",
 	  SET_SWITCH(options.merges_targets) },
 	{ "create-ptr", ON_BY_ITSELF, "Add a PTR record for each address",
 	  SET_SWITCH(options.creates_ptr) },
-	{ "txt-owner-id", "ID", "Add a TXT record that names each owner",
+	{ "txt-owner-id", "ID", "Add ExternalDNS's ownership TXT records, with this owner ID",
 	  SET_WORD(txt_owner_id, "-_./:") },
-	{ "txt-prefix", "TEXT", "Before that record's first label",
+	{ "txt-prefix", "TEXT", "Text to put before the first label of an ownership record's name",
 	  SET_WORD(txt_prefix, "-_.%{}") },
-	{ "txt-suffix", "TEXT", "After it", SET_WORD(txt_suffix, "-_.%{}") },
-	{ "txt-wildcard-replacement", "TEXT", "For a * in it", SET_WORD(txt_wildcard, "-_") },
-	{ "registry", "NAME", "txt or noop: those records, or none", .set = set_registry },
-	{ "provider", "inmemory", "Changes nothing", .set = check_provider },
-	{ "policy", "sync", "Changes nothing", .set = check_policy },
-	{ "interval", "DURATION", "Changes nothing: each change is served at once",
+	{ "txt-suffix", "TEXT", "Text to put after the first label of an ownership record's name",
+	  SET_WORD(txt_suffix, "-_.%{}") },
+	{ "txt-wildcard-replacement", "TEXT", "Text to replace a * in an ownership record's name",
+	  SET_WORD(txt_wildcard, "-_") },
+	{ "registry", "NAME", "txt adds ownership records, and noop adds none",
+	  .set = set_registry },
+	{ "provider", "inmemory", "Accepted for compatibility, and changes nothing",
+	  .set = check_provider },
+	{ "policy", "sync", "Accepted for compatibility, and changes nothing",
+	  .set = check_policy },
+	{ "interval", "DURATION", "Accepted for compatibility: each change is served at once",
 	  SET_FIELD(interval, uint32_t, duration) },
-	{ "events", ON_BY_ITSELF, "The same", SET_SWITCH(follows_events) },
-	{ "write-status", ON_BY_ITSELF, "The controller sets observedGeneration", "on",
+	{ "events", ON_BY_ITSELF, "Accepted for compatibility: each change is served at once",
+	  SET_SWITCH(follows_events) },
+	{ "write-status", ON_BY_ITSELF,
+	  "Let the controller set the objects' status.observedGeneration", "on",
 	  SET_SWITCH(options.writes_status) },
-	{ "write-events", ON_BY_ITSELF, "The controller sends Events", "on",
+	{ "write-events", ON_BY_ITSELF, "Let the controller send Events about the objects", "on",
 	  SET_SWITCH(options.writes_events) },
-	{ "once", NULL, "Print what the sources come to, and exit", SET_TRUE(prints_plan) },
-	{ "dry-run", NULL, "The same", SET_TRUE(prints_plan) },
+	{ "once", NULL, "Print the records that the sources give, and exit",
+	  SET_TRUE(prints_plan) },
+	{ "dry-run", NULL, "The same as --once", SET_TRUE(prints_plan) },
 	{ 0 },
 };

@@ -74,7 +74,7 @@ static char *message_of(const struct object_status *status)
 	AUTO_FREE char *text = NULL;
 
 	if (!count)
-		return xstrdup("wiredns serves its records");
+		return xstrdup("wiredns serves this object's records");
 	text = count == 1 ? xformat("%.900s", status->diagnostics.items[0].text)
 			  : xformat("%.900s (and %zu more: see `wirednsctl problem show`)",
 				    status->diagnostics.items[0].text, count - 1);
@@ -136,7 +136,8 @@ static void on_written(void *context, json_object *object, const struct kube_out
 
 	if (!object && outcome->status != HTTP_STATUS_NOT_FOUND &&
 	    outcome->status != HTTP_STATUS_CONFLICT && now >= writer->silent_until_ms) {
-		log_warning("cannot write a status or an Event: %s", outcome->error.text);
+		log_warning("cannot write an object's status or Event to the API server: %s",
+			    outcome->error.text);
 		writer->silent_until_ms = now + WARNING_PAUSE_MS;
 	}
 	if (!is_final(outcome))

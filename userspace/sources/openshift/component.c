@@ -106,7 +106,7 @@ static int configure_operator(struct openshift *openshift, struct error *error)
 	const struct cluster *cluster = cluster_of(openshift->env);
 
 	if (!openshift->env->is_controller)
-		return error_set(error, "--dns-operator is for the --controller");
+		return error_set(error, "--dns-operator needs --controller");
 	settings->service = settings->daemonset;
 	strcpy(settings->service.name, DNS_SERVICE_DEFAULT);
 	if (!cluster->options.finds_dns_by_label)
@@ -142,7 +142,8 @@ static int configure(void *self, struct error *error)
 		forwarding_of(env)->limits.bytes = 0;
 	}
 	if (openshift->tracker.is_on && !cluster_of(env)->is_watched)
-		return error_set(error, "--name-resolver needs a cluster: see --kubeconfig");
+		return error_set(error, "--name-resolver needs a cluster: run wirednsd in a pod, "
+					"or give --kubeconfig");
 	return *openshift->dns_operator.settings.daemonset.name
 		       ? configure_operator(openshift, error)
 		       : 0;
@@ -234,7 +235,7 @@ static int add_service_cidr(void *self, const char *value, struct error *error)
 	if (tenth_address(value, &address, error))
 		return -EINVAL;
 	if (openshift->dns_addresses.count == 2)
-		return error_set(error, "there can be at most 2");
+		return error_set(error, "there can be at most 2 service networks");
 	vector_push(&openshift->dns_addresses, sockaddr_make(&address, DNS_PORT));
 	return 0;
 }
@@ -248,7 +249,7 @@ static int add_hosts_service(void *self, const char *value, struct error *error)
 	if (name_parse(value, NULL, name, error))
 		return -EINVAL;
 	if (!*name || name_is_wildcard(name))
-		return error_set(error, "it is written SERVICE.NAMESPACE.svc");
+		return error_set(error, "expected SERVICE.NAMESPACE.svc");
 	text = name_text(name);
 	text.text[strlen(text.text) - 1] = '\0';
 	return setting_add_text(&openshift->hosts.services, HOSTS_SERVICES_MAX, text.text, error);
@@ -256,26 +257,38 @@ static int add_hosts_service(void *self, const char *value, struct error *error)
 
 #define SETTINGS struct openshift
 static const struct setting settings[] = {
-	{ "service-cidr", "CIDR", "Its tenth address is the default --intercept", .repeats = true,
-	  .set = add_service_cidr },
+	{ "service-cidr", "CIDR",
+	  "The cluster's service network; its tenth address is intercepted if there is no "
+	  "--intercept",
+	  .repeats = true, .set = add_service_cidr },
 	{ "openshift-dns", "on|off", "Follow OpenShift's DNS resource", "on",
 	  SET_SWITCH(watches_resource) },
-	{ "dns-operator", "NS/DAEMONSET", "Keep the DNS Service for it, and the resource's status",
+	{ "dns-operator", "NS/DAEMONSET",
+	  "Do the DNS operator's job: maintain the DNS Service for this DaemonSet, and the DNS "
+	  "resource's status",
 	  SET_OBJECT_NAME(dns_operator.settings.daemonset) },
-	{ "hosts-file", "FILE", "A hosts file to keep Services in", SET_TEXT(hosts.path) },
-	{ "hosts-service", "NAME", "SERVICE.NAMESPACE.svc (default OpenShift's registry)",
+	{ "hosts-file", "FILE", "Keep the addresses of each --hosts-service in this hosts file",
+	  SET_TEXT(hosts.path) },
+	{ "hosts-service", "NAME",
+	  "A Service for --hosts-file, as SERVICE.NAMESPACE.svc (default OpenShift's registry)",
 	  .repeats = true, .set = add_hosts_service },
-	{ "name-resolver", "on|off", "Fill DNSNameResolver objects", "off",
+	{ "name-resolver", "on|off",
+	  "Write resolved addresses into the status of DNSNameResolver objects", "off",
 	  SET_SWITCH(tracker.is_on) },
-	{ "name-resolver-namespace", "NAME", "Where they are (default everywhere)",
+	{ "name-resolver-namespace", "NAME",
+	  "A namespace whose DNSNameResolver objects to watch (default everywhere)",
 	  ADD_TEXT(tracker.namespaces, NAMESPACES_MAX), .check = check_namespace },
-	{ "name-resolver-min-ttl", "SECONDS", "For TTL 0, and after a failure", "5",
+	{ "name-resolver-min-ttl", "SECONDS",
+	  "The TTL to record for an answer with TTL 0, and after a failed look-up", "5",
 	  SET_TIMEOUT(tracker.rules.min_ttl) },
-	{ "name-resolver-failures", "N", "After which an expired name is removed", "5",
+	{ "name-resolver-failures", "N",
+	  "Remove an expired name from the status after this many failed look-ups", "5",
 	  SET_NUMBER(tracker.rules.failure_threshold, 1, FAILURE_THRESHOLD_MAX) },
-	{ "name-resolver-hold", "MS", "How long a reply waits for the status", "0",
+	{ "name-resolver-hold", "MS",
+	  "How long a reply with a new address waits for the status to be written", "0",
 	  SET_NUMBER(tracker.hold_ms, 0, HOLD_MS_MAX) },
-	{ "name-resolver-refresh", "on|off", "The controller looks names up again", "on",
+	{ "name-resolver-refresh", "on|off",
+	  "Let the controller look names up again, and remove expired addresses", "on",
 	  SET_SWITCH(tracker.refreshes) },
 	{ 0 },
 };

@@ -129,10 +129,10 @@ static bool sees_everything(const struct dns_operator *self, struct error *probl
 	vector_for_each (watch, &self->watches) {
 		is_current &= watch_is_current(*watch);
 		if (!watch_is_current(*watch) && watch_report(*watch).failures)
-			error_format(
-				problem, 0,
-				"it writes nothing until it can watch %s: see wirednsctl status",
-				watch_name(*watch));
+			error_format(problem, 0,
+				     "the controller writes nothing until it can watch %s: see "
+				     "`wirednsctl status`",
+				     watch_name(*watch));
 	}
 	return is_current;
 }

@@ -133,9 +133,11 @@ static int read_zone(struct dns_resource *resource, const struct plugin *plugin,
 
 	if (name_parse(text ? text : "", NULL, name, error))
 		return -EINVAL;
-	if (forward_zones_find(&resource->zones, name) || name_is_wildcard(name))
-		return error_set(error, "%s is a wildcard, or has a server already",
+	if (name_is_wildcard(name))
+		return error_set(error, "%s is a wildcard, which a zone cannot be",
 				 name_text(name).text);
+	if (forward_zones_find(&resource->zones, name))
+		return error_set(error, "the zone %s has a server already", name_text(name).text);
 	if (resource->zones.count > FORWARD_ZONES_MAX)
 		return error_set(error, "there can be at most %d zones", FORWARD_ZONES_MAX);
 	add_zone(resource, plugin, name);

@@ -130,8 +130,8 @@ static int check_daemonset(const struct service_name *name, const struct operato
 	for (size_t i = 0; i < ARRAY_SIZE(ports); i++) {
 		if (!has_port(objects->daemonset, ports[i].name))
 			return error_set(error,
-					 "the DaemonSet %s/%s has no port called %s: it must be in "
-					 "standalone mode",
+					 "the DaemonSet %s/%s has no port called %s: run wiredns "
+					 "in standalone mode",
 					 name->namespace, name->name, ports[i].name);
 	}
 	return 0;
@@ -338,9 +338,9 @@ json_object *plan_status(const struct operator_settings *settings,
 	add_health(&conditions, objects, pods, fault);
 	if (operator_is_unmanaged(objects))
 		add_condition(&conditions, "Upgradeable", "False", "OperatorUnmanaged",
-			      "By its managementState, the DNS Service is left as it is.");
+			      "The DNS resource's managementState is Unmanaged or Removed, so wiredns leaves the DNS Service as it is.");
 	else
 		add_condition(&conditions, "Upgradeable", "True", "AsExpected",
-			      "wiredns keeps the DNS Service.");
+			      "wiredns maintains the DNS Service.");
 	return patch_if_needed(objects->resource, patch);
 }

@@ -119,9 +119,12 @@ static int send_object(struct api_storage *own, const char *method, const char *
 {
 	AUTO_FREE char *path =
 		xformat("%s%s%s%s", own->collection, name ? "/" : "", name ? name : "", query);
-	int err = lease_is_held(own->lease)
-			  ? kube_session_call(own->session, method, path, body, NULL, error)
-			  : error_set(error, "this controller does not hold the lease");
+	int err =
+		lease_is_held(own->lease)
+			? kube_session_call(own->session, method, path, body, NULL, error)
+			: error_set(
+				  error,
+				  "this controller is not the leader: it does not hold the lease");
 
 	json_object_put(body);
 	return err;

@@ -134,8 +134,8 @@ static int set_address(void *self, const char *value, struct error *error)
 	struct ip ip = sockaddr_ip(address);
 
 	if (!err && !ip_is_loopback(&ip))
-		return error_set(error,
-				 "the protocol has no credentials, so it is only for loopback");
+		return error_set(error, "the webhook has no authentication, so it can listen only "
+					"on a loopback address");
 	return err;
 }
 
@@ -145,7 +145,7 @@ static int configure(void *self, struct error *error)
 
 	if (webhook->address.any.sa_family && cluster_of(webhook->env)->is_watched &&
 	    !webhook->env->is_controller)
-		return error_set(error, "in a cluster --webhook is for the --controller");
+		return error_set(error, "in a cluster, --webhook needs --controller");
 	return 0;
 }
 
@@ -168,8 +168,9 @@ static int open_storage(struct webhook *webhook, struct error *error)
 		return 0;
 	}
 	if (!state_of(webhook->env)->path)
-		return error_set(error,
-				 "there is no state folder for its records: see --state-dir");
+		return error_set(
+			error,
+			"there is no state folder for the webhook's records: see --state-dir");
 	provider->storage = file_storage_new(state_of(webhook->env));
 	publish_stored(webhook);
 	mailbox_drain(webhook->outbox);
@@ -255,8 +256,8 @@ static void describe(void *self, json_object *status)
 }
 
 static const struct setting settings[] = {
-	{ "webhook", "ADDR[:PORT]", "Be a real ExternalDNS's provider, on loopback",
-	  .set = set_address },
+	{ "webhook", "ADDR[:PORT]",
+	  "Serve ExternalDNS's webhook provider API on this loopback address", .set = set_address },
 	{ 0 },
 };
 

@@ -18,7 +18,7 @@ static int load(struct storage *storage, json_object *endpoints, diagnostic_vect
 
 	if (!err && (json_object_get_int(json_get(stored, "format")) != FORMAT ||
 		     !json_object_is_type(json_get(stored, "endpoints"), json_type_array)))
-		err = error_set(error, "%s is damaged, or not of format %d: mend or remove it",
+		err = error_set(error, "%s is damaged, or not of format %d: repair or remove it",
 				path, FORMAT);
 	json_for_each (endpoint, err ? NULL : json_get(stored, "endpoints"))
 		json_append_shared(endpoints, endpoint);

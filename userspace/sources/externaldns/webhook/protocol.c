@@ -29,9 +29,12 @@ static int succeed(struct evhttp_request *request, json_object *value)
 static int check_request(struct evhttp_request *request, enum evhttp_cmd_type methods)
 {
 	if (evhttp_find_header(evhttp_request_get_input_headers(request), "Origin"))
-		return fail(request, HTTP_FORBIDDEN, "this is not for browsers");
+		return fail(
+			request, HTTP_FORBIDDEN,
+			"the webhook refuses requests from browsers, which have an Origin header");
 	if (http_host_is_foreign(request))
-		return fail(request, HTTP_FORBIDDEN, "the Host must be localhost or an address");
+		return fail(request, HTTP_FORBIDDEN,
+			    "the Host header must be localhost or an address");
 	return evhttp_request_get_command(request) & methods
 		       ? 0
 		       : fail(request, HTTP_BADREQUEST, "the method is not supported here");

@@ -79,7 +79,7 @@ static void add_to_group(struct shard *group, json_object *endpoint, json_object
 		reason = error.text;
 	}
 	if ((reason || served != endpoint) && !add_given(group, endpoint, reason)) {
-		endpoint_diagnostic(unserved, endpoint, "it is too large even to be kept");
+		endpoint_diagnostic(unserved, endpoint, "the endpoint is too large to be stored");
 	} else if (reason) {
 		endpoint_diagnostic(unserved, endpoint, reason);
 	} else {
