@@ -112,9 +112,9 @@ static void note_success(const struct transfer *transfer)
 	const struct snapshot *snapshot = &transfer->version->snapshot;
 	const struct task *task = &transfer->pending->task;
 	AUTO_FREE char *what = describe(transfer->server, task);
-	AUTO_FREE char *left_out =
-		xformat("; records left out since they are blocked, or left to the cluster's DNS: %zu",
-			snapshot->left_out);
+	AUTO_FREE char *left_out = xformat(
+		"; records left out since they are blocked, or left to the cluster's DNS: %zu",
+		snapshot->left_out);
 
 	log_info("%s: serial %u, %zu records in %llu ms%s", what, snapshot->serial,
 		 snapshot->record_count - 1, (clock_now_ns() - task->asked_ns) / NS_PER_MS,

@@ -388,7 +388,8 @@ int template_parse(struct template **template, const char *text, struct error *e
 	}
 	template_free(list);
 	return ending < 0 ? ending
-			  : error_set(error, "an {{%s}} has no {{if}}, {{with}} or {{range}} before it",
+			  : error_set(error,
+				      "an {{%s}} has no {{if}}, {{with}} or {{range}} before it",
 				      ending == AT_END ? "end" : "else");
 }
 

@@ -143,8 +143,7 @@ struct resource *crd_decode_up_to(struct source_object *object, size_t endpoints
 	builder.resource->is_refused = check_size(spec, endpoints_max, &error);
 	if (builder.resource->is_refused)
 		diagnostics_add(&builder.resource->diagnostics, VERDICT_INVALID,
-				"spec.%s, so this version is refused whole",
-				error.text);
+				"spec.%s, so this version is refused whole", error.text);
 	for (size_t i = 0; i < json_length(endpoints) && !builder.resource->is_refused; i++) {
 		snprintf(place, sizeof(place), "spec.endpoints[%zu]", i);
 		if (json_object_array_get_idx(endpoints, i))

@@ -75,9 +75,10 @@ static bool is_over_limit(struct naming *naming)
 	    (naming->seen_count > NAMES_MAX || naming->target_count > RECORDS_MAX ||
 	     naming->builder.reader.changeset->entries.count > RECORDS_MAX)) {
 		resource->is_refused = true;
-		diagnostics_add(&resource->diagnostics, VERDICT_INVALID,
-				"it has more than %d names or %d records, so this version is refused whole",
-				NAMES_MAX, RECORDS_MAX);
+		diagnostics_add(
+			&resource->diagnostics, VERDICT_INVALID,
+			"it has more than %d names or %d records, so this version is refused whole",
+			NAMES_MAX, RECORDS_MAX);
 	}
 	return resource->is_refused;
 }

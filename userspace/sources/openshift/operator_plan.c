@@ -338,7 +338,8 @@ json_object *plan_status(const struct operator_settings *settings,
 	add_health(&conditions, objects, pods, fault);
 	if (operator_is_unmanaged(objects))
 		add_condition(&conditions, "Upgradeable", "False", "OperatorUnmanaged",
-			      "The DNS resource's managementState is Unmanaged or Removed, so wiredns leaves the DNS Service as it is.");
+			      "The DNS resource's managementState is Unmanaged or Removed, so "
+			      "wiredns leaves the DNS Service as it is.");
 	else
 		add_condition(&conditions, "Upgradeable", "True", "AsExpected",
 			      "wiredns maintains the DNS Service.");
