@@ -233,33 +233,9 @@ def test_status_for_people_and_for_scripts(served):
     assert pretty.count("\n") > 20 and json.loads(pretty)["records"] == 4
 
 
-@pytest.mark.parametrize("words", [
-    [], ["nothing"], ["st"], ["record", "nothing"], ["record", "add", "a", "A"], ["--nope"],
-    ["record", "add", "a", "MX", "1", "b"], ["record", "add", "a", "A", "1", "ttl"],
-    ["record", "add", "a", "A", "1", "ttl", "1", "ttl", "2"], ["status", "x"], ["--socket"],
-], ids=" ".join)
-def test_wrong_usage(words):
-    plain, scripted = run("wirednsctl", *words), run("wirednsctl", "-j", *words)
-    assert (plain.returncode, scripted.returncode, plain.stdout, scripted.stderr) == (2, 2, "", "")
-    assert plain.stderr.startswith(f"error: {json.loads(scripted.stdout)['error']}\n")
-
-
 def test_with_no_daemon(daemon):
     assert "cannot reach wirednsd" in daemon.error("stats", "show")
     assert run("wirednsd", "--version").stdout == f"wirednsd {daemon.ctl('ver')['version']}\n"
-
-
-def test_help_at_every_level_and_in_the_manual():
-    manual = (TOP / "docs/reference/wirednsctl.md").read_text().replace("\\|", "|")
-    summary = run("wirednsctl", "help").stdout
-    usages = [each["usage"] for each in json.loads(run("wirednsctl", "-j", "help").stdout)]
-    assert len(usages) >= 11
-    for usage in usages:
-        words = list(itertools.takewhile(str.islower, usage.split(" [")[0].split()[1:]))
-        assert f"  {words[0]} " in summary and f"`{usage.removeprefix('wirednsctl ')}`" in manual
-        for way in ([words[0], "help"], [*words, "help"], ["help", *words], [*words, "--help"]):
-            done = run("wirednsctl", *way)
-            assert done.returncode == 0 and usage in done.stdout
 
 
 def test_problems_of_every_source_are_listed(daemon):

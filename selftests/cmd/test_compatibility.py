@@ -193,9 +193,10 @@ def test_short_forms_mean_what_they_meant(release):
     for *first, last in {tuple(usage[:count]) for usage in usages(release) for count in (1, 2)}:
         whole = help_for([*first, last], release)
         forms = ([*first, last[:size]] for size in range(1, len(last) + 1))
-        shortest = next(form for form in forms if help_for(form, release) == whole)
         if whole:
-            assert help_for(shortest) == help_for([*first, last]), shortest
+            worked = [form for form in forms if help_for(form, release) == whole]
+            meant = help_for([*first, last])
+            assert meant and [form for form in worked if help_for(form) != meant] == []
             tried += 1
     assert tried > 40
 

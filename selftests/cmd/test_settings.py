@@ -176,10 +176,3 @@ def test_without_the_bpf_capability_it_says_why(net, daemon):
     assert kernel["state"] == "failed" and "needs root" in kernel["error"]
     assert daemon.error("link", "attach", "veth0") == kernel["error"]
     assert daemon.log.count(kernel["error"]) == 1 and not daemon.pins.exists()
-
-
-@pytest.mark.parametrize("short, whole", [("r", "record"), ("re s", "record show"), ("c", "cache"),
-                                          ("rel", "reload"), ("record se", "record set")])
-def test_a_new_word_takes_no_short_form_away(short, whole):
-    done, wanted = (run("wirednsctl", "help", *words.split()) for words in (short, whole))
-    assert (done.returncode, done.stdout) == (0, wanted.stdout)

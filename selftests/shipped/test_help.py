@@ -22,7 +22,8 @@ CASES = {
     "-j rec add a.test M": "MX", "record add a A 10.0.0.1 vdns ": "red", "vdns del ": "red",
     "vdns add ": "", "vdns add x domain a.test order r": "round-robin random",
     "vm add a network ": r"red \$\(id\)", "trace count 1 c": "client", "trace pcap ": "",
-    "status ": ""}
+    "status ": "", "vi": "view", "view del ": "red", "record show view ": "red", "top vdns ": "red",
+    "trace v": "view vdns"}
 
 
 def man_page(program):
@@ -37,7 +38,11 @@ def test_the_man_pages_have_all_of_the_help():
     page = man_page("wirednsctl")
     for command in json.loads(run("wirednsctl", "-j", "help").stdout):
         assert f"{command['usage']} {command['help']}" in page
-    page, lines = man_page("wirednsd"), re.findall(r"  --.*", run("wirednsd", "--help").stdout)
+        for term, text in command["arguments"].items():
+            assert term in page and text in page
+        assert all(f"wirednsctl {example}" in page for example in command["examples"])
+    page = man_page("wirednsd")
+    lines = re.findall("^  .*", run("wirednsd", "--help").stdout, re.M)
     assert len(lines) > 80 and [line for line in lines if " ".join(line.split()) not in page] == []
 
 

@@ -161,9 +161,11 @@ static void print_stats(json_object *stats)
 }
 
 static const struct command commands[] = {
-	{ "stats show", "", "Count the queries answered, and the frames passed on, by reason",
-	  .summary = "Show counters", .run = show_stats, .page = PAGE_ANYONE,
-	  .print = print_stats },
+	{ "stats show", "",
+	  "Count the queries that were answered, and those that the kernel passed on, "
+	  "by reason",
+	  .examples = TEXTS("stats show", "-j stats show"), .summary = "Show the counters",
+	  .run = show_stats, .page = PAGE_ANYONE, .print = print_stats },
 	{ 0 },
 };
 

@@ -135,8 +135,10 @@ static void show_problems(void *env, struct call *call)
 
 static const struct command commands[] = {
 	{ "problem show", "",
-	  "List what is refused, outranked or filtered, from any source, and why",
-	  .summary = "List what is not served, and why", .run = show_problems, .page = PAGE_TRUSTED,
+	  "List each record or object, from any source, that is not served, and the "
+	  "reason",
+	  .examples = TEXTS("problem show"), .summary = "List what is not served, and why",
+	  .run = show_problems, .page = PAGE_TRUSTED,
 	  .sort_by = TEXTS("source", "object", "reason"),
 	  .columns = TEXTS("source", "object", "verdict", "reason") },
 	{ 0 },

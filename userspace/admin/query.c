@@ -282,14 +282,24 @@ static void print_explanation(json_object *explanation)
 	}
 }
 
+static const struct term terms[] = {
+	{ "NAME", "The DNS name to look up" },
+	{ "TYPE", "The record type, such as AAAA or SRV (default A)" },
+	{ "dev", "Ask as a client on this interface would, such as a VM on its tap" },
+	{ "pod", "Ask as this pod of the node would, trying each domain of its search path" },
+	{ "vdns", "Ask this virtual DNS server. `@host` names the host's own view, and "
+		  "`@outside` the view of outside clients. Give only one of dev, pod and vdns" },
+	{ 0 },
+};
+
 static const struct command commands[] = {
 	{ "query", "NAME [TYPE] [dev IFACE] [pod NAMESPACE/NAME] [vdns NAME]",
-	  "Say what the answer is, whose it is, and who would give it",
-	  .summary = "Explain an answer",
-	  .examples = "  wirednsctl query web.default.svc.cluster.local\n"
-		      "  wirednsctl query db pod shop/web-0\n"
-		      "  wirednsctl query db AAAA dev tap0\n",
-	  .run = explain, .page = PAGE_TRUSTED, .print = print_explanation },
+	  "Show the answer for a name, where it comes from, and whether the kernel or "
+	  "the daemon would give it",
+	  .examples = TEXTS("query www.example.test", "query db pod shop/web-0",
+			    "query db AAAA dev tap0"),
+	  .summary = "Explain the answer for a name", .terms = terms, .run = explain,
+	  .page = PAGE_TRUSTED, .print = print_explanation },
 	{ 0 },
 };
 

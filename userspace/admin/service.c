@@ -52,8 +52,11 @@ static void reload(void *self, struct call *call)
 }
 
 static const struct command commands[] = {
-	{ "reload", "", "Apply the changed keys, and fail if any of them needs a restart",
-	  .summary = "Read the daemon's config file again", .run = reload, .changes_state = true },
+	{ "reload", "",
+	  "Read the config file again and apply the changed keys. It fails, and names "
+	  "them, if some need a restart",
+	  .examples = TEXTS("reload"), .summary = "Read the daemon's config file again", .since = 2,
+	  .run = reload, .changes_state = true },
 	{ 0 },
 };
 

@@ -141,9 +141,11 @@ static const struct metric metrics[] = {
 };
 
 static const struct command commands[] = {
-	{ "status", "", "Show the daemon's addresses, kernel path, cluster, files and problems",
-	  .summary = "Show how the daemon is doing", .run = show_status, .page = PAGE_ANYONE,
-	  .print = print_status },
+	{ "status", "",
+	  "Show the daemon's addresses, whether the kernel answers, and the state of "
+	  "each source of names",
+	  .examples = TEXTS("status", "-p status"), .summary = "Show how the daemon is doing",
+	  .run = show_status, .page = PAGE_ANYONE, .print = print_status },
 	{ 0 },
 };
 

@@ -168,33 +168,62 @@ static void print_bypass(json_object *bypass)
 	print_tree(bypass, "bypass");
 }
 
+static const struct term link_terms[] = {
+	{ "IFACE", "An interface's name. attach and detach also take a glob, which you should "
+		   "quote" },
+	{ "hook", "Where the program runs: native is XDP in the driver, generic is XDP in the "
+		  "network stack, and tc is traffic control. The default, auto, chooses for "
+		  "each interface" },
+	{ 0 },
+};
+
+static const struct term map_terms[] = {
+	{ "NAME", "Only this DNS name (default all)" },
+	{ "vdns", "Show the names of this virtual DNS server, rather than the host's own. "
+		  "`@host` names the host's view, and `@outside` the view of outside clients" },
+	{ 0 },
+};
+
 const struct command datapath_commands[] = {
 	{ "link show", "[IFACE]",
-	  "List the links that are attached or should be, and the node's pods",
-	  .summary = "List, attach to and detach from network interfaces",
-	  .examples = "  wirednsctl link attach eth0 hook native\n"
-		      "  wirednsctl link detach 'veth*'\n",
+	  "List the interfaces that are attached or should be, and the node's pods",
+	  .examples = TEXTS("link show"),
+	  .summary = "List, attach to and detach from network interfaces", .terms = link_terms,
 	  .run = show_links, .page = PAGE_ANYONE, .print = print_links },
 	{ "link attach", "IFACE [hook auto|native|generic|tc]",
-	  "Answer on a link, or on all that match a glob, from now on", .run = link_change,
+	  "Answer from the kernel on an interface, or on all that match a glob. This "
+	  "outlasts a restart",
+	  .examples = TEXTS("link attach eth0 hook tc"), .run = link_change,
 	  .changes_state = true },
-	{ "link detach", "IFACE", "Stay off a link or a glob, whatever --attach says",
-	  .run = link_change, .changes_state = true },
-	{ "map dump", "[NAME] [vdns NAME]", "Decode the answers in the kernel's table",
-	  .summary = "Show what the kernel holds", .run = dump_map, .client = ask_daemon_for_names,
-	  .print = print_entries },
-	{ "bypass show", "", "Show whether all traffic bypasses wiredns, and who said so",
-	  .summary = "Leave all DNS to whoever served it before", .run = show_bypass,
+	{ "link detach", "IFACE",
+	  "Stop answering on an interface or a glob, whatever --attach says. This "
+	  "outlasts a restart",
+	  .examples = TEXTS("link detach 'veth*'"), .run = link_change, .changes_state = true },
+	{ "map dump", "[NAME] [vdns NAME]", "List the answers in the kernel's table",
+	  .examples = TEXTS("map dump www.example.test"),
+	  .summary = "Show the answers that the kernel holds", .terms = map_terms, .run = dump_map,
+	  .client = ask_daemon_for_names, .print = print_entries },
+	{ "bypass show", "",
+	  "Show whether all traffic bypasses wiredns, and which command or label asked "
+	  "for that",
+	  .examples = TEXTS("bypass show"),
+	  .summary = "Let all DNS traffic go past wiredns, as before it ran", .run = show_bypass,
 	  .client = client_show_bypass, .print = print_bypass },
-	{ "bypass on", "", "Let all traffic pass, with or without a daemon", .run = bypass_turn,
-	  .changes_state = true, .client = client_turn_bypass },
-	{ "bypass off", "", "Take it again, unless a label says otherwise", .run = bypass_turn,
-	  .changes_state = true, .client = client_turn_bypass },
-	{ "bypass hold", "", "Let all traffic pass until this ends, whatever the daemon does",
-	  .client = client_hold_bypass, .is_live = true },
+	{ "bypass on", "", "Let all traffic pass untouched. This works with or without a daemon",
+	  .examples = TEXTS("bypass on"), .run = bypass_turn, .changes_state = true,
+	  .client = client_turn_bypass },
+	{ "bypass off", "", "End the bypass, unless a label of the node still asks for it",
+	  .examples = TEXTS("bypass off"), .run = bypass_turn, .changes_state = true,
+	  .client = client_turn_bypass },
+	{ "bypass hold", "",
+	  "Keep a bypass up until this command is interrupted, even if the daemon "
+	  "restarts",
+	  .examples = TEXTS("bypass hold"), .since = 2, .client = client_hold_bypass,
+	  .is_live = true },
 	{ "unload", "",
-	  "Remove every program, map and pin. A running daemon goes on from user space",
-	  .summary = "Take wiredns out of the kernel, with or without a daemon", .run = unload,
+	  "Remove every BPF program, map and pin, with or without a daemon. A running "
+	  "daemon goes on answering from user space",
+	  .examples = TEXTS("unload"), .summary = "Take wiredns out of the kernel", .run = unload,
 	  .changes_state = true, .client = client_unload },
 	{ 0 },
 };

@@ -242,8 +242,11 @@ static void print_shadow(json_object *report)
 }
 
 static const struct command commands[] = {
-	{ "shadow show", "", "List where our answers differ from the cluster's DNS's",
-	  .summary = "Show what --mode shadow has found", .run = show_shadow,
+	{ "shadow show", "",
+	  "List the queries for which wiredns and the cluster's DNS have different "
+	  "answers",
+	  .examples = TEXTS("shadow show"),
+	  .summary = "Show the differences that --mode shadow has found", .run = show_shadow,
 	  .print = print_shadow },
 	{ 0 },
 };

@@ -174,8 +174,10 @@ static const struct setting settings[] = {
 };
 
 static const struct command commands[] = {
-	{ "corefile show", "", "List the Corefile's rules, and what each leaves to CoreDNS",
-	  .summary = "Show how the cluster's Corefile is followed", .run = show,
+	{ "corefile show", "",
+	  "List the Corefile's rules, and the names that each leaves to CoreDNS",
+	  .examples = TEXTS("corefile show"),
+	  .summary = "Show how the cluster's Corefile is followed", .since = 2, .run = show,
 	  .print = print_rules },
 	{ 0 },
 };

@@ -25,11 +25,14 @@
 
 static int read_rcode(const char *text, unsigned *rcode, struct error *error)
 {
-	for (*rcode = 0; *rcode <= DNS_YXDOMAIN; ++*rcode) {
-		if (!strcasecmp(text, rcode_text(*rcode)))
-			return 0;
-	}
-	return error_set(error, "\"%s\" is not one such as NOERROR, NXDOMAIN or SERVFAIL", text);
+	const char *names[DNS_YXDOMAIN + 2] = { 0 };
+	int choice;
+
+	for (unsigned i = 0; i <= DNS_YXDOMAIN; i++)
+		names[i] = rcode_text(i);
+	choice = text_to_choice(text, names, error);
+	*rcode = (unsigned)choice;
+	return choice < 0 ? choice : 0;
 }
 
 static int read_pod(const struct env *env, const char *name, struct trace_filter *filter,
@@ -280,17 +283,32 @@ static void run_top(void *self, struct call *call)
 	finish_call(tracer, call, reader, result);
 }
 
+static const struct term terms[] = {
+	{ "client", "Only queries from this address or subnet" },
+	{ "dev", "Only queries that arrive on this interface" },
+	{ "pod", "Only queries from this pod of the node. It cannot be combined with dev" },
+	{ "view", "Only queries to this virtual DNS server; `@host` for the host's own view, or "
+		  "`@outside` for outside clients" },
+	{ "name", "Only queries for this name, or for names below it" },
+	{ "rcode", "Only replies with this response code, such as NXDOMAIN or SERVFAIL" },
+	{ "count", "Stop after N queries, for trace, or after N reports, for top. Without it, "
+		   "stop with Ctrl-C" },
+	{ "pcap", "Write the queries and replies to this capture file; `-` is standard output" },
+	{ "rows", "How many rows each table has (default 10)" },
+	{ 0 },
+};
+
 static const struct command commands[] = {
-	{ "trace", FILTERS " [pcap FILE]", "Show each query as it is answered, and by whom",
-	  .summary = "Show queries live, kernel hits included",
-	  .examples = "  wirednsctl trace name cluster.local rcode NXDOMAIN\n"
-		      "  wirednsctl trace client 10.244.0.0/24 count 1000 pcap dns.pcap\n"
-		      "  wirednsctl trace pcap - | tshark -r -\n",
+	{ "trace", FILTERS " [pcap FILE]", "Show each query as it is answered, and who answered it",
+	  .examples = TEXTS("trace name cluster.local rcode NXDOMAIN",
+			    "trace client 10.244.0.0/24 count 1000 pcap dns.pcap"),
+	  .summary = "Show queries live, including those that the kernel answers", .terms = terms,
 	  .run = run_trace, .page = PAGE_TRUSTED, .client = follow_trace, .is_live = true },
 	{ "top", FILTERS " [rows N]",
-	  "Show the busiest clients, names and NXDOMAINs, every 2 seconds",
-	  .summary = "Show the busiest clients and names", .run = run_top, .client = follow_top,
-	  .is_live = true },
+	  "Show the busiest clients, names and missing names, every 2 seconds",
+	  .examples = TEXTS("top", "top rcode SERVFAIL rows 20"),
+	  .summary = "Show the busiest clients and names", .terms = terms, .run = run_top,
+	  .client = follow_top, .is_live = true },
 	{ 0 },
 };
 

@@ -4,12 +4,18 @@
 #include <net/if.h>
 #include <stdio.h>
 
-#include "cmd/wirednsctl/help.h"
 #include "lib/base/text.h"
 #include "lib/control/protocol.h"
 
 /* It stands for the shell's own completion of file names. */
 #define FILES "<files>"
+
+static void print_with_synonym(const char *word)
+{
+	puts(word);
+	if (synonym_of(word))
+		puts(synonym_of(word));
+}
 
 static void print_interfaces(void)
 {
@@ -57,7 +63,7 @@ static void print_values(const struct command_line *line, const struct parameter
 		puts("A\nAAAA\nCNAME\nDNAME\nMX\nNS\nPTR\nSOA\nSRV\nTXT");
 	} else if (parameter->is_keyword) {
 		print_known(line->invocation.socket,
-			    strcmp(parameter->name, "view") ? parameter->name : "vdns");
+			    is_keyword_of(parameter, "vdns") ? "vdns" : parameter->name);
 	} else if (strcmp(command_verb(line->invocation.command), "add") != 0) {
 		print_known(line->invocation.socket, line->object->name);
 	}
@@ -70,8 +76,7 @@ static void print_arguments(const struct command_line *line, const char *last)
 	bool wants_positional = true;
 
 	for (size_t i = 0; i < count; i++) {
-		if (parameters[i].is_keyword && !parameters[i].is_flag &&
-		    !strcmp(parameters[i].name, last)) {
+		if (!parameters[i].is_flag && is_keyword_of(&parameters[i], last)) {
 			print_values(line, &parameters[i]);
 			return;
 		}
@@ -83,7 +88,7 @@ static void print_arguments(const struct command_line *line, const char *last)
 		if (json_get(line->invocation.arguments, parameter->name) && !parameter->is_list)
 			continue;
 		if (parameter->is_keyword) {
-			puts(parameter->name);
+			print_with_synonym(parameter->name);
 		} else if (wants_positional) {
 			print_values(line, parameter);
 			wants_positional = false;
@@ -96,13 +101,14 @@ static void print_arguments(const struct command_line *line, const char *last)
 
 static void print_first_words(const object_vector *objects)
 {
-	vector_for_each (object, objects)
-		puts(object->name);
-	for (const struct option_help *option = option_helps; option->flags; option++) {
-		const char *flag = strstr(option->flags, "--");
+	AUTO_STRINGS string_vector flags = { 0 };
 
-		printf("%.*s\n", (int)strcspn(flag, " "), flag);
-	}
+	vector_for_each (object, objects)
+		print_with_synonym(object->name);
+	puts("help");
+	list_options(&flags);
+	vector_for_each (flag, &flags)
+		puts(*flag);
 }
 
 void print_completions(int argc, char **argv, struct command_line *line)

@@ -2,9 +2,32 @@
 
 #include <ctype.h>
 
+#include "cmd/wirednsctl/lookup.h"
+#include "lib/base/text.h"
+#include "lib/base/words.h"
 #include "lib/control/protocol.h"
 
-typedef VECTOR(const char *) word_vector;
+const struct option_help option_helps[] = {
+	{ "-j, --json", "Print JSON, errors included" },
+	{ "-p, --pretty", "Print indented JSON" },
+	{ "--socket PATH", "The daemon's control socket (default " SOCKET_DEFAULT ")" },
+	{ "--pin-dir DIR", "The folder of the pinned programs and maps, for `unload`, `bypass` and "
+			   "`doctor` when no daemon runs" },
+	{ "--until-eof", "End `trace` and `top` when standard input ends" },
+	{ "-V, --version", "Print the version" },
+	{ "--man", "Print the man page" },
+	{ "-h, --help", "Print help, for an object or a command too" },
+	{ 0 },
+};
+
+void list_options(string_vector *flags)
+{
+	for (const struct option_help *option = option_helps; option->flags; option++) {
+		const char *flag = strstr(option->flags, "--");
+
+		vector_push(flags, must(strndup(flag, strcspn(flag, " "))));
+	}
+}
 
 size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_MAX])
 {
@@ -17,7 +40,7 @@ size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_
 		*parameter = (struct parameter){ .is_optional = *at == '[' };
 		at += *at == '[';
 		parameter->is_keyword = islower((unsigned char)*at);
-		parameter->value = at;
+		parameter->text = parameter->value = at;
 		for (; *at && !strchr("]. ", *at) && length < WORD_MAX - 1; at++)
 			parameter->name[length++] = (char)tolower((unsigned char)*at);
 		parameter->is_flag = parameter->is_keyword && *at == ']';
@@ -30,12 +53,25 @@ size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_
 	return count;
 }
 
+char *parameter_text(const struct parameter *parameter)
+{
+	const char *end = parameter->value + strcspn(parameter->value, "]. ");
+
+	return must(strndup(parameter->text, (size_t)(end - parameter->text)));
+}
+
+bool is_keyword_of(const struct parameter *parameter, const char *word)
+{
+	return parameter->is_keyword &&
+	       (!strcmp(word, parameter->name) || text_equal(word, synonym_of(parameter->name)));
+}
+
 /* Of two forms of one keyword, the later is the more general. */
 static const struct parameter *find_keyword(const struct parameter *parameters, size_t count,
 					    const char *word)
 {
 	for (size_t i = count; i--;) {
-		if (parameters[i].is_keyword && !strcmp(parameters[i].name, word))
+		if (is_keyword_of(&parameters[i], word))
 			return &parameters[i];
 	}
 	return NULL;
@@ -50,28 +86,105 @@ static void add_value(json_object *arguments, const char *name, const char *valu
 	json_set_text(arguments, name, all);
 }
 
-static int read_keywords(json_object *arguments, const struct parameter *parameters, size_t count,
-			 const char **words, size_t left, struct error *error)
+static void list_keywords(const struct parameter *parameters, size_t count, word_vector *keywords)
 {
+	for (size_t i = 0; i < count; i++) {
+		if (find_keyword(parameters, count, parameters[i].name) == &parameters[i])
+			vector_push(keywords, parameters[i].name);
+	}
+}
+
+/* In `record show vnds blue`, the mistyped keyword was taken for NAME. Returns it, or NULL. */
+static const char *find_mistyped(json_object *arguments, const struct parameter *parameters,
+				 size_t count, const word_vector *keywords, const char *previous)
+{
+	for (size_t i = 0; i < count && previous; i++) {
+		AUTO_VECTOR word_vector near = { 0 };
+
+		if (parameters[i].is_optional && !parameters[i].is_keyword &&
+		    text_equal(json_get_text(arguments, parameters[i].name), previous))
+			words_find_near(previous, keywords, &near);
+		if (near.count)
+			return previous;
+	}
+	return NULL;
+}
+
+static int refuse_option(const char *word, struct error *error)
+{
+	AUTO_STRINGS string_vector flags = { 0 };
+	AUTO_VECTOR word_vector known = { 0 };
+	AUTO_FREE char *list = NULL;
+
+	list_options(&flags);
+	vector_for_each (flag, &flags)
+		vector_push(&known, *flag);
+	list = words_join(&known, "%s");
+	return error_set(error, "%.64s is not an option; use %s", word, list);
+}
+
+/* The command's own name comes before `words`. */
+static int refuse_keyword(const struct invocation *invocation, const struct parameter *parameters,
+			  size_t count, const char **words, struct error *error)
+{
+	const char *name = invocation->command->name, *mistyped;
+	AUTO_VECTOR word_vector keywords = { 0 };
+	AUTO_FREE char *list = NULL;
+
+	if (!strncmp(*words, "--", 2) && !find_keyword(parameters, count, *words + 2))
+		return refuse_option(*words, error);
+	list_keywords(parameters, count, &keywords);
+	if (!keywords.count)
+		return error_set(error, "`%s` takes no %sargument, but got \"%.64s\"", name,
+				 count ? "further " : "", *words);
+	list = words_join(&keywords, "%s");
+	mistyped = find_mistyped(invocation->arguments, parameters, count, &keywords, words[-1]);
+	return error_set(error, "`%s` has no keyword \"%.64s\"; use %s%s", name,
+			 mistyped ? mistyped : *words, list,
+			 json_get(invocation->arguments, "data") ? ". DATA with spaces needs quotes"
+								 : "");
+}
+
+/* A keyword's list holds addresses or subnets, so a plain word cannot be a further item of it. */
+static bool continues_list(const struct parameter *last, const char *word)
+{
+	return last && last->is_list && (isdigit((unsigned char)*word) || strpbrk(word, ".:,"));
+}
+
+static int check_required(const struct invocation *invocation, const struct parameter *parameters,
+			  size_t count, struct error *error)
+{
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *text = parameter_text(&parameters[i]);
+
+		if (!parameters[i].is_optional &&
+		    !json_get(invocation->arguments, parameters[i].name))
+			return error_set(error, "`%s` needs %s", invocation->command->name, text);
+	}
+	return 0;
+}
+
+static int read_keywords(struct invocation *invocation, const struct parameter *parameters,
+			 size_t count, const char **words, size_t left, struct error *error)
+{
+	json_object *arguments = invocation->arguments;
 	const struct parameter *last = NULL;
 
 	for (; left; words++, left--) {
 		const struct parameter *keyword = find_keyword(parameters, count, *words);
 
-		if (!keyword && !(last && last->is_list))
-			return error_set(error, "unexpected \"%s\"%s", *words,
-					 json_get(arguments, "data")
-						 ? "; data with spaces needs quotes"
-						 : "");
+		if (!keyword && !continues_list(last, *words))
+			return refuse_keyword(invocation, parameters, count, words, error);
 		if (keyword && keyword->is_flag) {
 			json_set_bool(arguments, keyword->name, true);
 			last = NULL;
 			continue;
 		}
 		if (keyword && left < 2)
-			return error_set(error, "%s needs a value", *words);
-		if (keyword && !keyword->is_list && json_get(arguments, *words))
-			return error_set(error, "%s is given twice", *words);
+			return error_set(error, "%s needs a value: %.*s", *words,
+					 (int)strcspn(keyword->value, "]. "), keyword->value);
+		if (keyword && !keyword->is_list && json_get(arguments, keyword->name))
+			return error_set(error, "%s is given twice; give it once", *words);
 		if (keyword) {
 			last = keyword;
 			words++;
@@ -79,11 +192,7 @@ static int read_keywords(json_object *arguments, const struct parameter *paramet
 		}
 		add_value(arguments, last->name, *words);
 	}
-	for (size_t i = 0; i < count; i++) {
-		if (!parameters[i].is_optional && !json_get(arguments, parameters[i].name))
-			return error_set(error, "the %s is missing", parameters[i].name);
-	}
-	return 0;
+	return check_required(invocation, parameters, count, error);
 }
 
 static int read_arguments(struct invocation *invocation, const char **words, size_t left,
@@ -106,61 +215,7 @@ static int read_arguments(struct invocation *invocation, const char **words, siz
 		for (; left > 1 && !find_keyword(parameters, count, words[1]); left--)
 			json_append_text(list, *++words);
 	}
-	return read_keywords(invocation->arguments, parameters, count, words, left, error);
-}
-
-/* Returns the index of the name that `word` is, or is the start of and no other's. */
-static int choose(const char *word, const word_vector *names, const char *what, struct error *error)
-{
-	int chosen = -1, matches = 0;
-
-	for (size_t i = 0; i < names->count; i++) {
-		if (!strcmp(names->items[i], word))
-			return (int)i;
-		if (*word && !strncmp(names->items[i], word, strlen(word))) {
-			chosen = (int)i;
-			matches++;
-		}
-	}
-	if (matches == 1)
-		return chosen;
-	return error_set(error, matches ? "\"%s\" could be more than one %s" : "\"%s\" is no %s",
-			 word, what);
-}
-
-/* A name that is added later must not take a short form from an older one. */
-static const char *prefer(const char *word, const char *older)
-{
-	return *word && !strncmp(older, word, strlen(word)) ? older : word;
-}
-
-static int read_object(struct command_line *line, const char *word, struct error *error)
-{
-	static const char *const older[] = { "record", "cache", "trace" };
-	AUTO_VECTOR word_vector names = { 0 };
-	int index;
-
-	vector_for_each (object, line->objects)
-		vector_push(&names, object->name);
-	for (size_t i = 0; i < ARRAY_SIZE(older); i++)
-		word = prefer(word, older[i]);
-	index = choose(word, &names, "object", error);
-	line->object = index < 0 ? NULL : &line->objects->items[index];
-	return index;
-}
-
-static int read_verb(struct command_line *line, const char *word, struct error *error)
-{
-	const char *first = command_verb(line->object->commands.items);
-	AUTO_VECTOR word_vector names = { 0 };
-	int index;
-
-	vector_for_each (command, &line->object->commands)
-		vector_push(&names, command_verb(command));
-	index = choose(prefer(word, first), &names, "command", error);
-	line->invocation.command = index < 0 ? NULL : &line->object->commands.items[index];
-	line->has_verb = true;
-	return index;
+	return read_keywords(invocation, parameters, count, words, left, error);
 }
 
 static int read_words(struct command_line *line, const char **words, size_t count,
@@ -175,12 +230,17 @@ static int read_words(struct command_line *line, const char **words, size_t coun
 		count--;
 	}
 	if (!count)
-		return line->wants_help ? 0 : error_set(error, "no object is given");
-	if (read_object(line, *words++, error) < 0)
+		return line->wants_help
+			       ? 0
+			       : error_set(error, "no command is given; try `wirednsctl status`");
+	if (lookup_object(line->objects, words[0], count > 1 ? words[1] : NULL, &line->object,
+			  error))
 		return -EINVAL;
+	words++;
 
 	if (--count && *command_verb(line->object->commands.items)) {
-		if (read_verb(line, *words++, error) < 0)
+		line->has_verb = true;
+		if (lookup_verb(line->object, *words++, &line->invocation.command, error))
 			return -EINVAL;
 		count--;
 	} else if (!line->wants_help) {
@@ -232,7 +292,7 @@ static int read_option(char **argv, struct command_line *line, word_vector *word
 	else if (is_flag(*argv, "-V", "--version"))
 		vector_push(words, "version");
 	else if (**argv == '-' && !words->count) /* later, it may be data such as "-all" */
-		return error_set(error, "%s is not an option", *argv);
+		return refuse_option(*argv, error);
 	else
 		vector_push(words, *argv);
 	return 1;

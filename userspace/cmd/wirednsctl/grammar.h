@@ -16,11 +16,24 @@ struct command_line {
 
 struct parameter {
 	char name[WORD_MAX];
+	const char *text;  /* where it starts in the syntax */
 	const char *value; /* its place in the syntax: NAME, or a|b|c */
 	bool is_keyword, is_optional, is_list;
 	bool is_flag; /* a keyword with no value */
 };
 
+/* The last has no flags. */
+extern const struct option_help {
+	const char *flags, *help;
+} option_helps[];
+
+/* Appends each option's long form, such as "--json". */
+void list_options(string_vector *flags);
+
+/* As the syntax has it, without brackets or dots: "NAME", or "ttl N". */
+NEVER_NULL char *parameter_text(const struct parameter *parameter);
+/* Whether `word` is this keyword, or its synonym. */
+bool is_keyword_of(const struct parameter *parameter, const char *word);
 /* Returns how many there are. */
 size_t read_syntax(const char *syntax, struct parameter parameters[SYNTAX_WORDS_MAX]);
 /* On failure `line` has as much as was understood, for the help. */

@@ -3,11 +3,6 @@
 
 #include "cmd/wirednsctl/grammar.h"
 
-/* The last has no flags. */
-extern const struct option_help {
-	const char *flags, *help;
-} option_helps[];
-
 /* For as much as the line names. */
 void print_help(const struct command_line *line);
 NEVER_NULL char *usage_of(const struct command *command);

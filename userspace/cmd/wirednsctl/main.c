@@ -25,14 +25,16 @@ static void print_error(const struct invocation *invocation, const struct error 
 
 static void print_usage_hint(const struct command_line *line)
 {
-	if (line->invocation.command) {
-		AUTO_FREE char *usage = usage_of(line->invocation.command);
+	const struct command *command = line->invocation.command;
+	const char *topic = line->object ? line->object->name : "";
+
+	if (command) {
+		AUTO_FREE char *usage = usage_of(command);
 
 		fprintf(stderr, "usage: %s\n", usage);
-	} else {
-		fprintf(stderr, "See `wirednsctl %s%shelp`.\n",
-			line->object ? line->object->name : "", line->object ? " " : "");
+		topic = command->name;
 	}
+	fprintf(stderr, "See `wirednsctl help%s%s`.\n", *topic ? " " : "", topic);
 }
 
 static int run(const struct invocation *invocation)
@@ -73,7 +75,7 @@ int main(int argc, char **argv)
 	} else {
 		if (line.repeated_option)
 			fprintf(stderr,
-				"warning: %s is given more than once: only the last counts\n",
+				"warning: %s is given more than once, and only the last counts\n",
 				line.repeated_option);
 		status = run(&line.invocation);
 	}

@@ -1,5 +1,6 @@
 #include "cmd/wirednsctl/objects.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
 #include "cmd/components.h"
@@ -21,8 +22,9 @@ static void print_version(json_object *result)
 }
 
 static const struct command version_commands[] = {
-	{ "version", "", "Show this tool's version; `status` has the daemon's",
-	  .summary = "Show the version", .client = do_version, .print = print_version },
+	{ "version", "", "Show the version of wirednsctl. `status` shows the daemon's",
+	  .examples = TEXTS("version"), .summary = "Show the version", .client = do_version,
+	  .print = print_version },
 	{ 0 },
 };
 
@@ -40,14 +42,50 @@ static void add(object_vector *objects, const struct command *commands)
 	}
 }
 
-/* The last components have the commands that people need first. */
+/* An object is listed under the first job that has a glob for it, in the order of the globs. */
+static const struct job {
+	const char *title;
+	const char *const *objects;
+} jobs[] = {
+	{ "Start here", TEXTS("status", "doctor", "query", "trace") },
+	{ "Look closer", TEXTS("problem", "top", "stats", "upstream", "cache", "map") },
+	{ "Serve records and zones", TEXTS("record", "transfer", "etcd") },
+	{ "Give VMs their DNS",
+	  TEXTS("vdns", "ipam", "network", "vm", "floating-ip", "linklocal") },
+	{ "Take over a cluster's DNS", TEXTS("shadow", "corefile", "bypass") },
+	{ "Manage the daemon and its programs", TEXTS("link", "reload", "unload") },
+	{ "Other commands", TEXTS("*") },
+};
+
+static void take_objects(const struct job *job, object_vector *rest, object_vector *taken)
+{
+	for (const char *const *glob = job->objects; *glob; glob++) {
+		vector_for_each (object, rest) {
+			if (!object->job && !fnmatch(*glob, object->name, 0)) {
+				object->job = job->title;
+				vector_push(taken, *object);
+			}
+		}
+	}
+}
+
 object_vector objects_list(void)
 {
+	AUTO_VECTOR object_vector all = { 0 };
 	object_vector objects = { 0 };
 
-	for (size_t i = component_count; i--;)
-		add(&objects, components[i]->commands);
-	add(&objects, doctor_commands);
-	add(&objects, version_commands);
+	for (size_t i = 0; i < component_count; i++)
+		add(&all, components[i]->commands);
+	add(&all, doctor_commands);
+	add(&all, version_commands);
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		take_objects(&jobs[i], &all, &objects);
 	return objects;
+}
+
+const char *synonym_of(const char *word)
+{
+	if (!strcmp(word, "vdns"))
+		return "view";
+	return strcmp(word, "view") != 0 ? NULL : "vdns";
 }

@@ -7,6 +7,7 @@
 
 struct object {
 	char name[WORD_MAX];
+	const char *job; /* the heading that the help lists it under */
 	struct {
 		const struct command *items;
 		size_t count;
@@ -15,4 +16,10 @@ struct object {
 
 typedef VECTOR(struct object) object_vector;
 
+/* In the order of the help. */
 object_vector objects_list(void);
+
+#define SYNONYMS_SINCE 2 /* as a command's `since` */
+
+/* The other word for an object or a keyword, which is accepted in its place; or NULL. */
+const char *synonym_of(const char *word);

@@ -213,15 +213,24 @@ static void print_entries(json_object *entries)
 		    TEXTS("name", "type", "flags", "ttl", "state", "rcode", "answer"));
 }
 
+static const struct term cache_terms[] = {
+	{ "NAME", "Only this name and the names below it (default all)" },
+	{ "vdns", "Only the answers that are cached for this virtual DNS server" },
+	{ 0 },
+};
+
 const struct command forwarding_commands[] = {
-	{ "cache show", "[NAME] [vdns NAME]", "List cached answers, at and below a name",
-	  .summary = "List and forget upstreams' answers",
-	  .examples = "  wirednsctl cache flush example.com\n", .run = show_cache,
-	  .client = ask_daemon_for_names, .print = print_entries },
-	{ "cache flush", "[NAME]", "Forget them, in the kernel too, and say how many",
-	  .run = flush_cache, .changes_state = true, .print = print_removed },
-	{ "upstream show", "", "List each zone's upstreams, and how they are doing",
-	  .summary = "Show the servers that are asked", .run = show_upstreams, .page = PAGE_ANYONE,
-	  .print = print_upstreams },
+	{ "cache show", "[NAME] [vdns NAME]", "List the cached answers",
+	  .examples = TEXTS("cache show example.com"),
+	  .summary = "List or flush the cached answers of upstream servers", .terms = cache_terms,
+	  .run = show_cache, .client = ask_daemon_for_names, .print = print_entries },
+	{ "cache flush", "[NAME]", "Remove cached answers, from the kernel too, and say how many",
+	  .examples = TEXTS("cache flush example.com"), .run = flush_cache, .changes_state = true,
+	  .print = print_removed },
+	{ "upstream show", "",
+	  "List the upstream servers of each zone, with their health and counters",
+	  .examples = TEXTS("upstream show"),
+	  .summary = "Show the servers that queries are forwarded to", .run = show_upstreams,
+	  .page = PAGE_ANYONE, .print = print_upstreams },
 	{ 0 },
 };

@@ -288,8 +288,10 @@ static void show_transfers(void *self, struct call *call)
 
 const struct command transfer_commands[] = {
 	{ "transfer show", "",
-	  "List the zones that allow transfers or updates, and each secondary's last state",
-	  .summary = "Show zones' serials and their secondaries", .run = show_transfers,
+	  "List the zones that allow transfers or updates, and each secondary's last "
+	  "state",
+	  .examples = TEXTS("transfer show"),
+	  .summary = "Show zones' serials and their secondaries", .since = 2, .run = show_transfers,
 	  .page = PAGE_TRUSTED, .sort_by = TEXTS("zone", "view", "secondary"),
 	  .columns = TEXTS("zone", "view", "serial", "secondary", "notify", "transfer",
 			   "its_serial", "age_seconds", "error") },

@@ -1,5 +1,6 @@
 #include "lib/base/man.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "lib/base/alloc.h"
@@ -33,7 +34,11 @@ void man_start(const char *program, const char *summary, const char *usage)
 
 void man_section(const char *title)
 {
-	put_text(".SH ", title);
+	AUTO_FREE char *capitals = xstrdup(title);
+
+	for (char *at = capitals; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	put_text(".SH ", capitals);
 }
 
 void man_subsection(const char *title)
@@ -50,6 +55,13 @@ void man_item(const char *term, const char *text)
 {
 	put_text(".TP\n\\fB", term);
 	put_text("\\fR", text);
+}
+
+void man_inner_item(const char *term, const char *text)
+{
+	puts(".RS");
+	man_item(term, text);
+	puts(".RE");
 }
 
 void man_example(const char *program, const char *arguments)

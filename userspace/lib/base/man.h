@@ -6,6 +6,8 @@ void man_section(const char *title);
 void man_subsection(const char *title);
 void man_paragraph(const char *text);
 void man_item(const char *term, const char *text);
+/* An item of a list that belongs to the paragraph before. */
+void man_inner_item(const char *term, const char *text);
 /* A command, indented. */
 void man_example(const char *program, const char *arguments);
 /* The exit statuses, and where to read on. */

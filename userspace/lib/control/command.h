@@ -24,6 +24,11 @@ enum page_access {
 	PAGE_ANYONE, /* others than the trusted see only the keys that are listed as public */
 };
 
+/* What a word of a syntax means: a positional one, such as NAME, or a keyword. */
+struct term {
+	const char *word, *help;
+};
+
 struct command {
 	const char *name; /* "OBJECT VERB", or "OBJECT". An object's rows stand together */
 	/*
@@ -34,7 +39,13 @@ struct command {
 	 */
 	const char *syntax;
 	const char *help;
-	const char *summary, *examples; /* the object's, in its first row, which is its default */
+	const char *const *examples; /* what follows "wirednsctl" */
+	/* These two are the object's, and stand in its first row, which is its default. */
+	const char *summary;
+	const struct term *terms; /* the last has no word */
+	/* The minor version that brought it; 0 for the first. Older words keep their short forms.
+	 */
+	unsigned since;
 
 	/* In the daemon. `self` is the state of the component that has the row. */
 	void (*run)(void *self, struct call *call);

@@ -205,25 +205,41 @@ static void print_imported(json_object *result)
 	print_tree(result, "etcd");
 }
 
+static const struct term record_terms[] = {
+	{ "NAME", "The record's DNS name. With vdns, it gains the server's domain" },
+	{ "TYPE", "The record type, such as A, AAAA, CNAME, MX or TXT" },
+	{ "DATA", "One record's data, such as an address. Quote it if it has spaces" },
+	{ "ttl", "The TTL in seconds, for all records of this name and type" },
+	{ "vdns", "Work on the records of this virtual DNS server, rather than the host's own. "
+		  "`@host` names the host's" },
+	{ "external", "With vdns: off hides the record from outside clients (default on)" },
+	{ 0 },
+};
+
 static const struct command commands[] = {
-	{ "record show", "[NAME] [vdns NAME]", "List records, with their owners",
-	  .summary = "List and change records",
-	  .examples = "  wirednsctl record add db.example.test A 192.0.2.7 ttl 60\n"
-		      "  wirednsctl record add example.test MX '10 mail.example.test'\n"
-		      "  wirednsctl record set db.example.test A 192.0.2.8 192.0.2.9\n"
-		      "  wirednsctl record del db.example.test\n",
-	  .run = show, .page = PAGE_TRUSTED, .client = ask_daemon_for_names,
+	{ "record show", "[NAME] [vdns NAME]",
+	  "List the records of every source, with where each comes from",
+	  .examples = TEXTS("record show", "record show vdns blue"),
+	  .summary = "List and change records", .terms = record_terms, .run = show,
+	  .page = PAGE_TRUSTED, .client = ask_daemon_for_names,
 	  .columns = TEXTS("name", "ttl", "type", "data", "served", "owner") },
 	{ "record add", "NAME TYPE DATA [ttl N] [vdns NAME] [external on|off]",
-	  "Store a record and serve it; a ttl applies to its whole set", .run = edit,
-	  .changes_state = true },
+	  "Store a record, and serve it",
+	  .examples = TEXTS("record add db.example.test A 192.0.2.7 ttl 60",
+			    "record add example.test MX '10 mail.example.test'",
+			    "record add www CNAME db vdns blue"),
+	  .run = edit, .changes_state = true },
 	{ "record set", "NAME TYPE DATA... [ttl N] [vdns NAME] [external on|off]",
-	  "Replace a set in one step; a CNAME and addresses replace each other", .run = edit,
-	  .changes_state = true },
+	  "Replace all records of a name and type in one step. A CNAME and addresses "
+	  "also replace each other",
+	  .examples = TEXTS("record set db.example.test A 192.0.2.8 192.0.2.9"), .since = 2,
+	  .run = edit, .changes_state = true },
 	{ "record del", "NAME [TYPE [DATA]] [vdns NAME]",
-	  "Remove records that were added with this tool", .run = edit, .changes_state = true },
+	  "Remove added records: all of a name, those of one type, or a single one",
+	  .examples = TEXTS("record del db.example.test"), .run = edit, .changes_state = true },
 	{ "etcd import", "", "Move this host's added records and virtual DNS objects into etcd",
-	  .summary = "Share what this host has stored with the others", .run = import,
+	  .examples = TEXTS("etcd import"),
+	  .summary = "Share this host's stored records with other hosts", .since = 2, .run = import,
 	  .changes_state = true, .print = print_imported },
 	{ 0 },
 };

@@ -110,11 +110,22 @@ static bool has_failure(json_object *findings)
 	return false;
 }
 
+static const struct term terms[] = {
+	{ "kubeconfig",
+	  "Examine the cluster of this kubeconfig. In a pod, the default is the pod's "
+	  "own cluster" },
+	{ "corefile", "Examine this Corefile, rather than the cluster's; `-` is standard input" },
+	{ "mode", "The --mode to check for (default the daemon's, or else takeover)" },
+	{ "domain", "The cluster's domain (default the daemon's, or else cluster.local)" },
+	{ 0 },
+};
+
 const struct command doctor_commands[] = {
 	{ "doctor", "[kubeconfig FILE] [corefile FILE] [mode takeover|standalone] [domain NAME]",
-	  "Examine this host's VMs, or this node and its cluster, with or without a daemon",
-	  .summary = "Say what stands in wiredns's way, and what to change",
-	  .examples = "  wirednsctl doctor kubeconfig ~/.kube/config mode standalone\n",
+	  "Examine this host and its VMs, or this node and its cluster, with or without "
+	  "a daemon. The exit status is 1 if a check fails",
+	  .examples = TEXTS("doctor", "doctor kubeconfig admin.conf mode standalone"),
+	  .summary = "Check the set-up, and say what to change", .terms = terms,
 	  .client = do_doctor, .print = print_findings, .is_failure = has_failure },
 	{ 0 },
 };
