@@ -147,6 +147,7 @@ def test_view_and_vdns_are_one_word(daemon, commands):
     daemon.ctl("record", "add", "db", "A", "10.0.0.9", "view", "red")
     assert daemon.ctl("record", "show", "db", "vdns", "red")[0]["data"] == "10.0.0.9"
     assert daemon.ctl("view", "show") == daemon.ctl("vdns", "show") != []
+    assert "keyword view" in daemon.error("record", "set", "db", "TXT", "a", "veiw", "red")
     starts = {"record add": "a A 10.0.0.1", "record set": "a A 10.0.0.1", "record del": "a",
               "query": "a", "ipam add": "b mode virtual", "ipam set": "red"}
     rows = [row for row in commands if re.search(r"\[(vdns|view) ", row["usage"])]

@@ -30,7 +30,7 @@ static int read_dev(struct inquiry *inquiry, const char *dev, struct error *erro
 	const struct link_state *state;
 
 	if (!link)
-		return error_set(error, "there is no interface %s", dev);
+		return error_set(error, "there is no interface %s on this host", dev);
 	client = attach_find_client(&inquiry->datapath->attach, link->ifindex);
 	if (client.not_ours)
 		return error_set(error, "%s %s", client.name, client.not_ours);
@@ -108,13 +108,14 @@ static const char *explain_pass(const struct inquiry *inquiry, enum reason why)
 	if (inquiry->chain.is_special)
 		return "the daemon answers for special-use names";
 	if (answer->forward_name)
-		return "another server has the answer, and the table has no cached copy";
+		return "another server has the answer, and the kernel has no cached copy";
 	if (answer->blocked && inquiry->question.view != VIEW_HOST)
-		return "the daemon blocks names for tenants";
+		return "only the daemon applies blocklists to a tenant's queries";
 	if (why == REASON_DAEMON_ONLY)
-		return "its answer is too long for the table, or the name is watched";
+		return "its answer is too long for the table, or a DNSNameResolver watches the "
+		       "name";
 	if (publisher_stats(inquiry->datapath->publisher).overflow)
-		return "the table is full: see --table-memory";
+		return "the kernel's table is full: raise --table-memory";
 	if (answer_is_worth_publishing(answer) &&
 	    record_needs_cache_node(inquiry->question.store, inquiry->question.view, inquiry->name))
 		return "it enters the table at its first query, if the client's quota has room";

@@ -68,7 +68,8 @@ static void unload(void *self, struct call *call)
 		return;
 	}
 	if (datapath->publisher)
-		log_info("unloading: answering from user space only");
+		log_info("unloading the BPF programs, as wirednsctl asked: answering from user "
+			 "space only");
 	datapath_unload(datapath, call_done, call);
 }
 
@@ -115,7 +116,8 @@ static void dump_map(void *self, struct call *call)
 		list_nodes(datapath->env, call, publisher_cache_nodes(publisher), describe_entry,
 			   NULL);
 	else
-		call_fail(call, "there is no table in the kernel: see `wirednsctl status`");
+		call_fail(call, "the kernel has no table, since no BPF program is loaded. "
+				"`wirednsctl status` says why");
 }
 
 static json_object *add_row(json_object *rows, json_object *entry, const char *type,

@@ -18,9 +18,11 @@ static int configure(void *self, struct error *error)
 	const char *name = node->env->node_name;
 
 	if (name && !cluster->is_watched)
-		return error_set(error, "--node needs a cluster: see --kubeconfig");
+		return error_set(error,
+				 "--node needs a cluster: give --kubeconfig, or run in a pod");
 	if (name && node->env->is_controller)
-		return error_set(error, "--controller serves no node");
+		return error_set(
+			error, "--node cannot be used with --controller, which answers no queries");
 	if (*node->uninstall_check.daemonset.name && !name)
 		return error_set(error, "--daemonset needs --node");
 	node->env->descriptors.probes = name ? PROBES_MAX : 0;
@@ -31,8 +33,9 @@ static int configure(void *self, struct error *error)
 		return 0;
 	}
 	if (forwarding->to_cluster || cluster->options.stated_dns.count)
-		return error_set(error, "--mode standalone has no cluster's DNS to ask: see "
-					"--upstream and --cluster-dns");
+		return error_set(error,
+				 "--mode standalone has no cluster's DNS to ask: remove `cluster` "
+				 "from --upstream, and any address from --cluster-dns");
 	cluster->options.dns_is_stated = true;
 	return 0;
 }
@@ -60,8 +63,9 @@ static void choose_dns_endpoints(struct kube_node *node)
 	if (pods->dns_has_endpoints && node->matches_endpoints)
 		vector_append(&pods->backends, servers->items, servers->count);
 	if (had_endpoints && !pods->dns_has_endpoints && pods->checks_paths)
-		log_warning("the DNS Service has no endpoint, so no path can be checked: verdicts "
-			    "stand, and new pods go by the policies in the API");
+		log_warning("the DNS Service has no endpoint, so no pod's path to it can be "
+			    "checked. Earlier results still apply, and the policies in the API "
+			    "decide whether new pods are served");
 	if (had_endpoints != pods->dns_has_endpoints || !sockaddrs_equal(&former, &pods->backends))
 		datapath_reconcile(pods->datapath);
 }
@@ -106,8 +110,9 @@ static void on_snapshot(void *self, struct node_snapshot *snapshot)
 	struct datapath *datapath = datapath_of(node->env);
 
 	if (snapshot->bypass != (datapath->bypass & ~(uint64_t)BYPASS_COMMAND))
-		log_info("%s", snapshot->bypass ? "a label hands all traffic back"
-						: "no label hands traffic back any more");
+		log_info("%s", snapshot->bypass ? "a label asks for a bypass, so all traffic "
+						  "passes wiredns untouched"
+						: "no label asks for a bypass any more");
 	node_snapshot_release(node->pods.snapshot);
 	node->pods.snapshot = snapshot;
 	forwarding_of(node->env)->pod_addresses = &snapshot->pod_addresses;
@@ -202,24 +207,34 @@ static int set_name(void *self, const char *value, struct error *error)
 
 #define SETTINGS struct kube_node
 static const struct setting settings[] = {
-	{ "node", "NAME", "Serve this node's pods, as policy allows", .set = set_name },
-	{ "mode", "MODE", "takeover, standalone or shadow", "takeover",
-	  SET_CHOICE(watch.options.mode, MODE_NAMES) },
-	{ "daemonset", "NAMESPACE/NAME", "Ours: once it is gone, stopping unloads",
+	{ "node", "NAME", "Serve the pods of this node, as far as their network policies allow",
+	  .set = set_name },
+	{ "mode", "MODE",
+	  "takeover answers in front of the cluster's DNS, standalone without it, and shadow only "
+	  "compares answers",
+	  "takeover", SET_CHOICE(watch.options.mode, MODE_NAMES) },
+	{ "daemonset", "NAMESPACE/NAME",
+	  "wiredns's own DaemonSet. Once it is deleted, a daemon that stops also unloads its "
+	  "programs",
 	  SET_OBJECT_NAME(uninstall_check.daemonset) },
-	{ "match-endpoints", "on|off", "Serve the DNS pods' addresses to pods too", "on",
+	{ "match-endpoints", "on|off", "Also answer pods that ask a DNS pod's own address", "on",
 	  SET_SWITCH(matches_endpoints) },
-	{ "path-check", "on|off", "Serve a pod once it is seen to reach the cluster's DNS", "on",
-	  SET_SWITCH(pods.checks_paths) },
-	{ "path-lease", "SECONDS", "How long that verdict holds", "120",
+	{ "path-check", "on|off", "Serve a pod only once it is seen to reach the cluster's DNS",
+	  "on", SET_SWITCH(pods.checks_paths) },
+	{ "path-lease", "SECONDS", "How long the result of a path check holds", "120",
 	  SET_SECONDS(pods.lease_seconds, PATH_LEASE_MIN_SECONDS, PATH_LEASE_MAX_SECONDS) },
-	{ "foreign-policies", "WHAT", "Unchecked pods under other kinds of policy: leave or ignore",
+	{ "foreign-policies", "WHAT",
+	  "For a pod with no path check, under a policy that wiredns cannot evaluate: leave does "
+	  "not intercept it, and ignore serves it",
 	  "leave", SET_EITHER(watch.options.ignores_foreign_policies, "leave", "ignore") },
-	{ "outside-names", "WHAT", "For pods: auto, pass or serve", "auto",
-	  SET_CHOICE(watch.options.outside_names, TEXTS("auto", "pass", "serve")) },
+	{ "outside-names", "WHAT",
+	  "Who answers pods for names outside the cluster: pass leaves them to the cluster's DNS, "
+	  "serve has wiredns answer, and auto passes them only where a policy must see the answers",
+	  "auto", SET_CHOICE(watch.options.outside_names, TEXTS("auto", "pass", "serve")) },
 	{ "stale-after", "SECONDS",
-	  "Without the API, negative answers are then the cluster's DNS's", "300",
-	  SET_TTL(stale_seconds) },
+	  "After this long without the API server, leave negative answers to the cluster's DNS; 0 "
+	  "is never",
+	  "300", SET_TTL(stale_seconds) },
 	{ 0 },
 };
 
@@ -230,7 +245,7 @@ static void show_shadow(void *self, struct call *call)
 	if (shadow)
 		call_succeed(call, shadow_report(shadow));
 	else
-		call_fail(call, "the daemon compares nothing: see --mode shadow");
+		call_fail(call, "the daemon compares answers only when it runs with --mode shadow");
 }
 
 static void print_shadow(json_object *report)

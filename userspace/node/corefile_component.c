@@ -168,8 +168,9 @@ static void from_rules(void *self, struct samples *samples)
 #define SETTINGS struct following
 static const struct setting settings[] = {
 	{ "follow-corefile", "on|off",
-	  "Leave to CoreDNS what its Corefile changes, and take its settings", "on",
-	  SET_SWITCH(is_on) },
+	  "Leave to CoreDNS the names that its Corefile changes, and take over the Corefile's "
+	  "settings",
+	  "on", SET_SWITCH(is_on) },
 	{ 0 },
 };
 
@@ -185,8 +186,9 @@ static const struct command commands[] = {
 static const struct metric metrics[] = {
 	{ "corefile_rules", "Rules of the Corefile that leave names to the cluster's DNS.",
 	  from_rules, METRIC_FIELD(struct rule_counts, rules) },
-	{ "corefile_leaves_domain", "Whether one of them leaves it the whole cluster domain.",
-	  from_rules, METRIC_FIELD(struct rule_counts, takes_domain) },
+	{ "corefile_leaves_domain",
+	  "Whether a rule leaves the whole cluster domain to the cluster's DNS.", from_rules,
+	  METRIC_FIELD(struct rule_counts, takes_domain) },
 	{ "corefile_failed", "Whether a Corefile cannot be read.", from_rules,
 	  METRIC_FIELD(struct rule_counts, errors) },
 	{ 0 },

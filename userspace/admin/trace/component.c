@@ -45,8 +45,10 @@ static int read_pod(const struct env *env, const char *name, struct trace_filter
 	if (pod_lookup(env, name, &pod, error))
 		return -EINVAL;
 	if (!pod.link)
-		return error_set(error, "no query of the pod %s passes our programs: %s", name,
-				 pod.service.why);
+		return error_set(
+			error,
+			"the pod %s cannot be traced, since wiredns does not see its queries: %s",
+			name, pod.service.why);
 	filter->ifindex = pod.link->link.ifindex;
 	return 0;
 }
@@ -65,7 +67,7 @@ static int read_filter(const struct env *env, struct call *call, struct trace_fi
 	if (client && prefix_parse(client, &filter->client, error))
 		return error_wrap(error, "client");
 	if (dev && !filter->ifindex)
-		return error_set(error, "there is no interface %s", dev);
+		return error_set(error, "there is no interface %s on this host", dev);
 	if (pod && read_pod(env, pod, filter, error))
 		return -EINVAL;
 	if (name && name_parse(name, NAME_ROOT, filter->name, error))
@@ -83,12 +85,17 @@ static struct reader *reader_of_call(struct tracer *tracer, struct call *call, b
 	struct error error;
 
 	if (call_cursor(call) && !(reader = tracer_find_reader(tracer, call_cursor(call))))
-		call_fail(call, "it has ended: the daemon has restarted, or was not asked for %d s",
+		call_fail(call,
+			  "the trace has ended, because the daemon restarted or nobody read the "
+			  "trace for %d s. Start it again",
 			  READER_TIMEOUT_MS / 1000);
 	else if (!reader && read_filter(tracer->env, call, &filter, &error))
 		call_fail(call, "%s", error.text);
 	else if (!reader && !(reader = tracer_add_reader(tracer, &filter, only_counts)))
-		call_fail(call, "%d traces are running already", READERS_MAX);
+		call_fail(
+			call,
+			"%d traces are running already, which is the limit. End one of them first",
+			READERS_MAX);
 	return reader;
 }
 
@@ -227,7 +234,10 @@ int trace_list_recent(const struct env *env, json_object *lines, struct error *e
 	}
 	reader = tracer_add_reader(tracer, &(struct trace_filter){ 0 }, false);
 	if (!reader)
-		return error_set(error, "%d traces are running already", READERS_MAX);
+		return error_set(
+			error,
+			"%d traces are running already, which is the limit. End one of them first",
+			READERS_MAX);
 	reader->keeps_recent = true;
 	json_append_text(lines, "The trace starts now: ask again to see the queries since.");
 	return 0;

@@ -136,10 +136,10 @@ static const char *why_away(const struct transfers *transfers, const struct seco
 	    !secondary_stays_away(secondary, &transfers->server, clock_now_ms()))
 		return NULL;
 	if (view_is_tenant(node_view(apex)))
-		return "it answers, but has not come for the zone. Unless it is a VM of that "
-		       "server, the server needs `external on`";
-	return "it answers, but has not come for the zone from that address. See its log: its "
-	       "serial may be ahead of ours";
+		return "the secondary replies, but has not come for the zone. Unless it is a VM of "
+		       "the zone's virtual DNS server, that server needs `external on`";
+	return "the secondary replies, but has not come for the zone from that address. See its "
+	       "log: its serial may be ahead of wiredns's";
 }
 
 static void check_secondary(struct transfers *transfers, const struct secondary *secondary)
@@ -166,7 +166,8 @@ static void check_keeper(struct problems *problems, const struct keeper *keeper)
 {
 	if (!keeper->path)
 		problems_warn(problems, 0,
-			      "there is no state folder, so serials may fall at a restart: give "
+			      "there is no state folder, so zones' serials may go down at a "
+			      "restart: give "
 			      "--state-dir");
 	if (*keeper->unreadable.text)
 		problems_warn(problems, 0,
@@ -174,7 +175,8 @@ static void check_keeper(struct problems *problems, const struct keeper *keeper)
 			      keeper->unreadable.text);
 	if (*keeper->unwritable.text)
 		problems_warn(problems, 0,
-			      "serials cannot be stored, so they and transfers will stop: %s",
+			      "serials cannot be stored, so they will stop rising, and transfers "
+			      "will stop: %s",
 			      keeper->unwritable.text);
 }
 
@@ -201,8 +203,8 @@ void transfers_find_problems(struct transfers *transfers)
 		if (last->result == TRANSFER_AHEAD &&
 		    serial_is_newer(last->serial, last->zone->value))
 			problems_warn(&transfers->problems, 0,
-				      "%s has the serial %u of %s, which is ahead of ours: make it "
-				      "transfer the zone anew",
+				      "the secondary %s has the serial %u of %s, which is ahead of "
+				      "wiredns's: force it to transfer the whole zone again",
 				      ip_text(&last->client).text, last->serial,
 				      name_text(last->zone->apex).text);
 	}

@@ -116,7 +116,8 @@ static void edit(void *self, struct call *call)
 	else if (vdns && !change.is_for_host)
 		vdns_run_command(records->env, call);
 	else if (call_argument(call, "external"))
-		call_fail(call, "only a vdns's records can be hidden from outside");
+		call_fail(call, "`external` applies only to the records of a virtual DNS server. "
+				"Add `vdns NAME`, or leave `external` out");
 	else
 		added_edit(records->added, &change, on_edited, call);
 }
@@ -183,10 +184,10 @@ static void show(void *self, struct call *call)
 }
 
 static const struct setting settings[] = {
-	{ "zone", "NAME", "A zone that is wholly ours: missing names are NXDOMAIN", .repeats = true,
-	  .set = add_zone },
-	{ "block", "DOMAIN", "NXDOMAIN for it and all below it", .repeats = true,
-	  .splits_at_commas = true, .set = add_block },
+	{ "zone", "NAME", "Be authoritative for this zone: a name that it lacks gets NXDOMAIN",
+	  .repeats = true, .set = add_zone },
+	{ "block", "DOMAIN", "Answer NXDOMAIN for this domain and all names below it",
+	  .repeats = true, .splits_at_commas = true, .set = add_block },
 	{ 0 },
 };
 

@@ -54,8 +54,8 @@ int check_set_words(const char *type, json_object *data, struct error *error)
 	for (size_t i = 1; i + 1 < count; i++) {
 		const char *word = json_text_item(data, i);
 
-		for (const char *const *keyword = TEXTS("ttl", "vdns", "external"); *keyword;
-		     keyword++) {
+		for (const char *const *keyword = TEXTS("ttl", "vdns", "view", "external");
+		     *keyword; keyword++) {
 			if (is_nearly(word, *keyword))
 				return error_set_in(error, "data",
 						    "is %s meant to be the keyword %s? If it is a "

@@ -29,7 +29,7 @@ static int prepare(const struct invocation *invocation, struct examination *exam
 		(const char *[]){ "standalone", "takeover", "shadow", NULL }, error);
 
 	if (mode < 0)
-		return error_wrap(error, "the mode");
+		return error_wrap(error, "mode");
 	examination->is_standalone = mode == 0;
 	examination->socket = invocation->socket;
 	/* Each of the command's arguments is about a cluster. */
