@@ -1,5 +1,6 @@
 """What the last release stored, accepted and printed still holds. A later one may add to it."""
 import contextlib
+import itertools
 import json
 import re
 import shutil
@@ -192,9 +193,9 @@ def test_short_forms_mean_what_they_meant(release):
     tried = 0
     for *first, last in {tuple(usage[:count]) for usage in usages(release) for count in (1, 2)}:
         whole = help_for([*first, last], release)
-        forms = ([*first, last[:size]] for size in range(1, len(last) + 1))
+        forms = ([*first, last[:size]] for size in range(1, len(last)))
         if whole:
-            worked = [form for form in forms if help_for(form, release) == whole]
+            worked = itertools.dropwhile(lambda form: help_for(form, release) != whole, forms)
             meant = help_for([*first, last])
             assert meant and [form for form in worked if help_for(form) != meant] == []
             tried += 1
