@@ -12,7 +12,7 @@ import pytest
 
 from support.net import NODE, eventually
 from support.queries import ask, lines, rcode
-from support.wiredns import SERVE, TOP, Daemon, dnsendpoint, endpoint, run
+from support.wiredns import SERVE, Daemon, dnsendpoint, endpoint, run
 
 
 @pytest.fixture
