@@ -77,7 +77,7 @@ def test_every_kind_of_data_survives_a_restart(net, served):
 
 REFUSED_EDITS = [
     (["add", "a..b", "A", "192.0.2.1"], "is not a DNS name"),
-    (["add", "a", "B", "x"], "is not a record type"),
+    (["add", "a", "B", "x"], "is not a record type, such as A, AAAA"),
     (["add", "a", "A", "::1"], "is not an IPv4 address"),
     (["add", "a", "A", "192.0.2.1", "ttl", "soon"], "is not a number of seconds"),
     (["add", "a", "CNAME", "a"], "cannot point at itself"),

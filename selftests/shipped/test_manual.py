@@ -13,11 +13,11 @@ pytestmark = [pytest.mark.shipped, pytest.mark.as_built]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 
 
-def examples(program):
+def examples(program, kind="sh"):
     """Each one's words after the program's name. A guide has a test of its own."""
     for page in (each for each in PAGES if each.parent.name != "guides"):
-        for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S):
-            for words in re.findall(rf"^ *(?:sudo )?(?:build/)?{program} ([^&\n]*)",
+        for block in re.findall(rf"```{kind}\n(.*?)```", page.read_text(), re.S):
+            for words in re.findall(rf"^ *(?:\$ )?(?:sudo )?(?:build/)?{program} ([^&|>\n]*)",
                                     block.replace("\\\n", ""), re.M):
                 yield shlex.split(words, comments=True)
 
@@ -36,7 +36,7 @@ def test_links():
 def test_wirednsctl(net, daemon, tmp_path):
     net.node.ip("tuntap add tap0 mode tap")
     daemon.start(*SERVE)
-    assert len(commands := list(examples("wirednsctl"))) > 20
+    assert len(commands := list(examples("wirednsctl"))) > 10
     for words in commands:
         with subprocess.Popen([BUILD / "wirednsctl", "--socket", daemon.socket, *words],
                               cwd=tmp_path,
@@ -44,6 +44,15 @@ def test_wirednsctl(net, daemon, tmp_path):
             if "listening" in (said := process.stderr.readline()):
                 process.send_signal(signal.SIGINT)
             assert process.wait(30) == 0, (words, said)
+
+
+def test_wirednsctl_understands_the_commands_whose_output_is_shown(tmp_path):
+    """Their output depends on a set-up that only the page describes. Wrong usage gives 2."""
+    assert len(commands := list(examples("wirednsctl", "console"))) > 50
+    for words in commands:
+        with_no_daemon = run("wirednsctl", *words, "--socket", tmp_path / "none", "--pin-dir",
+                             tmp_path / "none")
+        assert with_no_daemon.returncode != 2, (words, with_no_daemon.stderr)
 
 
 def test_the_plugins_options_are_in_the_manual():

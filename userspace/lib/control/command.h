@@ -43,8 +43,7 @@ struct command {
 	/* These two are the object's, and stand in its first row, which is its default. */
 	const char *summary;
 	const struct term *terms; /* the last has no word */
-	/* The minor version that brought it; 0 for the first. Older words keep their short forms.
-	 */
+	/* The minor version that brought it, or 0. Older words keep their short forms. */
 	unsigned since;
 
 	/* In the daemon. `self` is the state of the component that has the row. */

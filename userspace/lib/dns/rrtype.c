@@ -167,7 +167,10 @@ int type_parse(const char *text, uint16_t *type, struct error *error)
 	int number = type_number(text);
 
 	if (number <= 0 || number == DNS_ANY || DNS_TYPE_IS_META(number))
-		return error_set(error, "\"%s\" is not a record type", text);
+		return error_set(
+			error,
+			"\"%s\" is not a record type, such as A, AAAA, CNAME, MX, PTR, SRV or TXT",
+			text);
 	*type = (uint16_t)number;
 	return 0;
 }
