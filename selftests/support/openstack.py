@@ -149,26 +149,37 @@ class OpenStack(contextlib.ExitStack):
         (self.folder / "next").rename(self.clouds_file)
 
     def run(self, command, cloud="admin"):
-        """What a command creates or issues is returned."""
+        """What a command creates is returned."""
         words = shlex.split(command)
-        shows = bool({"create", "issue"} & set(words))
+        shows = "create" in words
         print(json.dumps([cloud, words + ["-f", "json"] * shows]),
               file=self.client.stdin, flush=True)
         status, output = json.loads(self.client.stdout.readline())
         assert not status, (status, output, self.log("client")[-2000:])
         return json.loads(output) if shows else output
 
-    def token(self, cloud="admin"):
-        return self.run("token issue", cloud)["id"]
+    def post(self, port, path, body, headers):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+            connection.sock = self.namespace.client("127.0.0.1", port, socket.SOCK_STREAM,
+                                                    seconds=60)
+            connection.request("POST", path, json.dumps(body),
+                               {"Content-Type": "application/json", **headers})
+            response = connection.getresponse()
+            return response.headers, json.load(response)
+
+    def token(self, name="admin"):
+        """A new one, for the user and project of that name. The client's may have expired."""
+        named = {"name": name, "domain": {"id": "default"}}
+        headers, reply = self.post(5000, "/v3/auth/tokens", {"auth": {
+            "identity": {"methods": ["password"],
+                         "password": {"user": {**named, "password": name}}},
+            "scope": {"project": named}}}, {})
+        assert "token" in reply, reply
+        return headers["X-Subject-Token"]
 
     def create(self, kind, **fields):
         """As the admin, and without the client, which takes seconds for a port."""
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", 9696)) as connection:
-            connection.sock = self.namespace.client("127.0.0.1", 9696, socket.SOCK_STREAM,
-                                                    seconds=60)
-            connection.request("POST", f"/v2.0/{kind}s", json.dumps({kind: fields}),
-                               {"X-Auth-Token": self.token(), "Content-Type": "application/json"})
-            reply = json.load(connection.getresponse())
+        _, reply = self.post(9696, f"/v2.0/{kind}s", {kind: fields}, {"X-Auth-Token": self.token()})
         assert kind in reply, reply
         return reply[kind]
 
