@@ -8,6 +8,7 @@ import subprocess
 
 import dns.message
 import dns.rdatatype
+import dns.rrset
 import pytest
 
 from support import guide
@@ -22,8 +23,11 @@ VARYING = [r"\d{4}-\d\d-\d\d", r"\d\d:\d\d:\d\d(\.\d+)? ", r"[\d.]+ [uµm]?s\b"]
 
 
 def resolve(asked, _):
-    is_ipv4 = asked.question[0].rdtype == dns.rdatatype.A
-    return [reply_with(asked) if is_ipv4 else dns.message.make_response(asked)]
+    """Like the real example.org, each name has both kinds of address. getent prefers IPv6."""
+    question, reply = asked.question[0], dns.message.make_response(asked)
+    if question.rdtype == dns.rdatatype.AAAA:
+        reply.answer.append(dns.rrset.from_text(question.name, 60, "IN", "AAAA", "2001:db8::1"))
+    return [reply_with(asked) if question.rdtype == dns.rdatatype.A else reply]
 
 
 def boot_guests(stack, libvirt, *names):
