@@ -7,6 +7,7 @@ import pytest
 
 from support.net import NODE
 from support.queries import ask, data, lines, rcode
+from support.servers import scripted
 from support.wiredns import BUILD, TOP, dnsendpoint, endpoint, run
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
@@ -144,9 +145,12 @@ def test_the_manuals_config_file_is_accepted(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_an_address_that_cannot_be_bound_is_fatal(net, daemon):
-    with pytest.raises(AssertionError, match=r"cannot listen on 192.0.2.1:53 \(UDP\)"):
-        daemon.start("--listen", "192.0.2.1")
+@pytest.mark.parametrize("address, advice", [("192.0.2.1", "that `ip address` lists"),
+                                             ("127.0.0.9", "which server has it")])
+def test_an_address_that_cannot_be_bound_is_fatal(net, daemon, address, advice):
+    with (scripted(net.node, "127.0.0.9", lambda *_: []),
+          pytest.raises(AssertionError, match=rf"cannot listen on {address}:53 \(UDP\).*{advice}")):
+        daemon.start("--listen", address)
     assert daemon.process.returncode == 1
     daemon.process = None
 

@@ -100,6 +100,16 @@ static char *stored_name(const struct listener *listener)
 	return name;
 }
 
+static int add_advice(int err, struct error *error)
+{
+	if (err == -EADDRINUSE)
+		error_format(error, 0, "%s. `ss -lntup` shows which server has it", error->text);
+	else if (err == -EADDRNOTAVAIL)
+		error_format(error, 0, "%s. Give --listen an address that `ip address` lists",
+			     error->text);
+	return err;
+}
+
 static int bind_socket(const struct server *server, struct listener *listener, uint64_t due_ms,
 		       struct error *error)
 {
@@ -120,7 +130,7 @@ static int bind_socket(const struct server *server, struct listener *listener, u
 		return 0;
 	}
 	if (fd < 0)
-		return fd;
+		return add_advice(fd, error);
 	listener->fd = fd;
 	systemd_store(name, fd);
 	return 0;
