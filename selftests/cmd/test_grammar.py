@@ -36,6 +36,11 @@ def test_the_overview_is_grouped_by_job(commands):
     assert sorted(sum(jobs.values(), [])) == sorted({row["command"].split()[0] for row in commands})
 
 
+def test_help_says_how_to_block_since_no_command_does():
+    for way in ("help", "--man"):
+        assert "NAME.block" in run("wirednsctl", way).stdout
+
+
 def test_help_at_every_level_and_in_the_manual(commands):
     manual = (TOP / "docs/reference/wirednsctl.md").read_text().replace("\\|", "|")
     assert len(commands) > 40

@@ -12,6 +12,7 @@
 	"An object alone runs its first command, so `wirednsctl record` is " \
 	"`wirednsctl record show`. You may cut an object or a command short, but not a keyword. " \
 	"The words `view` and `vdns` mean the same."
+#define BLOCKING "To block domains, list them in a file NAME.block in the daemon's records folder."
 #define OBJECT_COLUMN 15
 #define TERM_COLUMN 20
 #define USAGE_INDENT 11
@@ -115,6 +116,8 @@ static void print_overview(const object_vector *objects)
 	putchar('\n');
 	help_wrap("", 0,
 		  "`wirednsctl OBJECT help` explains an object's commands, with examples. " RULES);
+	putchar('\n');
+	help_wrap("", 0, BLOCKING);
 }
 
 static void print_term(const char *term, const char *text)
@@ -170,6 +173,7 @@ static void print_manual(const object_vector *objects)
 		      "so run it as root or as the daemon's user. A command that changes something "
 		      "returns once the change is stored and being answered.");
 	man_paragraph(RULES);
+	man_paragraph(BLOCKING);
 	man_section("OPTIONS");
 	for (const struct option_help *option = option_helps; option->flags; option++)
 		man_item(option->flags, option->help);
