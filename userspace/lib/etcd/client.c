@@ -134,8 +134,8 @@ static void give_up(struct etcd_client *client, struct job *job, const char *why
 	static const char *const outcomes[] = {
 		[UNSENT] = "nothing was changed, since etcd cannot be used",
 		[REFUSED] = "etcd refused the change",
-		[MAYBE_MADE] = "it is unknown whether etcd has made the change, so check with "
-			       "`show` before you repeat it",
+		[MAYBE_MADE] = ("it is unknown whether etcd has made the change, so check with "
+				"`show` before you repeat it"),
 		[MADE] = "etcd has made the change, but this host does not serve it yet",
 	};
 
