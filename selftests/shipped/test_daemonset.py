@@ -164,7 +164,7 @@ def test_the_plugin_traces_one_pod(site, tmp_path):
         for each in (neighbour, *site.pods):
             assert outcome(each, DNS, WEB) == WEB_IPS[:1]
     assert [(each.returncode, each.summary) for each in (text, pcap)] == [
-        (0, b"1 queries, 0 dropped\n")] * 2
+        (0, b"1 query, 0 dropped\n")] * 2
     assert f"(default/{pod.name}) udp {WEB}. A: NOERROR" in text.output.decode()
     assert subprocess.run(["tshark", "-nr", "-", "-Tfields", "-eip.src", "-edns.a"],
                           input=pcap.output, stdout=subprocess.PIPE).stdout.decode().split() == [

@@ -171,7 +171,8 @@ int follow_trace(const struct invocation *invocation, json_object **result UNUSE
 	if (!err && tracing.pcap_errno && tracing.pcap_errno != EPIPE)
 		err = error_system(error, tracing.pcap_errno, "cannot write %s", path);
 	if (!err)
-		fprintf(stderr, "%llu queries, %llu dropped\n", (unsigned long long)tracing.shown,
+		fprintf(stderr, "%llu %s, %llu dropped\n", (unsigned long long)tracing.shown,
+			tracing.shown == 1 ? "query" : "queries",
 			(unsigned long long)tracing.dropped);
 	return err;
 }
