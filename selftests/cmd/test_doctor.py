@@ -4,8 +4,11 @@ import json
 import pytest
 
 from support.corefiles import stock
+from support.net import NODE, eventually
+from support.queries import ask
+from support.servers import dnsmasq
 from support.vms import MAC, add_tenant, run
-from support.wiredns import BUILD, TEST_BPF
+from support.wiredns import BUILD, SERVE, TEST_BPF, UPSTREAM
 
 USUAL = """.:53 {
     errors
@@ -181,7 +184,7 @@ def test_the_host(net, daemon, doctor, tmp_path):
     assert [each["check"] for each in doctor() if each["result"] == "ok"] == [
         "kernel", "bpffs", "cni", "programs"]
     daemon.start("--attach", "veth0")  # for no cluster, so the veth is only some container's
-    assert [each for each in doctor() if each["result"] != "ok" or each["check"] == "cni"] == []
+    assert not {"cni", "rbac", "problems"} & {each["check"] for each in doctor()}
 
     net.node.ip("link add nodelocaldns type veth peer name cilium_host",
                 "link add kube-ipvs0 type bridge",
@@ -199,6 +202,20 @@ def test_the_host(net, daemon, doctor, tmp_path):
         f'the {kind} program "foreign_{kind.lower()}" is on veth0' for kind in ("XDP", "tc")]
 
 
+def test_the_daemons_problems_and_upstreams(net, daemon, doctor):
+    def said(check):
+        return [each["finding"] for each in about(doctor(), check)]
+
+    daemon.start(*SERVE, "--attach", "eht0", "--forward", "loop.test=127.0.0.2",
+                 "--upstream", UPSTREAM)
+    [problem] = said("problems")
+    assert problem.startswith("the daemon has 1 problem: ") and "eht0" in problem
+    with dnsmasq(net.node, "127.0.0.2", f"--server={NODE[4]}"):
+        eventually(lambda: [ask(net.node, NODE[4], name) for name in ("a.loop.test", "a.test")] and
+                   said("upstreams") == [f"the upstream {UPSTREAM}:53 is down", "the upstream "
+                                         "127.0.0.2:53 sends queries back to wiredns"], 60, 0.2)
+
+
 def test_a_host_of_vms(net, daemon, doctor, tmp_path):
     net.node.ip("tuntap add tap0 mode tap", "tuntap add tap1 mode tap")
     (tmp_path / "leases").write_text("0 7 fd00:10::5 * 00:04:01\n")
@@ -207,7 +224,7 @@ def test_a_host_of_vms(net, daemon, doctor, tmp_path):
     add_tenant(daemon, "red")
     run(daemon, f"vm add a network red mac {MAC} dev tap0", "vm add b network red dev tap2")
     findings = doctor()
-    assert {each["check"] for each in findings} == {
+    assert {each["check"] for each in findings} - {"upstreams", "problems"} == {
         "kernel", "bpffs", "libvirt", "leases", "taps", "programs"}
     found = about(findings, "leases") + about(findings, "taps")
     for finding, words in zip(found, [

@@ -50,6 +50,9 @@ def test_domains_and_networks_become_objects_that_the_operator_refines(net, host
         eventually(lambda: cause in problems(daemon) and cause in daemon.log)
     assert "no DHCP lease, and no <ip>" in problems(daemon)
     assert (daemon.findings("libvirt"), daemon.findings("taps")) == (["ok"], ["warning", "ok"])
+    loose = daemon.findings("bridge")
+    daemon.namespace.ip("link add br9 type bridge", "link set tap1 master br9")
+    assert loose == ["warning", *daemon.findings("bridge")]
     assert "tap2" not in str(daemon.ctl("link", "show"))
 
     run(daemon, "network add ovs0/vlan10 subnet 10.0.0.0/24", "vm set web hostname www",

@@ -38,6 +38,11 @@ void examine_vms(struct examination *examination, const struct host *host);
 void examine_etcd(struct examination *examination);
 bool daemon_serves_vms(const struct examination *examination);
 bool host_runs_vms(const struct host *host);
+/* In daemon_checks.c: the problems and upstreams of a daemon that runs. */
+void examine_daemon(struct examination *examination);
+/* A command's rows. If it fails, `check` gets a finding. */
+json_object *list_from_daemon(struct examination *examination, const char *check,
+			      const char *command);
 /* In pod_checks.c: what the daemon says of the node's pods. */
 void examine_pods(struct examination *examination);
 /* In program_checks.c: other people's programs. */

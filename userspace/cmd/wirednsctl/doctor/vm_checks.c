@@ -4,7 +4,6 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/control/ask.h"
 
 #define LIBVIRT_RUN_DIR "/run/libvirt"
 #define HOOK "/etc/libvirt/hooks/qemu.d/wiredns"
@@ -48,21 +47,6 @@ bool host_runs_vms(const struct host *host)
 			return true;
 	}
 	return file_exists(LIBVIRT_RUN_DIR);
-}
-
-static json_object *list(struct examination *examination, const char *check, const char *command)
-{
-	AUTO_PUT json_object *arguments = json_object_new_object();
-	struct invocation invocation = { .command = &(struct command){ .name = command },
-					 .socket = examination->socket,
-					 .arguments = arguments };
-	json_object *rows = NULL;
-	struct error error;
-
-	if (ask_daemon(&invocation, &rows, &error))
-		finding_add(examination, check, FINDING_FAILURE, NULL, "`wirednsctl %s` failed: %s",
-			    command, error.text);
-	return rows;
 }
 
 static void check_watch(struct examination *examination, json_object *watch, const char *advice)
@@ -208,7 +192,7 @@ static const char *advice_for(json_object *vm)
 /* A VM in tenant mode is bound, and has no program. */
 static void check_taps(struct examination *examination, const struct host *host, json_object *vms)
 {
-	AUTO_PUT json_object *links = list(examination, "taps", "link show");
+	AUTO_PUT json_object *links = list_from_daemon(examination, "taps", "link show");
 	const char *failure = json_text_at(examination->status, "kernel", "error");
 	size_t served = 0, count = 0;
 
@@ -240,27 +224,24 @@ static void check_taps(struct examination *examination, const struct host *host,
 			    served == 1 ? " is" : "s are");
 }
 
-/* Of all problems, these two are not about one object. */
-static void check_problems(struct examination *examination)
+/* Restarting a libvirt network makes a new bridge, and leaves running guests' taps out of it. */
+static void check_bridges(struct examination *examination, const struct host *host,
+			  json_object *vms)
 {
-	AUTO_PUT json_object *rows = list(examination, "next", "problem show");
-	bool has_clash = false;
+	size_t count = 0;
 
-	json_for_each (row, rows) {
-		const char *reason = json_get_text(row, "reason");
+	vector_for_each (tap, &host->links) {
+		json_object *vm = find_row(vms, "dev", tap->name);
 
-		if (text_equal(json_get_text(row, "source"), "next server"))
-			finding_add(examination, "next", FINDING_WARNING,
-				    "Check that this server runs. `wirednsctl vdns show` tells "
-				    "which virtual DNS server forwards to it",
-				    "the next server %s is down: %s", json_get_text(row, "object"),
-				    reason);
-		has_clash |= reason && strstr(reason, "--host-name");
+		if (!tap->master && text_equal(json_get_text(vm, "source"), "libvirt") &&
+		    text_equal(json_get_text(vm, "state"), "bound") &&
+		    count_finding(examination, "bridge", &count))
+			finding_add(examination, "bridge", FINDING_WARNING,
+				    "If its network was restarted, run: systemctl restart libvirtd",
+				    "%s of vm %s is in no bridge, so that guest reaches nothing "
+				    "but wiredns",
+				    tap->name, json_get_text(vm, "name"));
 	}
-	if (has_clash)
-		finding_add(examination, "etcd", FINDING_WARNING,
-			    "Give each host its own --host-name",
-			    "another host uses the same host name in etcd");
 }
 
 void examine_vms(struct examination *examination, const struct host *host)
@@ -275,7 +256,7 @@ void examine_vms(struct examination *examination, const struct host *host)
 			examination->socket);
 		return;
 	}
-	vms = list(examination, "taps", "vm show");
+	vms = list_from_daemon(examination, "taps", "vm show");
 	if (vdns_watch(examination, "openstack"))
 		check_watch(examination, vdns_watch(examination, "openstack"),
 			    "Check that `openstack port list` works with that cloud, as an admin");
@@ -284,5 +265,6 @@ void examine_vms(struct examination *examination, const struct host *host)
 		check_libvirt(examination);
 	check_leases(examination, vms);
 	check_taps(examination, host, vms);
-	check_problems(examination);
+	check_bridges(examination, host, vms);
+	examine_daemon(examination);
 }
