@@ -45,10 +45,10 @@ def trace(system, command, guest):
     """The reader has two terminals, and the text says what to type in the guest's."""
     page = (TOP / "docs/guides/libvirt.md").read_text()
     with subprocess.Popen([*system.prefix, "timeout", "60", *command.split()], text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        listening = process.stderr.readline()
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        listening = process.stdout.readline()
         guest.run(re.search(r"While it waits, run\s`(.*?)`", page)[1])
-        printed = listening + "".join(process.communicate())
+        printed = listening + process.stdout.read()
     return process.returncode, printed
 
 

@@ -84,7 +84,8 @@ static int live_run(struct live *live, struct error *error)
 		goes_on = !is_interrupted;
 		err = ask(invocation, &reply, error);
 		has_more = json_object_get_boolean(json_at(reply, "result", "has_more"));
-		goes_on &= !err && live->take(live, json_get(reply, "result")) && !fflush(stdout);
+		goes_on &= !err && live->take(live, json_get(reply, "result"));
+		goes_on &= !fflush(stdout);
 	}
 	if (err)
 		return is_interrupted ? 0 : err;
