@@ -1,4 +1,5 @@
 /* Which upstream is asked, and when: loss, delay, errors and loops, with no sleeping. */
+#include "core/upstream/next_servers.h"
 #include "selftests/support/forwarding.h"
 
 static struct outcome got, other;
@@ -348,6 +349,33 @@ TEST(a_tenants_silent_server_is_asked_last_for_a_while)
 	assert_true(asks_the_first());
 }
 
+static struct upstream next_server(struct network *known, unsigned number)
+{
+	struct upstream upstream = { .network = known, .spec.address = addresses[0] };
+
+	upstream.spec.address.ipv4.sin_port = (uint16_t)(1 + number);
+	return upstream;
+}
+
+TEST(failed_next_servers_are_all_remembered_up_to_the_limit)
+{
+	static struct network known;
+
+	start_with(1, 0);
+	known.timers = timers;
+	for (unsigned i = 0; i <= SILENT_SERVERS; i++) {
+		struct upstream upstream = next_server(&known, i);
+
+		timers_skip(timers, 1);
+		next_server_note_failure(&upstream, "it does not reply", true);
+	}
+	for (unsigned i = 0; i <= SILENT_SERVERS; i++) {
+		struct upstream upstream = next_server(&known, i);
+
+		assert_int_equal(next_server_goes_last(&upstream), i > 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -371,6 +399,8 @@ int main(void)
 					  stop),
 		cmocka_unit_test_teardown(a_tenants_server_gets_no_loop_probe, stop),
 		cmocka_unit_test_teardown(a_tenants_silent_server_is_asked_last_for_a_while, stop),
+		cmocka_unit_test_teardown(failed_next_servers_are_all_remembered_up_to_the_limit,
+					  stop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,9 +14,24 @@ static uint64_t hash_of(const union sockaddr_any *address)
 	return hash_bytes(address, sockaddr_size(address), 0);
 }
 
+/* Its own slot, or else the one to take: an unused one, or that of the oldest failure. */
+static size_t find_slot(const struct network *network, const union sockaddr_any *address)
+{
+	uint64_t hash = hash_of(address);
+	size_t oldest = 0;
+
+	for (size_t i = 0; i < SILENT_SERVERS; i++) {
+		if (network->silent[i].hash == hash || !network->silent[i].hash)
+			return i;
+		if (network->silent[i].failed_ms < network->silent[oldest].failed_ms)
+			oldest = i;
+	}
+	return oldest;
+}
+
 static struct silent_server *slot_of(const struct upstream *upstream)
 {
-	return &upstream->network->silent[hash_of(&upstream->spec.address) % SILENT_SERVERS];
+	return &upstream->network->silent[find_slot(upstream->network, &upstream->spec.address)];
 }
 
 void next_server_note_failure(const struct upstream *upstream, const char *why, bool is_timeout)
@@ -58,7 +73,7 @@ bool next_server_goes_last(const struct upstream *upstream)
 
 const char *next_server_failure(const struct network *network, const union sockaddr_any *address)
 {
-	const struct silent_server *slot = &network->silent[hash_of(address) % SILENT_SERVERS];
+	const struct silent_server *slot = &network->silent[find_slot(network, address)];
 
 	return slot->hash == hash_of(address) && *slot->failure &&
 			       timers_now(network->timers) < slot->failed_ms + REMEMBERED_MS
