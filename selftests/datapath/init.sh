@@ -35,8 +35,15 @@ stop() {
 	wait $daemon
 }
 
+# The first value of that key in a command's JSON.
+field() { # KEY WORD...
+	key=$1
+	shift
+	wirednsctl -p "$@" | tr -d '",:' | awk -v key="$key" '$1 == key { print $2; exit }'
+}
+
 hits() {
-	wirednsctl stats show | awk '$1 == "kernel.answered" { print $2 }'
+	field answered stats show
 }
 
 # answers SERVER: a short and a long hit, a negative answer, and a miss.
@@ -61,11 +68,11 @@ is_put_back() {
 }
 
 is_attached() {
-	wirednsctl link show "$1" | grep -q " $2 "
+	[ "$(field hook link show "$1")" = "$2" ]
 }
 
 method() {
-	wirednsctl link show veth0 | awk 'NR == 2 { print $4 }'
+	field method link show veth0
 }
 
 is_clean() {
