@@ -9,7 +9,7 @@ import pytest
 from support import guide
 from support.cluster import PROGRAMS
 from support.kubelet import TOOLS_IMAGE
-from support.systemd import CHECKOUT, booted
+from support.systemd import CHECKOUT, EXPORTS, booted
 from support.wiredns import TOP
 
 pytestmark = [pytest.mark.shipped, pytest.mark.as_built]
@@ -24,16 +24,14 @@ VARYING = [r"\d+M$", r"\d+ of \d+ pods", r"^[1-9]\d* same", r"(?<=current) +[1-9
 
 @pytest.fixture
 def shell(site, tmp_path):
-    """As in one terminal, a block has the variables that the former ones exported."""
     def run(commands):
         for written, used in SUBSTITUTES.items():
             commands = commands.replace(written, used)
-        return system.shell(f". /run/exported\n{commands}export -p >/run/exported")
+        return system.shell(commands)
 
     cache, cluster = os.environ["WIREDNS_CACHE"], site.cluster
     with booted(cluster.namespace, tmp_path / "root", TOP, cache, cluster.folder) as system:
-        system.write("/run/exported",
-                     f"export PATH=/usr/local/bin:{PROGRAMS}:$PATH WIREDNS_CACHE={cache}")
+        system.write(EXPORTS, f"export PATH=/usr/local/bin:{PROGRAMS}:$PATH WIREDNS_CACHE={cache}")
         system.write("/root/.kube/config", cluster.admin.read_text())
         system.sh(f"mkdir -p /run/upper/localhost /run/work {CHECKOUT}; mount -t overlay checkout "
                   f"{CHECKOUT} -o lowerdir={TOP},upperdir=/run/upper,workdir=/run/work")

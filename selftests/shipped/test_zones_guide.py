@@ -1,6 +1,6 @@
 """docs/guides/zones.md, as written, under real systemd.
 
-Only `scripts/package` is replaced, by the package that it built for this session. The packages
+Only `scripts/package` is replaced, by a copy of the package that the tests share. The packages
 that apt-get would download are installed already.
 """
 import subprocess
